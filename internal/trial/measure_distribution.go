@@ -1,0 +1,178 @@
+package trial
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+// histogramDigits keeps every recorded duration to within 0.1%.
+const histogramDigits = 3
+
+// longestDuration is the most that a histogram from NewHistogram can hold.
+const longestDuration = int64(30 * 24 * time.Hour)
+
+// NewHistogram returns an empty histogram for durations in nanoseconds.
+func NewHistogram() *hdrhistogram.Histogram {
+	return hdrhistogram.New(1, longestDuration, histogramDigits)
+}
+
+// NewDistribution summarises durations in nanoseconds, with exact nearest-rank
+// percentiles. No samples give a count and a total of 0 and nothing else. A
+// negative sample counts as 0. The slice is left as it was.
+func NewDistribution[D ~int64](samples []D) *Distribution {
+	if len(samples) == 0 {
+		return &Distribution{TotalNS: new(int64)}
+	}
+	sorted := make([]int64, len(samples))
+	for i, s := range samples {
+		sorted[i] = max(int64(s), 0)
+	}
+	slices.Sort(sorted)
+	n := len(sorted)
+	h := hdrhistogram.New(1, max(sorted[n-1], 2), histogramDigits)
+	var total int64
+	for _, s := range sorted {
+		total += s
+		_ = h.RecordValue(s) // in range by construction
+	}
+	perMille := func(p int) *int64 { return new(sorted[(n*p+999)/1000-1]) }
+	return &Distribution{
+		Count: int64(n), TotalNS: &total,
+		P50NS: perMille(500), P90NS: perMille(900), P99NS: perMille(990), P999NS: perMille(999), MaxNS: perMille(1000),
+		Histogram: encode(h),
+	}
+}
+
+// SpanDistribution summarises the lengths of spans.
+func SpanDistribution(spans []Span) *Distribution {
+	lengths := make([]int64, len(spans))
+	for i, s := range spans {
+		lengths[i] = s.DurationNS
+	}
+	return NewDistribution(lengths)
+}
+
+// HistogramDistribution summarises a histogram of nanoseconds, to its
+// precision. A histogram does not know its total, which is therefore absent
+// unless the histogram is empty.
+func HistogramDistribution(h *hdrhistogram.Histogram) *Distribution {
+	if h.TotalCount() == 0 {
+		return &Distribution{TotalNS: new(int64)}
+	}
+	at := h.ValueAtPercentilesSlice([]float64{50, 90, 99, 99.9})
+	return &Distribution{
+		Count: h.TotalCount(),
+		P50NS: &at[0], P90NS: &at[1], P99NS: &at[2], P999NS: &at[3], MaxNS: new(h.Max()),
+		Histogram: encode(h),
+	}
+}
+
+func encode(h *hdrhistogram.Histogram) string {
+	text, err := h.Encode(hdrhistogram.V2CompressedEncodingCookieBase)
+	if err != nil {
+		// Encoding writes to memory, and fails only for an unknown version.
+		panic(fmt.Sprintf("encoding a histogram: %v", err))
+	}
+	return string(text)
+}
+
+// Accumulator summarises any number of durations in constant memory. Count,
+// total and maximum are exact; percentiles are within 0.1%. The zero value is
+// empty and ready.
+type Accumulator struct {
+	histogram    *hdrhistogram.Histogram
+	total, max   int64
+	totalUnknown bool
+}
+
+// Add records one duration in nanoseconds.
+func (a *Accumulator) Add(ns int64) {
+	if a.histogram == nil {
+		a.histogram = NewHistogram()
+	}
+	ns = max(ns, 0)
+	_ = a.histogram.RecordValue(min(ns, longestDuration)) // in range by construction
+	a.total += ns
+	a.max = max(a.max, ns)
+}
+
+// Merge adds every duration of d. It fails if d has durations but no readable
+// histogram, since percentiles cannot be merged from percentiles.
+func (a *Accumulator) Merge(d *Distribution) error {
+	if d == nil || d.Count == 0 {
+		return nil
+	}
+	if d.Histogram == "" {
+		return fmt.Errorf("a distribution of %d durations has no histogram", d.Count)
+	}
+	h, err := hdrhistogram.Decode([]byte(d.Histogram))
+	if err != nil {
+		return fmt.Errorf("reading a histogram: %w", err)
+	}
+	if a.histogram == nil {
+		a.histogram = NewHistogram()
+	}
+	if dropped := a.histogram.Merge(h); dropped > 0 {
+		return fmt.Errorf("%d durations are longer than %v", dropped, time.Duration(longestDuration))
+	}
+	if d.TotalNS != nil {
+		a.total += *d.TotalNS
+	} else {
+		a.totalUnknown = true
+	}
+	if d.MaxNS != nil {
+		a.max = max(a.max, *d.MaxNS)
+	} else {
+		a.max = max(a.max, h.Max())
+	}
+	return nil
+}
+
+// Count returns how many durations there are.
+func (a *Accumulator) Count() int64 {
+	if a.histogram == nil {
+		return 0
+	}
+	return a.histogram.TotalCount()
+}
+
+// Percentile returns the duration at a percentile from 0 to 100, or 0 if there
+// are none.
+func (a *Accumulator) Percentile(p float64) int64 {
+	if a.histogram == nil {
+		return 0
+	}
+	return min(a.histogram.ValueAtPercentile(p), a.max)
+}
+
+// Distribution returns the summary of what has been added.
+func (a *Accumulator) Distribution() *Distribution {
+	if a.Count() == 0 {
+		return &Distribution{TotalNS: new(int64)}
+	}
+	d := HistogramDistribution(a.histogram)
+	// A bucket's upper edge can lie above the exact maximum.
+	for _, p := range []*int64{d.P50NS, d.P90NS, d.P99NS, d.P999NS} {
+		*p = min(*p, a.max)
+	}
+	d.MaxNS = new(a.max)
+	if !a.totalUnknown {
+		d.TotalNS = new(a.total)
+	}
+	return d
+}
+
+// MergeDistributions returns the distribution of all the parts' durations,
+// from their histograms. Nil parts are skipped.
+func MergeDistributions(parts ...*Distribution) (*Distribution, error) {
+	var all Accumulator
+	for _, part := range parts {
+		if err := all.Merge(part); err != nil {
+			return nil, err
+		}
+	}
+	return all.Distribution(), nil
+}
