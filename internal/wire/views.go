@@ -1,0 +1,122 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+// The types in this file are what the HTTP API returns, so their JSON names are
+// a promise to users.
+
+// State says whether a sweep still runs.
+type State string
+
+// The states of a sweep. Done and Cancelled are final.
+const (
+	Running   State = "running"
+	Done      State = "done"
+	Cancelled State = "cancelled"
+)
+
+// SweepStatus is a sweep's progress.
+type SweepStatus struct {
+	ID     string            `json:"id"`
+	Name   string            `json:"name"`
+	State  State             `json:"state"`
+	Labels map[string]string `json:"labels,omitempty"`
+	// Total is the number of trials. With adaptive repeats it is an upper bound
+	// that falls as cells stop. Once the sweep has ended it equals Finished.
+	Total int `json:"total"`
+	// Finished counts the stored results, and Statuses splits them by status.
+	Finished int                  `json:"finished"`
+	Statuses map[trial.Status]int `json:"statuses,omitempty"`
+	// Running counts the trials that live workers hold.
+	Running  int      `json:"running"`
+	Cells    int      `json:"cells"`
+	Hardware []string `json:"hardware,omitempty"`
+	// Imported marks a sweep of records that were read from logs.
+	Imported  bool      `json:"imported,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// RemainingNS estimates the time left; it is absent until there is a basis.
+	RemainingNS int64 `json:"remaining_ns,omitempty"`
+	// Probing names the workloads whose minimum heap is still being searched.
+	Probing []string `json:"probing,omitempty"`
+	// Waiting lists the trials that no live worker can run.
+	Waiting []Wait `json:"waiting,omitempty"`
+	// Warnings belong on top of the sweep, such as checksums that disagree.
+	Warnings []trial.Warning `json:"warnings,omitempty"`
+}
+
+// Wait is a group of trials that no live worker can run.
+type Wait struct {
+	Need   Need `json:"need"`
+	Trials int  `json:"trials"`
+	// Reason is a phrase that follows "waiting for".
+	Reason string `json:"reason"`
+}
+
+// SweepPage is one page of the sweeps, newest first.
+type SweepPage struct {
+	Sweeps []SweepStatus `json:"sweeps"`
+	// Next is the cursor of the following page, and empty on the last.
+	Next string `json:"next,omitempty"`
+}
+
+// CellRun is what one sweep measured for one cell, over all of its builds.
+type CellRun struct {
+	Sweep   SweepStatus    `json:"sweep"`
+	Records []trial.Record `json:"records"`
+}
+
+// Worker is a live worker.
+type Worker struct {
+	// ID is new each time that a worker starts; names need not be unique.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Offer
+	// CPUList holds the CPUs that the worker may use.
+	CPUList   []int          `json:"cpu_list,omitempty"`
+	Machine   *trial.Machine `json:"machine,omitempty"`
+	BuildID   string         `json:"build_id,omitempty"`
+	StartedAt time.Time      `json:"started_at"`
+	SeenAt    time.Time      `json:"seen_at,omitzero"`
+	// Completed counts the trials that it has delivered since it started.
+	Completed int `json:"completed"`
+	// Trial is absent while the worker is idle.
+	Trial *Activity `json:"trial,omitempty"`
+}
+
+// Activity is the trial that a worker holds.
+type Activity struct {
+	ID    string     `json:"id"`
+	Sweep string     `json:"sweep"`
+	Spec  trial.Spec `json:"spec"`
+	Build string     `json:"build,omitempty"`
+	// Probe marks a step in the search for a minimum heap, which has no record.
+	Probe bool `json:"probe,omitempty"`
+	// CPUList is empty until the trial has been given its CPUs.
+	CPUList []int     `json:"cpu_list,omitempty"`
+	Since   time.Time `json:"since"`
+}
+
+// Queue is the unfinished work of all sweeps that has one need.
+type Queue struct {
+	Need Need `json:"need"`
+	// Pending counts the trials that have not started.
+	Pending int `json:"pending"`
+	Running int `json:"running"`
+	// Workers counts the live workers that meet the need.
+	Workers int      `json:"workers"`
+	Sweeps  []string `json:"sweeps"`
+	// Reason follows "waiting for", and is set when Workers is 0.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Import is a request to store records that were read from logs as one sweep.
+type Import struct {
+	Name    string            `json:"name"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Records []trial.Record    `json:"records"`
+}
