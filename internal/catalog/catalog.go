@@ -1,0 +1,138 @@
+// Package catalog lists what a sweep can name: the collectors and workloads of
+// the engine and of real runtimes, with their option tables. One catalog feeds
+// validation, "gcfarm list" and the sweep form.
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/gcengine"
+)
+
+// Engine is the kind of the engine's collectors. The other kinds are the part
+// of a collector's name before the slash: "jvm", "mono" and "go".
+const Engine = "gcengine"
+
+// Catalog is what a build, a worker or a whole farm can run.
+type Catalog struct {
+	Collectors []Collector `json:"collectors"`
+	Workloads  []Workload  `json:"workloads"`
+	// Hardware, Builds and Runtimes are the names that workers have announced.
+	// They only settle the spelling: a sweep may name others and wait for them.
+	Hardware []string `json:"hardware,omitempty"`
+	Builds   []string `json:"builds,omitempty"`
+	Runtimes []string `json:"runtimes,omitempty"`
+}
+
+// Collector is a collector and its options.
+type Collector struct {
+	Name    string            `json:"name"`
+	Summary string            `json:"summary"`
+	Options []gcengine.Option `json:"options,omitempty"`
+}
+
+// Workload is a built-in workload or a user's program.
+type Workload struct {
+	Name        string            `json:"name"`
+	Summary     string            `json:"summary"`
+	Params      []gcengine.Option `json:"params,omitempty"`
+	DefaultHeap int64             `json:"default_heap_bytes"`
+	// Kinds lists the kinds of collector that can run it.
+	Kinds []string `json:"kinds"`
+	// Program says that it comes from a programs file.
+	Program bool `json:"program,omitempty"`
+}
+
+// KindOf returns the kind of runtime that a collector belongs to.
+func KindOf(collector string) string {
+	if kind, _, found := strings.Cut(collector, "/"); found {
+		return kind
+	}
+	return Engine
+}
+
+// MinHeapCollector names the collector that defines the workload's minimum
+// heap: marksweep, or for a program the most compact one of its runtime.
+func (w Workload) MinHeapCollector() string {
+	switch {
+	case slices.Contains(w.Kinds, Engine):
+		return "marksweep"
+	case slices.Contains(w.Kinds, "jvm"):
+		return "jvm/serial"
+	case slices.Contains(w.Kinds, "mono"):
+		return "mono/sgen"
+	}
+	return "go/gc"
+}
+
+// RunsOn returns nil if a collector can run the workload, or else the reason.
+func (w Workload) RunsOn(collector string) error {
+	if slices.Contains(w.Kinds, KindOf(collector)) {
+		return nil
+	}
+	owners := make([]string, len(w.Kinds))
+	for i, kind := range w.Kinds {
+		if owners[i] = kind + "/* collectors"; kind == Engine {
+			owners[i] = "the engine's collectors"
+		}
+	}
+	return fmt.Errorf("workload %s runs only on %s, not on %s", w.Name, strings.Join(owners, " and "), collector)
+}
+
+// Collector finds a collector by its name, in any letter case.
+func (c Catalog) Collector(name string) (Collector, error) {
+	return find("collector", name, c.Collectors, collectorName)
+}
+
+// Workload finds a workload by its name, in any letter case.
+func (c Catalog) Workload(name string) (Workload, error) {
+	return find("workload", name, c.Workloads, workloadName)
+}
+
+// Option finds one of the collector's options, in any letter case.
+func (c Collector) Option(name string) (gcengine.Option, error) {
+	return find(c.Name+" option", name, c.Options, optionName)
+}
+
+// Param finds one of the workload's parameters, in any letter case.
+func (w Workload) Param(name string) (gcengine.Option, error) {
+	return find(w.Name+" parameter", name, w.Params, optionName)
+}
+
+// Merge returns c with whatever the others add to it. Where two describe the
+// same thing, the first stands. No operand is changed.
+func (c Catalog) Merge(others ...Catalog) Catalog {
+	for _, other := range others {
+		c.Collectors = union(c.Collectors, other.Collectors, collectorName, func(a *Collector, b Collector) {
+			a.Options = union(a.Options, b.Options, optionName, nil)
+		})
+		c.Workloads = union(c.Workloads, other.Workloads, workloadName, func(a *Workload, b Workload) {
+			a.Params = union(a.Params, b.Params, optionName, nil)
+			a.Kinds = union(a.Kinds, b.Kinds, itself, nil)
+		})
+		c.Hardware = union(c.Hardware, other.Hardware, itself, nil)
+		c.Builds = union(c.Builds, other.Builds, itself, nil)
+		c.Runtimes = union(c.Runtimes, other.Runtimes, itself, nil)
+	}
+	return c
+}
+
+func union[T any](first, second []T, name func(T) string, merge func(*T, T)) []T {
+	all := slices.Clone(first)
+	for _, item := range second {
+		i := slices.IndexFunc(all, func(known T) bool { return name(known) == name(item) })
+		if i < 0 {
+			all = append(all, item)
+		} else if merge != nil {
+			merge(&all[i], item)
+		}
+	}
+	return all
+}
+
+func collectorName(c Collector) string    { return c.Name }
+func workloadName(w Workload) string      { return w.Name }
+func optionName(o gcengine.Option) string { return o.Name }
+func itself(name string) string           { return name }

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+// sweepSource is what a SWEEP argument names: a sweep on a coordinator, or a
+// file of exported trials.
+type sweepSource struct {
+	// Name is the sweep's ID, or the file's name.
+	Name string
+	// Finished says that no trial is missing, as far as can be told.
+	Finished bool
+	// Trials streams the records. An error ends the sequence.
+	Trials func(context.Context) iter.Seq2[trial.Record, error]
+}
+
+// openSweep resolves an ID, a unique prefix of one, "latest", a file of JSON
+// Lines, or "-" for such lines on standard input.
+func (s *serverFlags) openSweep(ctx context.Context, arg string) (*sweepSource, error) {
+	if namesFile(arg) {
+		return s.openFile(arg)
+	}
+	c, err := s.client()
+	if err != nil {
+		return nil, err
+	}
+	status, err := c.Sweep(ctx, arg)
+	if err != nil {
+		return nil, err
+	}
+	return &sweepSource{
+		Name:     status.ID,
+		Finished: status.State == "done",
+		Trials:   func(ctx context.Context) iter.Seq2[trial.Record, error] { return c.Trials(ctx, status.ID) },
+	}, nil
+}
+
+// namesFile tells a path from a sweep's ID, which has no dot or slash.
+func namesFile(arg string) bool {
+	return arg == "-" || strings.ContainsAny(arg, "."+string(filepath.Separator))
+}
+
+func (s *serverFlags) openFile(path string) (*sweepSource, error) {
+	open := func() (io.ReadCloser, error) { return os.Open(path) }
+	name := path
+	if path == "-" {
+		open = func() (io.ReadCloser, error) { return io.NopCloser(s.cmd.InOrStdin()), nil }
+		name = "standard input"
+	} else if _, err := os.Stat(path); err != nil {
+		return nil, usageError(err)
+	}
+	trials := func(yield func(trial.Record, error) bool) {
+		file, err := open()
+		if err != nil {
+			yield(trial.Record{}, usageError(err))
+			return
+		}
+		defer file.Close()
+		for record, err := range trial.ReadLines(file) {
+			if errors.Is(err, trial.ErrNotRecord) {
+				err = fmt.Errorf("%w; expected what 'gcfarm export --format jsonl' writes", err)
+			}
+			if err != nil {
+				err = usageErrorf("%s: %w", name, err)
+			}
+			if !yield(record, err) {
+				return
+			}
+		}
+	}
+	return &sweepSource{
+		Name:     name,
+		Finished: true,
+		Trials:   func(context.Context) iter.Seq2[trial.Record, error] { return trials },
+	}, nil
+}
+
+// Records reads all the trials into memory.
+func (s *sweepSource) Records(ctx context.Context) ([]trial.Record, error) {
+	var records []trial.Record
+	for record, err := range s.Trials(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, record)
+	}
+	return records, nil
+}

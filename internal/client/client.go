@@ -1,0 +1,158 @@
+// Package client talks to a coordinator's HTTP API.
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+// ErrUnreachable marks a request that got no answer.
+var ErrUnreachable = errors.New("no answer from the coordinator")
+
+// StatusError is an answer that refuses a request.
+type StatusError struct {
+	Code    int
+	Message string
+}
+
+func (e *StatusError) Error() string { return e.Message }
+
+// Config says how to reach a coordinator.
+type Config struct {
+	// URL may leave out its scheme, which is then http.
+	URL   string
+	Token string
+	// CAFile holds the authorities to trust in place of the system's.
+	CAFile string
+}
+
+// Client calls one coordinator.
+type Client struct {
+	base  *url.URL
+	token string
+	http  *http.Client
+}
+
+// New checks a configuration. It does not connect.
+func New(config Config) (*Client, error) {
+	address := config.URL
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	base, err := url.Parse(strings.TrimRight(address, "/"))
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("--server must be a URL such as http://127.0.0.1:8080")
+	}
+	transport := &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout:   10 * time.Second,
+		ResponseHeaderTimeout: 2 * time.Minute,
+		IdleConnTimeout:       30 * time.Second,
+	}
+	if config.CAFile != "" {
+		pem, err := os.ReadFile(config.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		roots := x509.NewCertPool()
+		if !roots.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", config.CAFile)
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	return &Client{base: base, token: strings.TrimSpace(config.Token), http: &http.Client{Transport: transport}}, nil
+}
+
+// URL returns the address of a page, without any password.
+func (c *Client) URL(path string) string { return c.base.Redacted() + path }
+
+// Do sends a request. An answer outside 2xx is a *StatusError. The caller
+// closes the body of any other.
+func (c *Client) Do(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
+	header := http.Header{}
+	if contentType != "" {
+		header.Set("Content-Type", contentType)
+	}
+	return c.send(ctx, method, path, header, body)
+}
+
+// GetJSON decodes the answer to a GET into the value that into points at.
+func (c *Client) GetJSON(ctx context.Context, path string, into any) error {
+	response, err := c.Do(ctx, http.MethodGet, path, "", nil)
+	if err != nil {
+		return err
+	}
+	return c.decode(response, into)
+}
+
+func (c *Client) send(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, c.transportError(ctx, err)
+	}
+	if response.StatusCode/100 == 2 {
+		return response, nil
+	}
+	defer response.Body.Close()
+	return nil, c.refusal(response)
+}
+
+func (c *Client) transportError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	advice := "start one with 'gcfarm serve', or give --server"
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		advice = "give its authority's certificate with --server-ca"
+	}
+	return fmt.Errorf("%w at %s (%w); %s", ErrUnreachable, c.URL(""), err, advice)
+}
+
+func (c *Client) refusal(response *http.Response) *StatusError {
+	var answer struct {
+		Error string `json:"error"`
+	}
+	// A proxy's answer, or another program's, is not JSON.
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&answer) != nil || answer.Error == "" {
+		answer.Error = fmt.Sprintf("%s answered %s", c.URL(""), response.Status)
+	}
+	if response.StatusCode == http.StatusUnauthorized && !strings.Contains(answer.Error, "--token") {
+		answer.Error += "; give the coordinator's token with --token or GCFARM_TOKEN"
+	}
+	return &StatusError{Code: response.StatusCode, Message: answer.Error}
+}
+
+func (c *Client) decode(response *http.Response, into any) error {
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return c.transportError(response.Request.Context(), err)
+	}
+	if err := json.Unmarshal(body, into); err != nil {
+		return fmt.Errorf("%s does not answer as a gcfarm coordinator: %w", c.URL(""), err)
+	}
+	return nil
+}

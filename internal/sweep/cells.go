@@ -1,0 +1,212 @@
+package sweep
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/internal/catalog"
+)
+
+// Cell is one configuration that a sweep measures. Cells share their maps,
+// which must not be changed.
+type Cell struct {
+	Collector string            `json:"collector"`
+	Options   map[string]string `json:"options,omitempty"`
+	Runtime   string            `json:"runtime,omitempty"`
+	Workload  string            `json:"workload"`
+	Params    map[string]string `json:"params,omitempty"`
+	Heap      Heap              `json:"heap"`
+	CPUs      int               `json:"cpus"`
+	Hardware  string            `json:"hardware,omitempty"`
+	Build     string            `json:"build,omitempty"`
+	// MinHeapCollector is the collector that finds the workload's minimum
+	// heap, if Heap is a multiple.
+	MinHeapCollector string `json:"min_heap_collector,omitempty"`
+	// Unsupported says why no worker can ever run the cell, if that is so.
+	Unsupported string `json:"unsupported,omitempty"`
+}
+
+func (c Cell) String() string {
+	text := fmt.Sprintf("%s %s heap=%s cpus=%d",
+		withSettings(c.Collector, c.Options), withSettings(c.Workload, c.Params), c.Heap, c.CPUs)
+	for _, axis := range [][2]string{{"runtime", c.Runtime}, {"hardware", c.Hardware}, {"build", c.Build}} {
+		if axis[1] != "" {
+			text += " " + axis[0] + "=" + axis[1]
+		}
+	}
+	return text
+}
+
+func withSettings(name string, settings map[string]string) string {
+	if len(settings) == 0 {
+		return name
+	}
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		pairs = append(pairs, key+"="+settings[key])
+	}
+	return name + "(" + strings.Join(pairs, ",") + ")"
+}
+
+// Cells expands the sweep, always in the same order. classes are the hardware
+// classes to use if the sweep names none; with neither, cells name no class.
+// The error is an *Error.
+func (s *Sweep) Cells(classes []string) ([]Cell, error) {
+	if len(s.Hardware) > 0 {
+		classes = s.Hardware
+	}
+	if err := s.checkSize(classes); err != nil {
+		return nil, &Error{Message: err.Error()}
+	}
+	return slices.Collect(s.cells(classes)), nil
+}
+
+// checkSize refuses a sweep with too many trials, or with none that can run.
+// It keeps no cell, and walks them only when arithmetic has bounded the walk.
+func (s *Sweep) checkSize(classes []string) error {
+	var collectors, workloads float64
+	for _, c := range s.Collectors {
+		collectors += c.Options.count() * float64(max(len(c.Runtimes), 1))
+	}
+	for _, w := range s.Workloads {
+		workloads += w.Params.count()
+	}
+	bound := collectors * workloads
+	for _, n := range []int{len(s.Heaps), len(s.CPUs), len(classes), len(s.Builds)} {
+		bound *= float64(max(n, 1))
+	}
+	if bound > MaxTrials || len(s.Exclude) == 0 && bound*float64(s.Repeats.Max) > MaxTrials {
+		return s.tooLarge(bound)
+	}
+	count, runnable, reason := 0, 0, "exclude leaves no cell to run"
+	for cell := range s.cells(classes) {
+		if count++; cell.Unsupported == "" {
+			runnable++
+		} else {
+			reason = "no cell can run: " + cell.Unsupported
+		}
+	}
+	switch {
+	case count*s.Repeats.Max > MaxTrials:
+		return s.tooLarge(float64(count))
+	case runnable == 0:
+		return errors.New(reason)
+	}
+	return nil
+}
+
+func (s *Sweep) tooLarge(cells float64) error {
+	return fmt.Errorf("too many trials: %.12g cells of %d repeats make %.12g, and the limit is %d; split the sweep",
+		cells, s.Repeats.Max, cells*float64(s.Repeats.Max), MaxTrials)
+}
+
+func (s *Sweep) cells(classes []string) iter.Seq[Cell] {
+	return func(yield func(Cell) bool) {
+		collectors := s.collectorCells()
+		for workload, entry := range s.workloadCells() {
+			heaps := s.Heaps
+			if len(heaps) == 0 {
+				heaps = []Heap{{Bytes: entry.DefaultHeap}}
+			}
+			for _, cell := range collectors {
+				cell.Workload, cell.Params = workload.Workload, workload.Params
+				if err := entry.RunsOn(cell.Collector); err != nil {
+					cell.Unsupported = err.Error()
+				}
+				for _, cell.Heap = range heaps {
+					if cell.MinHeapCollector = ""; cell.Heap.Multiple != 0 {
+						cell.MinHeapCollector = entry.MinHeapCollector()
+					}
+					if !s.place(cell, classes, yield) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// place yields a cell once for each CPU count, class and build not excluded.
+func (s *Sweep) place(cell Cell, classes []string, yield func(Cell) bool) bool {
+	for _, cell.CPUs = range s.CPUs {
+		for _, cell.Hardware = range orDefault(classes) {
+			for _, cell.Build = range orDefault(s.Builds) {
+				if !s.excludes(&cell) && !yield(cell) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// collectorCells returns each distinct collector, options and runtime.
+func (s *Sweep) collectorCells() []Cell {
+	var cells []Cell
+	seen := map[[2]string]bool{}
+	for _, c := range s.Collectors {
+		for _, options := range c.Options.combinations() {
+			for _, runtime := range orDefault(c.Runtimes) {
+				if key := [2]string{withSettings(c.Name, options), runtime}; !seen[key] {
+					seen[key] = true
+					cells = append(cells, Cell{Collector: c.Name, Options: options, Runtime: runtime})
+				}
+			}
+		}
+	}
+	return cells
+}
+
+// workloadCells yields each distinct workload and parameters.
+func (s *Sweep) workloadCells() iter.Seq2[Cell, catalog.Workload] {
+	return func(yield func(Cell, catalog.Workload) bool) {
+		seen := map[string]bool{}
+		for _, w := range s.Workloads {
+			entry := catalog.Workload{Name: w.Name, DefaultHeap: w.DefaultHeap, Kinds: w.Kinds}
+			for _, params := range w.Params.combinations() {
+				if key := withSettings(w.Name, params); !seen[key] {
+					seen[key] = true
+					if !yield(Cell{Workload: w.Name, Params: params}, entry) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func orDefault(names []string) []string {
+	if len(names) == 0 {
+		return []string{""}
+	}
+	return names
+}
+
+// count is a float, so that a huge product cannot wrap around to a small one.
+func (a Axes) count() float64 {
+	n := 1.0
+	for _, values := range a {
+		n *= float64(len(values))
+	}
+	return n
+}
+
+func (a Axes) combinations() []map[string]string {
+	all := []map[string]string{nil}
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		var wider []map[string]string
+		for _, partial := range all {
+			for _, value := range a[name] {
+				combination := map[string]string{name: value}
+				maps.Copy(combination, partial)
+				wider = append(wider, combination)
+			}
+		}
+		all = wider
+	}
+	return all
+}

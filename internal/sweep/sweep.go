@@ -1,0 +1,91 @@
+// Package sweep reads sweep files and expands them to cells. A sweep is data:
+// it never carries a command, a path or an environment variable.
+package sweep
+
+import (
+	"math"
+	"time"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+// The limits of one sweep.
+const (
+	MaxFileBytes = 1 << 20
+	MaxTrials    = 200_000
+)
+
+// The settings of a sweep, or of a single trial, that leaves them out.
+const (
+	DefaultRepeats = 10
+	DefaultWarmup  = 1
+	DefaultTimeout = 10 * time.Minute
+)
+
+// Sweep is a checked sweep file, with names and values in their canonical
+// spelling and defaults filled in. Its JSON form is stored, and expands to the
+// same cells in the same order without a catalog.
+type Sweep struct {
+	Name       string            `json:"name,omitempty"`
+	Labels     map[string]string `json:"labels,omitempty"`
+	Collectors []Collector       `json:"collectors"`
+	Workloads  []Workload        `json:"workloads"`
+	// Heaps is empty for each workload's own default.
+	Heaps []Heap `json:"heaps,omitempty"`
+	CPUs  []int  `json:"cpus"`
+	// Hardware is empty for every class with a live worker.
+	Hardware []string `json:"hardware,omitempty"`
+	// Builds is empty for each worker's own.
+	Builds    []string      `json:"builds,omitempty"`
+	Exclude   []Exclusion   `json:"exclude,omitempty"`
+	Repeats   Repeats       `json:"repeats"`
+	Warmup    int           `json:"warmup"`
+	Timeout   time.Duration `json:"timeout_ns"`
+	Verify    bool          `json:"verify,omitempty"`
+	Artifacts []string      `json:"artifacts,omitempty"`
+}
+
+// Axes gives the values to try for each of some options or parameters.
+type Axes map[string][]string
+
+// Collector is one entry under "collectors".
+type Collector struct {
+	Name    string `json:"name"`
+	Options Axes   `json:"options,omitempty"`
+	// Runtimes is empty for each worker's default runtime.
+	Runtimes []string `json:"runtimes,omitempty"`
+}
+
+// Workload is one entry under "workloads", with what the catalog said of it.
+type Workload struct {
+	Name        string   `json:"name"`
+	Params      Axes     `json:"params,omitempty"`
+	DefaultHeap int64    `json:"default_heap_bytes"`
+	Kinds       []string `json:"kinds"`
+}
+
+// Repeats says how many trials measure a cell: Min, and then more up to Max
+// until the interval of its wall time is within Precision of the median.
+type Repeats struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+	// Precision is a fraction, and 0 if Min equals Max.
+	Precision float64 `json:"precision,omitempty"`
+}
+
+// Spec returns the trial that measures a cell. minHeap is the minimum heap of
+// the cell's workload, and matters only if its heap is a multiple.
+func (s *Sweep) Spec(cell Cell, minHeap int64) trial.Spec {
+	spec := trial.Spec{
+		Collector: cell.Collector, Options: cell.Options, Runtime: cell.Runtime,
+		Workload: cell.Workload, Params: cell.Params,
+		Heap: cell.Heap.String(), HeapBytes: cell.Heap.Bytes, CPUs: cell.CPUs,
+		Warmup: s.Warmup, Timeout: s.Timeout, Verify: s.Verify, Artifacts: s.Artifacts,
+	}
+	if cell.Heap.Multiple != 0 {
+		// A JVM takes its heap size in whole KiB.
+		spec.HeapBytes = int64(math.Round(cell.Heap.Multiple*float64(minHeap)/1024)) * 1024
+		spec.MinHeapBytes = minHeap
+	}
+	return spec
+}

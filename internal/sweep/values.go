@@ -1,0 +1,86 @@
+package sweep
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+const (
+	maxCPUs      = 4096
+	maxWarmup    = 1000
+	maxTimeout   = 30 * 24 * time.Hour
+	maxNameBytes = 128
+)
+
+// ParseCPUs reads a trial's number of CPUs.
+func ParseCPUs(text string) (int, error) { return wholeNumber("cpus", 1, maxCPUs)(text) }
+
+// ParseWarmup reads a trial's number of unmeasured rounds.
+func ParseWarmup(text string) (int, error) { return wholeNumber("warmup", 0, maxWarmup)(text) }
+
+// ParseTimeout reads a trial's time limit.
+func ParseTimeout(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("timeout: %q is not a duration with a unit, such as 90s or 10m", text)
+	case d <= 0 || d > maxTimeout:
+		return 0, fmt.Errorf("timeout: %s is out of range; it must be above 0 and at most 720h", text)
+	}
+	return d, nil
+}
+
+func wholeNumber(what string, lowest, highest int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		// Programs that write JSON often give 2 as 2.0.
+		n, err := strconv.Atoi(strings.TrimSuffix(text, ".0"))
+		switch {
+		case err != nil && !errors.Is(err, strconv.ErrRange):
+			return 0, fmt.Errorf("%s: %q is not a whole number", what, text)
+		case n < lowest || n > highest:
+			return 0, fmt.Errorf("%s: %s is out of range; it must be from %d to %d", what, text, lowest, highest)
+		}
+		return n, nil
+	}
+}
+
+func parsePrecision(text string) (float64, error) {
+	canonical, err := gcengine.Option{Name: "precision", Kind: "percent", Min: 0.01, Max: 100}.Normalize(text)
+	if err != nil {
+		return 0, err
+	}
+	percent, err := strconv.ParseFloat(strings.TrimSuffix(canonical, "%"), 64)
+	return percent / 100, err
+}
+
+func parseVerify(text string) (bool, error) {
+	canonical, err := gcengine.Option{Name: "verify", Kind: "bool"}.Normalize(text)
+	return canonical == "true", err
+}
+
+func parseArtifact(text string) (string, error) {
+	return catalog.Match("artifact", text, []string{trial.ArtifactEvents, trial.ArtifactRetainers})
+}
+
+func parseText(text string) (string, error) { return text, nil }
+
+// spelledAs reads a name that users choose, such as a hardware class. One that
+// a worker has announced takes that worker's letter case; any other stands.
+func spelledAs(announced []string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if text == "" || len(text) > maxNameBytes {
+			return "", fmt.Errorf("a name must have from 1 to %d bytes", maxNameBytes)
+		}
+		if name, err := catalog.Match("name", text, announced); err == nil {
+			return name, nil
+		}
+		return text, nil
+	}
+}

@@ -1,0 +1,52 @@
+package trial
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrNotRecord marks a line that does not hold a trial record.
+var ErrNotRecord = errors.New("not a trial record")
+
+const maxLineBytes = 256 << 20
+
+// ReadLines streams the records of a JSON Lines text. Blank lines are skipped,
+// and an error ends the sequence.
+func ReadLines(r io.Reader) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		// PowerShell's redirection writes UTF-16 with a byte-order mark.
+		lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+		lines.Buffer(make([]byte, 64<<10), maxLineBytes)
+		for number := 1; lines.Scan(); number++ {
+			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+				continue
+			}
+			var record Record
+			err := json.Unmarshal(lines.Bytes(), &record)
+			if err == nil && record.Status == "" {
+				err = errors.New(`it has no "status"`)
+			}
+			if err != nil && lines.Err() != nil {
+				break // the line was cut short by the failed read
+			}
+			if err != nil {
+				yield(Record{}, fmt.Errorf("line %d: %w: %w", number, ErrNotRecord, err))
+				return
+			}
+			if !yield(record, nil) {
+				return
+			}
+		}
+		if err := lines.Err(); err != nil {
+			yield(Record{}, err)
+		}
+	}
+}
