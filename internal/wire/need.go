@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gcfarm/gcfarm/internal/runtimes"
+	"github.com/gcfarm/gcfarm/internal/trial"
 )
 
 // Need is what a trial asks of a worker. Each need has a queue of its own, so a
@@ -13,20 +16,28 @@ import (
 type Need struct {
 	Hardware string `json:"hardware"`
 	CPUs     int    `json:"cpus"`
-	// Kind is "jvm", "mono" or "go", and empty for the engine.
-	Kind string `json:"kind,omitempty"`
-	// Runtime names one runtime of that kind; empty means any.
-	Runtime string `json:"runtime,omitempty"`
-	// Program is empty for a built-in workload.
-	Program string `json:"program,omitempty"`
+	// Collector, Runtime and Workload are empty for the engine, which every
+	// worker has.
+	Collector string `json:"collector,omitempty"`
+	Runtime   string `json:"runtime,omitempty"`
+	Workload  string `json:"workload,omitempty"`
 	// Build is empty for the worker's own executable.
 	Build string `json:"build,omitempty"`
+}
+
+// NeedOf returns what a trial needs.
+func NeedOf(spec trial.Spec, hardware, build string) Need {
+	n := Need{Hardware: hardware, CPUs: spec.CPUs, Build: build}
+	if runtimes.KindOf(spec.Collector) != "" {
+		n.Collector, n.Runtime, n.Workload = spec.Collector, spec.Runtime, spec.Workload
+	}
+	return n
 }
 
 // Token identifies the need in subjects and consumer names, where the names
 // that users choose are not allowed.
 func (n Need) Token() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q %q %q", n.Hardware, n.CPUs, n.Kind, n.Runtime, n.Program, n.Build))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q %q %q", n.Hardware, n.CPUs, n.Collector, n.Runtime, n.Workload, n.Build))
 	return hex.EncodeToString(sum[:8])
 }
 
@@ -39,14 +50,11 @@ func (n Need) String() string {
 	if n.CPUs == 1 {
 		parts[0] = "1 CPU"
 	}
-	switch {
-	case n.Runtime != "":
-		parts = append(parts, fmt.Sprintf("the %s runtime %q", n.Kind, n.Runtime))
-	case n.Kind != "":
-		parts = append(parts, fmt.Sprintf("a %s runtime", n.Kind))
+	if n.Runtime != "" {
+		parts = append(parts, fmt.Sprintf("the runtime %q", n.Runtime))
 	}
-	if n.Program != "" {
-		parts = append(parts, fmt.Sprintf("the program %q", n.Program))
+	if n.Collector != "" {
+		parts = append(parts, fmt.Sprintf("%s for %s", n.Collector, n.Workload))
 	}
 	if n.Build != "" {
 		parts = append(parts, fmt.Sprintf("the build %q", n.Build))
@@ -58,40 +66,24 @@ func (n Need) String() string {
 type Offer struct {
 	Hardware string `json:"hardware"`
 	// CPUs is the most that one trial can have.
-	CPUs     int       `json:"cpus"`
-	Runtimes []Runtime `json:"runtimes,omitempty"`
-	Programs []Program `json:"programs,omitempty"`
+	CPUs int `json:"cpus"`
 	// Builds names the executables that the worker has besides its own.
 	Builds []string `json:"builds,omitempty"`
-}
-
-// Runtime is a JVM, Mono or Go installation on a worker.
-type Runtime struct {
-	Name    string `json:"name"`
-	Kind    string `json:"kind"`
-	Version string `json:"version,omitempty"`
-}
-
-// Program is a user's program that a worker's programs file declares.
-type Program struct {
-	Name string `json:"name"`
-	Kind string `json:"kind"`
+	runtimes.Offer
 }
 
 // Meets reports whether a worker with this offer can run trials of need n.
 func (o Offer) Meets(n Need) bool {
-	return o.Hardware == n.Hardware && o.CPUs >= n.CPUs && o.HasSoftware(n)
+	return o.Hardware == n.Hardware && o.CPUs >= n.CPUs && o.CheckSoftware(n) == nil
 }
 
-// HasSoftware reports whether the offer has the runtime, program and build of n.
-func (o Offer) HasSoftware(n Need) bool {
+// CheckSoftware says which build, runtime or program of n the offer lacks.
+func (o Offer) CheckSoftware(n Need) error {
 	if n.Build != "" && !slices.Contains(o.Builds, n.Build) {
-		return false
+		return fmt.Errorf("no build is named %q; start the worker with --build %s=PATH", n.Build, n.Build)
 	}
-	if n.Program != "" && !slices.ContainsFunc(o.Programs, func(p Program) bool { return p.Name == n.Program }) {
-		return false
+	if n.Collector == "" {
+		return nil
 	}
-	return n.Kind == "" || slices.ContainsFunc(o.Runtimes, func(r Runtime) bool {
-		return r.Kind == n.Kind && (n.Runtime == "" || r.Name == n.Runtime)
-	})
+	return o.Check(trial.Spec{Collector: n.Collector, Runtime: n.Runtime, Workload: n.Workload})
 }
