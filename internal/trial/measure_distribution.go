@@ -102,33 +102,44 @@ func (a *Accumulator) Add(ns int64) {
 // Merge adds every duration of d. It fails if d has durations but no readable
 // histogram, since percentiles cannot be merged from percentiles.
 func (a *Accumulator) Merge(d *Distribution) error {
+	_, err := a.MergeAndRead(d, nil)
+	return err
+}
+
+// MergeAndRead is Merge, and also returns d's own durations at the percentiles,
+// if it has any, from one decoding of its histogram.
+func (a *Accumulator) MergeAndRead(d *Distribution, percentiles []float64) ([]int64, error) {
 	if d == nil || d.Count == 0 {
-		return nil
+		return nil, nil
 	}
 	if d.Histogram == "" {
-		return fmt.Errorf("a distribution of %d durations has no histogram", d.Count)
+		return nil, fmt.Errorf("a distribution of %d durations has no histogram", d.Count)
 	}
 	h, err := hdrhistogram.Decode([]byte(d.Histogram))
 	if err != nil {
-		return fmt.Errorf("reading a histogram: %w", err)
+		return nil, fmt.Errorf("reading a histogram: %w", err)
 	}
 	if a.histogram == nil {
 		a.histogram = NewHistogram()
 	}
 	if dropped := a.histogram.Merge(h); dropped > 0 {
-		return fmt.Errorf("%d durations are longer than %v", dropped, time.Duration(longestDuration))
+		return nil, fmt.Errorf("%d durations are longer than %v", dropped, time.Duration(longestDuration))
 	}
 	if d.TotalNS != nil {
 		a.total += *d.TotalNS
 	} else {
 		a.totalUnknown = true
 	}
-	if d.MaxNS != nil {
-		a.max = max(a.max, *d.MaxNS)
-	} else {
-		a.max = max(a.max, h.Max())
+	longest := d.MaxNS
+	if longest == nil {
+		longest = new(h.Max())
 	}
-	return nil
+	a.max = max(a.max, *longest)
+	own := h.ValueAtPercentilesSlice(percentiles)
+	for i := range own {
+		own[i] = min(own[i], *longest)
+	}
+	return own, nil
 }
 
 // Count returns how many durations there are.

@@ -1,0 +1,197 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// CompareOptions says what to compare.
+type CompareOptions struct {
+	// Baseline picks the cells that the others are compared with. Within one
+	// sweep the zero Selector means DefaultBaseline.
+	Baseline Selector
+	// Metrics get verdicts. None means wall.
+	Metrics []Metric
+	// Beside are shown without verdicts.
+	Beside []Metric
+}
+
+// Table compares cells with their baselines.
+type Table struct {
+	Baseline Selector `json:"baseline,omitzero"`
+	// Metrics are the columns; the first Tested of them have verdicts.
+	Metrics []Metric `json:"metrics"`
+	Tested  int      `json:"-"`
+	Rows    []Row    `json:"rows"`
+	// Missing holds the cells of an earlier sweep that the later one lacks.
+	Missing []*Cell `json:"missing,omitempty"`
+	// Comparisons is the number of tests that the verdicts are corrected for.
+	Comparisons int       `json:"comparisons"`
+	Geomeans    []Geomean `json:"geomeans,omitempty"`
+	Warnings    []Warning `json:"warnings,omitempty"`
+}
+
+// Row is one cell of a table.
+type Row struct {
+	*Cell
+	IsBaseline bool `json:"is_baseline,omitempty"`
+	// Base is the cell that this one is compared with, if there is one.
+	Base *Cell `json:"base,omitempty"`
+	// Figures has one entry for each of the table's metrics.
+	Figures []Figure `json:"figures"`
+}
+
+// Figure is one metric of one row.
+type Figure struct {
+	Metric string `json:"metric"`
+	// Estimate is zero if no ok trial has the metric.
+	Estimate Estimate `json:"estimate,omitzero"`
+	Change   *Change  `json:"change,omitempty"`
+}
+
+// Compare compares each cell with the one that differs from it only in having
+// the baseline's value. Of several variants of a baseline collector, the first
+// is the baseline.
+func Compare(cells []*Cell, options CompareOptions) *Table {
+	if options.Baseline == (Selector{}) {
+		options.Baseline = DefaultBaseline(cells)
+	}
+	t := newTable(options)
+	groups := [][]*Cell{cells}
+	if t.Baseline != (Selector{}) {
+		groups = Partition(cells, t.Baseline.Axis)
+	}
+	for _, group := range groups {
+		base := t.baselineOf(group)
+		if base != nil {
+			t.Rows = append(t.Rows, Row{Cell: base, IsBaseline: true})
+		}
+		for _, c := range group {
+			if c != base {
+				t.Rows = append(t.Rows, Row{Cell: c, Base: base})
+			}
+		}
+	}
+	t.fill(cells)
+	return t
+}
+
+// CompareSweeps compares each later cell with the earlier one that matches it
+// on everything but the build. With a baseline, the earlier cell is instead the
+// one that has the baseline's value.
+func CompareSweeps(earlier, later []*Cell, options CompareOptions) *Table {
+	t := newTable(options)
+	free := []Axis{Build}
+	if t.Baseline != (Selector{}) {
+		free = append(free, t.Baseline.Axis)
+		earlier = Filter(earlier, []Selector{t.Baseline})
+	}
+	candidates := map[string][]*Cell{}
+	for _, group := range Partition(earlier, free...) {
+		candidates[group[0].Without(free...).Key()] = group
+	}
+	used := map[*Cell]bool{}
+	var bases []*Cell
+	resized := false
+	for _, c := range later {
+		row := Row{Cell: c}
+		if group := candidates[c.Without(free...).Key()]; len(group) > 0 {
+			row.Base = group[max(slices.IndexFunc(group, func(o *Cell) bool { return o.Build == c.Build }), 0)]
+			resized = resized || c.Heap == row.Base.Heap && c.HeapBytes != row.Base.HeapBytes && min(c.HeapBytes, row.Base.HeapBytes) > 0
+			if !used[row.Base] {
+				used[row.Base], bases = true, append(bases, row.Base)
+			}
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	t.Missing = slices.DeleteFunc(slices.Clone(earlier), func(c *Cell) bool { return used[c] })
+	t.fill(slices.Concat(later, bases))
+	if resized {
+		t.Warnings = append(t.Warnings, Warning{Code: "heap-differs",
+			Message: "the sweeps found different minimum heaps, so equal multiples are not equal sizes"})
+	}
+	return t
+}
+
+func newTable(options CompareOptions) *Table {
+	t := &Table{Baseline: options.Baseline, Metrics: slices.Clone(options.Metrics), Rows: []Row{}}
+	if len(t.Metrics) == 0 {
+		t.Metrics = []Metric{MustMetric("wall")}
+	}
+	t.Tested = len(t.Metrics)
+	beside := slices.Clone(options.Beside)
+	// A concurrent collector can trade pauses for stalls, so neither is shown alone.
+	if slices.ContainsFunc(slices.Concat(t.Metrics, beside), func(m Metric) bool { return strings.HasPrefix(m.Name, "pause_") }) {
+		beside = append(beside, MustMetric("stall_total"))
+	}
+	for _, m := range beside {
+		if !hasMetric(t.Metrics, m.Name) {
+			t.Metrics = append(t.Metrics, m)
+		}
+	}
+	return t
+}
+
+func (t *Table) baselineOf(group []*Cell) *Cell {
+	if t.Baseline == (Selector{}) {
+		return nil
+	}
+	if i := slices.IndexFunc(group, func(c *Cell) bool { return t.Baseline.Matches(c.Config) }); i >= 0 {
+		return group[i]
+	}
+	return nil
+}
+
+// fill computes everything that follows from the rows' cells.
+func (t *Table) fill(all []*Cell) {
+	var changes []*Change
+	few := false
+	for i := range t.Rows {
+		row := &t.Rows[i]
+		few = few || row.OK > 0 && row.OK < MinForInterval
+		for column, m := range t.Metrics {
+			sample := row.Sample(m)
+			figure := Figure{Metric: m.Name, Estimate: Median(sample)}
+			// The survivors of a cell that sometimes fails are no fair sample of it.
+			if column < t.Tested && len(sample) > 0 && row.Completed() && row.Base != nil && row.Base.Completed() {
+				if base := row.Base.Sample(m); len(base) > 0 {
+					figure.Change = newChange(m, base, sample)
+					changes = append(changes, figure.Change)
+				}
+			}
+			row.Figures = append(row.Figures, figure)
+		}
+	}
+	t.Comparisons = judge(changes)
+	t.Geomeans = t.geomeans()
+	t.Warnings = Warnings(all)
+	if few {
+		t.Warnings = append(t.Warnings, Warning{Code: "few-trials",
+			Message: fmt.Sprintf("an interval needs %d trials; cells with fewer show their range, in round brackets", MinForInterval)})
+	}
+}
+
+// Cells returns the cells of the rows.
+func (t *Table) Cells() []*Cell {
+	cells := make([]*Cell, len(t.Rows))
+	for i, row := range t.Rows {
+		cells[i] = row.Cell
+	}
+	return cells
+}
+
+// Remark says why a row has no verdict on a metric that it measured.
+func (r Row) Remark() string {
+	switch {
+	case !r.Completed():
+		return r.Outcome()
+	case r.IsBaseline:
+		return "baseline"
+	case r.Base == nil:
+		return "no baseline"
+	case !r.Base.Completed():
+		return "baseline: " + r.Base.Outcome()
+	}
+	return "baseline not measured"
+}

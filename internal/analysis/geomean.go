@@ -1,0 +1,98 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+)
+
+// Geomean sums up, over workloads, how some configurations compare with their
+// baseline in one metric.
+type Geomean struct {
+	Metric string `json:"metric"`
+	// Where is what the configurations have in common.
+	Where Config `json:"where"`
+	// Workloads are those that every configuration with a ratio completed.
+	Workloads []string       `json:"workloads"`
+	LeftOut   []string       `json:"left_out,omitempty"`
+	Ratios    []GeomeanRatio `json:"ratios"`
+}
+
+// GeomeanRatio is one configuration's part of a Geomean.
+type GeomeanRatio struct {
+	Config Config `json:"config"`
+	// Ratio is the geometric mean of its medians over the baseline's. It is
+	// absent if the configuration completed no workload.
+	Ratio *float64 `json:"ratio,omitempty"`
+}
+
+// acrossWorkloads returns the axes that vary within one configuration as it
+// goes through the workloads. The heap is one if each workload has its own.
+func acrossWorkloads(cells []*Cell) []Axis {
+	for _, group := range groupBy(cells, func(c *Cell) string { return c.Label(Workload) }) {
+		if len(Labels(group, Heap)) > 1 {
+			return []Axis{Workload}
+		}
+	}
+	if len(Labels(cells, Heap)) == 1 {
+		return []Axis{Workload}
+	}
+	return []Axis{Workload, Heap}
+}
+
+func (t *Table) geomeans() []Geomean {
+	across := acrossWorkloads(t.Cells())
+	free := across
+	if t.Baseline != (Selector{}) {
+		free = append(slices.Clone(across), t.Baseline.Axis)
+	}
+	compared := slices.DeleteFunc(slices.Clone(t.Rows), func(r Row) bool { return r.Base == nil })
+	var means []Geomean
+	for _, rows := range groupBy(compared, func(r Row) string { return r.Without(free...).Key() }) {
+		for column := range t.Tested {
+			g := geomean(rows, column, across)
+			if g.Where = rows[0].Without(free...); len(g.Workloads) > 0 && len(g.Workloads)+len(g.LeftOut) > 1 {
+				means = append(means, g)
+			}
+		}
+	}
+	return means
+}
+
+func geomean(rows []Row, column int, across []Axis) Geomean {
+	g := Geomean{Metric: rows[0].Figures[column].Metric}
+	configs := groupBy(rows, func(r Row) string { return r.Without(across...).Key() })
+	logs := make([]map[string]float64, len(configs))
+	for i, config := range configs {
+		logs[i] = map[string]float64{}
+		for _, row := range config {
+			if f := row.Figures[column]; f.Change != nil && f.Estimate.Median > 0 && f.Change.Base.Median > 0 {
+				logs[i][row.Label(Workload)] = math.Log(f.Estimate.Median / f.Change.Base.Median)
+			}
+		}
+	}
+	for _, workload := range groupBy(rows, func(r Row) string { return r.Label(Workload) }) {
+		name := workload[0].Label(Workload)
+		var have, lack bool
+		for _, completed := range logs {
+			_, ok := completed[name]
+			have, lack = have || ok, lack || !ok && len(completed) > 0
+		}
+		if have && !lack {
+			g.Workloads = append(g.Workloads, name)
+		} else {
+			g.LeftOut = append(g.LeftOut, name)
+		}
+	}
+	for i, config := range configs {
+		ratio := GeomeanRatio{Config: config[0].Without(across...)}
+		if len(logs[i]) > 0 && len(g.Workloads) > 0 {
+			var sum float64
+			for _, name := range g.Workloads {
+				sum += logs[i][name]
+			}
+			ratio.Ratio = new(math.Exp(sum / float64(len(g.Workloads))))
+		}
+		g.Ratios = append(g.Ratios, ratio)
+	}
+	return g
+}
