@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/runtimes"
 )
 
 // Engine is the kind of the engine's collectors. The other kinds are the part
@@ -56,15 +57,10 @@ func KindOf(collector string) string {
 // MinHeapCollector names the collector that defines the workload's minimum
 // heap: marksweep, or for a program the most compact one of its runtime.
 func (w Workload) MinHeapCollector() string {
-	switch {
-	case slices.Contains(w.Kinds, Engine):
+	if len(w.Kinds) == 0 || slices.Contains(w.Kinds, Engine) {
 		return "marksweep"
-	case slices.Contains(w.Kinds, "jvm"):
-		return "jvm/serial"
-	case slices.Contains(w.Kinds, "mono"):
-		return "mono/sgen"
 	}
-	return "go/gc"
+	return runtimes.Kind(w.Kinds[0]).CompactCollector()
 }
 
 // RunsOn returns nil if a collector can run the workload, or else the reason.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
 // sweepSource is what a SWEEP argument names: a sweep on a coordinator, or a
@@ -40,7 +41,7 @@ func (s *serverFlags) openSweep(ctx context.Context, arg string) (*sweepSource, 
 	}
 	return &sweepSource{
 		Name:     status.ID,
-		Finished: status.State == "done",
+		Finished: status.State == wire.Done,
 		Trials:   func(ctx context.Context) iter.Seq2[trial.Record, error] { return c.Trials(ctx, status.ID) },
 	}, nil
 }
