@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,9 @@ import (
 type Host struct {
 	Runtimes []Runtime `json:"runtimes,omitempty"`
 	Programs []Program `json:"programs,omitempty"`
+	// Output, if set, gets what programs and drivers print, a line at a time and
+	// from several goroutines, without the collector's log and the markers.
+	Output io.Writer `json:"-"`
 }
 
 // Runtime is an installed runtime.

@@ -24,13 +24,13 @@ func Workloads() []Workload {
 		{"gcbench", []gcengine.Option{param("depth", "16", 0, 28, "depth of the tree that is kept"), threads}, 128 * mib},
 		{"ring", []gcengine.Option{
 			param("window", "200000", 1, 1<<30, "messages kept"),
-			param("messages", "1000000", 1, 1<<40, "messages sent"),
+			param("messages", "1000000", 1, 1e8, "messages sent"),
 			{Name: "size", Kind: "size", Default: "1KiB", Min: 1, Max: gib, Help: "size of a message"},
 			threads,
 		}, 640 * mib},
 		{"splay", []gcengine.Option{
 			param("size", "8000", 0, 1<<30, "entries in the tree"),
-			param("steps", "100000", 0, 1<<40, "requests"),
+			param("steps", "100000", 0, 1e8, "requests"),
 			param("depth", "5", 0, 24, "depth of an entry's payload"),
 			param("seed", "1", 0, 0, "first state of the key generator"),
 			threads,

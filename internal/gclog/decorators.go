@@ -1,0 +1,101 @@
+package gclog
+
+import (
+	"bytes"
+	"time"
+)
+
+// splitDecorators parts a line of a unified log into its bracketed decorators,
+// of which there may be none, and its message.
+func splitDecorators(line []byte) (decorators, message []byte) {
+	end := 0
+	for end < len(line) && line[end] == '[' {
+		n := bytes.IndexByte(line[end:], ']')
+		if n < 0 {
+			break
+		}
+		end += n + 1
+	}
+	if end > 0 && end < len(line) && line[end] == ' ' {
+		return line[:end], line[end+1:]
+	}
+	return line[:end], line[end:]
+}
+
+// skipPrefix finds a log line behind other text: a container's timestamp, or
+// output of the program that did not end its line. It returns nil if there is none.
+func skipPrefix(line []byte) []byte {
+	for _, opening := range [...]string{
+		"] GC(", "] Safepoint \"", "] Allocation Stall (", "] Relocation Stall (", "][gc", "] Using ",
+	} {
+		at := bytes.Index(line, []byte(opening))
+		if at < 0 {
+			continue
+		}
+		start := bytes.LastIndexByte(line[:at], '[')
+		for start > 0 && line[start-1] == ']' {
+			previous := bytes.LastIndexByte(line[:start], '[')
+			if previous < 0 {
+				break
+			}
+			start = previous
+		}
+		if start > 0 {
+			return line[start:]
+		}
+	}
+	return nil
+}
+
+// lastDecorator returns the tags, where they are logged, or else the level.
+func lastDecorator(decorators []byte) []byte {
+	return decorators[bytes.LastIndexByte(decorators, '[')+1:]
+}
+
+// hasGCTags reports whether the tags begin with gc or safepoint.
+func hasGCTags(decorators []byte) bool {
+	tags := lastDecorator(decorators)
+	return hasPrefix(tags, "gc,") || hasPrefix(tags, "gc]") || hasPrefix(tags, "gc ") || hasPrefix(tags, "safepoint")
+}
+
+// clockOf reads the most exact clock among the decorators. HotSpot writes them
+// in a fixed order, in which each clock is at least as good as those before it.
+func clockOf(decorators []byte) (ns int64, ok bool) {
+	for len(decorators) > 0 {
+		open := bytes.LastIndexByte(decorators, '[')
+		if open < 0 {
+			break
+		}
+		if field := decorators[open+1:]; len(field) > 0 && isDigit(field[0]) {
+			if ns, ok := readClock(bytes.TrimRight(field, " ]")); ok {
+				return ns, true
+			}
+		}
+		decorators = decorators[:open]
+	}
+	return 0, false
+}
+
+func readClock(field []byte) (int64, bool) {
+	const wallClock = "2006-01-02T15:04:05.000-0700"
+	if len(field) == len(wallClock) && field[4] == '-' {
+		t, err := time.Parse(wallClock, string(field))
+		if err != nil || t.Unix() < 0 || t.Unix() > maxValue/int64(second) {
+			return 0, false
+		}
+		return t.UnixNano(), true
+	}
+	var unit int64
+	switch string(bytes.TrimLeft(field, "0123456789.,")) {
+	case "s":
+		unit = second
+	case "ms":
+		unit = millisecond
+	case "ns":
+		unit = 1
+	default:
+		return 0, false
+	}
+	ns, _, ok := decimal(field, unit)
+	return ns, ok
+}

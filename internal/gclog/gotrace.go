@@ -1,0 +1,83 @@
+package gclog
+
+import "bytes"
+
+// GoTrace parses what GODEBUG=gctrace=1 prints, one line for each cycle:
+//
+//	gc 1 @0.058s 0%: 0.1+1.9+0.2 ms clock, 0.4+0.94/1.9/2.9+0.8 ms cpu, 4->4->1 MB, 5 MB goal, 4 P
+type GoTrace struct {
+	emit  func(Event)
+	facts Facts
+	clock timeline
+}
+
+// NewGoTrace returns a parser that passes events to emit.
+func NewGoTrace(emit func(Event)) *GoTrace {
+	return &GoTrace{emit: emit, facts: Facts{Collector: "go/gc", PausesLogged: true}}
+}
+
+// Finish ends the log.
+func (g *GoTrace) Finish() Facts { return g.facts }
+
+// Line parses one line, without its ending, and reports whether it belongs to the log.
+func (g *GoTrace) Line(line []byte) bool {
+	// The program writes to the same stream, and may not have ended its line.
+	for rest := after(line, "gc "); rest != nil; rest = after(rest, "gc ") {
+		if id, text, ok := integer(rest); ok && hasPrefix(text, " @") {
+			return g.cycle(id, text[len(" @"):])
+		}
+	}
+	return false
+}
+
+// three reads a+b+c or a->b->c, and returns what follows.
+func three(b []byte, separator string, unit int64) (values [3]int64, rest []byte, ok bool) {
+	for i := range values {
+		if i > 0 {
+			if b, ok = bytes.CutPrefix(b, []byte(separator)); !ok {
+				return values, nil, false
+			}
+		}
+		if values[i], b, ok = decimal(b, unit); !ok || values[i] >= maxDuration {
+			return values, nil, false
+		}
+	}
+	return values, b, true
+}
+
+func (g *GoTrace) cycle(id int64, text []byte) bool {
+	reading, text, okStart := decimal(text, second)
+	times, text, okTimes := three(after(text, ": "), "+", millisecond)
+	if !okStart || !okTimes || !hasPrefix(text, " ms clock") {
+		return false
+	}
+	if g.facts.Lines++; g.facts.Lines == 1 {
+		g.facts.FirstID, g.facts.FromStart = max(id-1, 0), id == 1
+	} else if id == 1 {
+		g.clock.restart(&g.facts)
+	}
+	g.facts.LastID = max(id-1, 0)
+	start := g.clock.advance(&g.facts, reading)
+	end := g.clock.advance(&g.facts, reading+times[0]+times[1]+times[2])
+
+	g.emit(Event{Kind: Collection, End: start})
+	g.emit(Event{Kind: Pause, Name: "Sweep Termination", End: start + times[0], Duration: times[0]})
+	g.emit(Event{Kind: Concurrent, Name: "Concurrent Mark", End: end - times[2], Duration: times[1]})
+	g.emit(Event{Kind: Pause, Name: "Mark Termination", End: end, Duration: times[2]})
+	if assist, ok := duration(after(text, "+"), millisecond, "/"); ok {
+		g.emit(Event{Kind: AssistCPU, End: end, Duration: assist})
+	}
+	if heap, rest, ok := three(after(text, " ms cpu, "), "->", mib); ok && hasPrefix(rest, " MB") {
+		g.emit(Event{Kind: Occupancy, End: start, Bytes: heap[0]})
+		g.emit(Event{Kind: Occupancy, End: end - times[2], Bytes: heap[1]})
+		g.emit(Event{Kind: Occupancy, End: end, Bytes: heap[2]})
+		g.emit(Event{Kind: Live, End: end, Bytes: heap[2]})
+	}
+	if before, _, found := bytes.Cut(text, []byte(" P")); found {
+		_, word := lastWord(before)
+		if n, _, ok := integer(word); ok {
+			g.facts.CPUs = int(n)
+		}
+	}
+	return true
+}

@@ -1,0 +1,97 @@
+package gclog
+
+import "bytes"
+
+// Units, in nanoseconds and bytes.
+const (
+	millisecond = 1e6
+	second      = 1e9
+	kib         = 1 << 10
+	mib         = 1 << 20
+	gib         = 1 << 30
+)
+
+// maxValue keeps sums and differences of a few values within an int64. It is
+// above the nanoseconds since 1970 until the year 2043.
+const maxValue = 1 << 61
+
+// maxDuration is longer than any pause or phase: about 13 days.
+const maxDuration = 1 << 50
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func hasPrefix(b []byte, prefix string) bool {
+	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
+}
+
+func contains(b []byte, text string) bool { return bytes.Contains(b, []byte(text)) }
+
+// after returns what follows the first occurrence of text, or nil.
+func after(b []byte, text string) []byte {
+	_, rest, _ := bytes.Cut(b, []byte(text))
+	return rest
+}
+
+// integer reads the digits that b starts with.
+func integer(b []byte) (n int64, rest []byte, ok bool) {
+	i := 0
+	for ; i < len(b) && isDigit(b[i]); i++ {
+		if n > maxValue/10 {
+			return 0, nil, false
+		}
+		n = n*10 + int64(b[i]-'0')
+	}
+	return n, b[i:], i > 0
+}
+
+// decimal reads the number that b starts with, with a decimal point or comma,
+// and multiplies it by unit. It uses integers only, so totals are exact.
+func decimal(b []byte, unit int64) (n int64, rest []byte, ok bool) {
+	n, rest, ok = integer(b)
+	if !ok || n > maxValue/unit {
+		return 0, nil, false
+	}
+	n *= unit
+	if len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') && isDigit(rest[1]) {
+		for rest = rest[1:]; len(rest) > 0 && isDigit(rest[0]); rest = rest[1:] {
+			unit /= 10
+			n += int64(rest[0]-'0') * unit
+		}
+	}
+	return n, rest, true
+}
+
+// duration reads a number that must be followed by suffix, so that a line that
+// was cut within the number gives nothing.
+func duration(b []byte, unit int64, suffix string) (int64, bool) {
+	n, rest, ok := decimal(b, unit)
+	return n, ok && n < maxDuration && hasPrefix(rest, suffix)
+}
+
+// size reads 14M, 128 MB or 512K.
+func size(b []byte) (n int64, rest []byte, ok bool) {
+	n, rest, ok = integer(b)
+	if rest = bytes.TrimLeft(rest, " "); !ok || len(rest) == 0 {
+		return 0, nil, false
+	}
+	var unit int64
+	switch rest[0] {
+	case 'B':
+		unit = 1
+	case 'K':
+		unit = kib
+	case 'M':
+		unit = mib
+	case 'G':
+		unit = gib
+	default:
+		return 0, nil, false
+	}
+	return n * unit, rest[1:], n <= maxValue/unit
+}
+
+// lastWord splits b at its last space.
+func lastWord(b []byte) (before, word []byte) {
+	i := bytes.LastIndexByte(b, ' ')
+	return b[:max(i, 0)], b[i+1:]
+}

@@ -1,0 +1,187 @@
+package gclog
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+// Window is a stretch of a log's clock.
+type Window struct{ Start, End int64 }
+
+// Summary gathers events into the figures of a record, in bounded memory.
+type Summary struct {
+	// window, if set, is the only stretch that counts.
+	window *Window
+	// pauseKind is the kind of event that counts as a pause.
+	pauseKind EventKind
+
+	collections                              int64
+	pauses, toSafepoint, atSafepoint, stalls trial.Accumulator
+	pauseCPU                                 *int64
+	paced                                    bool
+	phases, counters                         map[string]int64
+
+	// exact holds every pause, for the MMU, until there are too many.
+	exact   []trial.Span
+	tooMany bool
+	drawn   drawing
+}
+
+// maxExactPauses bounds the memory that the MMU may take.
+const maxExactPauses = 1 << 19
+
+// NewSummary returns a summary that takes its pauses from events of one kind,
+// Pause or Safepoint. With a window, it counts only what happened within.
+func NewSummary(pauses EventKind, window *Window) *Summary {
+	return &Summary{window: window, pauseKind: pauses, phases: map[string]int64{}, counters: map[string]int64{}}
+}
+
+// Add counts an event.
+func (s *Summary) Add(e Event) {
+	if !s.clip(&e) {
+		return
+	}
+	span := trial.Span{Name: e.Name, StartNS: e.End - e.Duration, DurationNS: e.Duration}
+	switch e.Kind {
+	case s.pauseKind:
+		s.addPause(e, span)
+	case Collection:
+		s.collections++
+	case Stall, Pacing:
+		s.stalls.Add(e.Duration)
+		s.phases[e.Name] += e.Duration
+		s.countStall(e)
+		if e.Kind == Stall {
+			s.drawn.stalls.add(span)
+		}
+	case Concurrent:
+		s.phases[e.Name] += e.Duration
+		s.drawn.concurrent.add(span)
+	case Occupancy:
+		s.drawn.occupancy.add(trial.Occupancy{AtNS: e.End, Bytes: e.Bytes})
+	case PauseCPU:
+		if s.pauseCPU == nil {
+			s.pauseCPU = new(int64)
+		}
+		*s.pauseCPU += e.Duration
+	case AssistCPU:
+		s.counters["go.assist_cpu_ns"] += e.Duration
+	case Live:
+		s.counters["go.max_live_bytes"] = max(s.counters["go.max_live_bytes"], e.Bytes)
+	default: // The kind of pause that this summary does not count.
+	}
+}
+
+func (s *Summary) addPause(e Event, span trial.Span) {
+	s.pauses.Add(e.Duration)
+	s.phases[e.Name] += e.Duration
+	if e.Kind == Safepoint {
+		s.toSafepoint.Add(e.ToSafepoint)
+		s.atSafepoint.Add(e.Duration - e.ToSafepoint)
+	}
+	s.drawn.pauses.add(span)
+	if s.tooMany = s.tooMany || len(s.exact) == maxExactPauses; s.tooMany {
+		s.exact = nil
+	} else {
+		s.exact = append(s.exact, span)
+	}
+}
+
+func (s *Summary) countStall(e Event) {
+	switch e.Name {
+	case "Allocation Stall":
+		s.counters["jvm.allocation_stalls"]++
+	case "Relocation Stall":
+		s.counters["jvm.relocation_stalls"]++
+	default:
+		s.paced = true
+	}
+}
+
+// clip reports whether an event counts. A pause or stall counts whole if its
+// middle is in the window; what runs for long counts for the part that is.
+func (s *Summary) clip(e *Event) bool {
+	w := s.window
+	if w == nil {
+		return true
+	}
+	overlap := func(length int64) int64 { return min(e.End, w.End) - max(e.End-length, w.Start) }
+	at := e.End
+	switch e.Kind {
+	case Concurrent:
+		e.Duration, e.End = overlap(e.Duration), min(e.End, w.End)
+		return e.Duration > 0
+	case Pacing:
+		if e.Period > 0 {
+			e.Duration = int64(float64(e.Duration) * float64(overlap(e.Period)) / float64(e.Period))
+			return e.Duration > 0
+		}
+	case Pause, Safepoint, Stall:
+		at -= e.Duration / 2
+	default:
+	}
+	return w.Start <= at && at <= w.End
+}
+
+// Fill writes the figures into a record. What the log could not have shown is
+// left absent.
+func (s *Summary) Fill(r *trial.Record, facts Facts) {
+	r.Collections = &s.collections
+	r.PauseCPUNS = s.pauseCPU
+	if facts.PausesLogged {
+		r.Pauses = s.pauses.Distribution()
+		if s.pauseKind == Safepoint {
+			r.TimeToSafepoint, r.PausesAtSafepoint = s.toSafepoint.Distribution(), s.atSafepoint.Distribution()
+		}
+	}
+	if facts.StallsLogged {
+		r.Stalls = s.stalls.Distribution()
+	}
+	if s.paced {
+		warn(r, "pacing-by-cycle", "Shenandoah logs its pacing as one sum for each cycle, so the total of stalls holds, "+
+			"but their count and percentiles are those of cycles, and the timeline does not show them")
+	}
+	for name, ns := range s.phases {
+		if r.PhaseNS == nil {
+			r.PhaseNS = map[string]int64{}
+		}
+		r.PhaseNS[strings.ToLower(strings.ReplaceAll(name, " ", "-"))] += ns
+	}
+	if len(s.counters) > 0 {
+		r.Counters = s.counters
+	}
+	if facts.Timed {
+		s.fillTimeline(r, facts)
+	}
+}
+
+func (s *Summary) fillTimeline(r *trial.Record, facts Facts) {
+	window := Window{facts.First, facts.Last}
+	if s.window != nil {
+		window = *s.window
+	}
+	r.Timeline = s.drawn.timeline(window.Start)
+	switch {
+	case s.tooMany:
+		warn(r, "no-mmu", fmt.Sprintf("the MMU is left out, since there are more than %d pauses", maxExactPauses))
+	case facts.PausesLogged:
+		r.MMU = trial.MMU(rebase(s.exact, window.Start), window.End-window.Start)
+	}
+}
+
+// rebase sorts spans, and makes them count from origin.
+func rebase(spans []trial.Span, origin int64) []trial.Span {
+	for i := range spans {
+		spans[i].StartNS = max(spans[i].StartNS-origin, 0)
+	}
+	slices.SortStableFunc(spans, func(a, b trial.Span) int { return cmp.Compare(a.StartNS, b.StartNS) })
+	return spans
+}
+
+func warn(r *trial.Record, code, message string) {
+	r.Warnings = append(r.Warnings, trial.Warning{Code: code, Message: message})
+}

@@ -1,0 +1,140 @@
+package runtimes
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gcfarm/gcfarm/internal/gclog"
+	"github.com/gcfarm/gcfarm/internal/machine"
+)
+
+const (
+	// drainTime is how long output is awaited after a process has ended: its
+	// children may hold the pipes open for ever.
+	drainTime = 2 * time.Second
+	// stopTime is how long a service may take to end by itself.
+	stopTime = 10 * time.Second
+	// tailLines and tailWidth bound what an error quotes of the output.
+	tailLines, tailWidth = 20, 300
+)
+
+// process is a child whose output is followed line by line.
+type process struct {
+	cmd *exec.Cmd
+	// done is closed once the child has ended and its output has been read.
+	done chan struct{}
+	// ended and exitErr may be read after that.
+	ended   int64
+	exitErr error
+
+	mu   sync.Mutex
+	tail []string
+}
+
+// A lineFunc sees one line at the time when it was read, and reports whether it
+// was meant for gcfarm and not for people. Calls do not overlap.
+type lineFunc func(line []byte, at int64) (consumed bool)
+
+// startProcess starts cmd, on the given CPUs if there are any.
+func startProcess(cmd *exec.Cmd, cpus []int, output io.Writer, onLine lineFunc) (*process, error) {
+	var readers [2]*os.File
+	for i, stream := range []*io.Writer{&cmd.Stdout, &cmd.Stderr} {
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			closeAll(readers[:])
+			return nil, err
+		}
+		defer func() { _ = writer.Close() }()
+		readers[i], *stream = reader, writer
+	}
+	start := cmd.Start
+	if len(cpus) > 0 {
+		start = func() error { return machine.StartOn(cmd, cpus) }
+	}
+	if err := start(); err != nil {
+		closeAll(readers[:])
+		return nil, err
+	}
+	p := &process{cmd: cmd, done: make(chan struct{})}
+	var reading sync.WaitGroup
+	for _, reader := range readers {
+		reading.Go(func() { p.follow(reader, output, onLine) })
+	}
+	go func() {
+		p.exitErr = cmd.Wait()
+		p.ended = monotonic()
+		giveUp := time.AfterFunc(drainTime, func() { closeAll(readers[:]) })
+		reading.Wait()
+		giveUp.Stop()
+		closeAll(readers[:])
+		close(p.done)
+	}()
+	return p, nil
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close() // Harmless on nil, and a second time.
+	}
+}
+
+func (p *process) follow(reader io.Reader, output io.Writer, onLine lineFunc) {
+	// The only error is that of a pipe that was given up on.
+	_, _ = gclog.EachLine(reader, func(line []byte) bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if onLine(line, monotonic()) {
+			return true
+		}
+		if output != nil {
+			_, _ = fmt.Fprintf(output, "%s\n", line)
+		}
+		if len(line) > 0 {
+			p.tail = append(p.tail[max(len(p.tail)-tailLines+1, 0):], string(line[:min(len(line), tailWidth)]))
+		}
+		return true
+	})
+}
+
+// kill ends the process at once, and waits for it.
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // It may have ended already.
+	<-p.done
+}
+
+// stop asks the process to end, and kills it if it does not.
+func (p *process) stop() {
+	_ = p.cmd.Process.Signal(syscall.SIGTERM)
+	select {
+	case <-p.done:
+	case <-time.After(stopTime):
+		p.kill()
+	}
+}
+
+// crash describes a process that has ended when or how it should not have.
+func (p *process) crash(what string) error {
+	message := what + ": " + p.cmd.ProcessState.String()
+	if len(p.tail) > 0 {
+		message += "; its output ends:\n" + strings.ToValidUTF8(strings.Join(p.tail, "\n"), "?")
+	}
+	return errors.New(message)
+}
+
+// monotonic reads the clock of the JVM's System.nanoTime and timenanos decorator.
+func monotonic() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(monotonicClock, &now) // It fails only for an unknown clock.
+	return now.Nano()
+}
+
+func writable(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }
