@@ -40,6 +40,13 @@ type Warning struct {
 	Trials  int    `json:"trials,omitempty"`
 }
 
+func (w Warning) String() string {
+	if w.Trials == 0 {
+		return w.Code + ": " + w.Message
+	}
+	return fmt.Sprintf("%s in %s: %s", w.Code, Plural(w.Trials, "trial"), w.Message)
+}
+
 // ConfigOf returns the configuration that a trial measured.
 func ConfigOf(r *trial.Record) Config {
 	heap := r.Heap

@@ -181,11 +181,29 @@ func (t *Table) Cells() []*Cell {
 	return cells
 }
 
-// Remark says why a row has no verdict on a metric that it measured.
-func (r Row) Remark() string {
-	switch {
+// Axes returns the axes that tell the rows apart, the baseline's last.
+func (t *Table) Axes() []Axis {
+	cells := t.Cells()
+	fixed := Fixed(cells)
+	axes := slices.DeleteFunc([]Axis{Hardware, Workload, CPUs, Heap, Collector, Build}, func(a Axis) bool { return slices.Contains(fixed, a) })
+	if i := slices.Index(axes, t.Baseline.Axis); i >= 0 {
+		axes = append(slices.Delete(axes, i, i+1), t.Baseline.Axis)
+	}
+	if len(axes) == 0 {
+		return []Axis{Collector}
+	}
+	return axes
+}
+
+// Verdict words the verdict in a tested column, or why there is none.
+func (r Row) Verdict(column int) string {
+	switch figure := r.Figures[column]; {
+	case figure.Change != nil:
+		return figure.Change.Words()
 	case !r.Completed():
 		return r.Outcome()
+	case figure.Estimate.N == 0:
+		return "not measured"
 	case r.IsBaseline:
 		return "baseline"
 	case r.Base == nil:

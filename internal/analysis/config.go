@@ -135,6 +135,12 @@ func (c Config) String() string {
 	return join(", ", c.Label(Workload), c.Label(Collector), c.Heap, cpus, c.Hardware, build)
 }
 
+// Name is String without the axes that go without saying, unless that would
+// leave nothing.
+func (c Config) Name(fixed []Axis) string {
+	return cmp.Or(c.Without(fixed...).String(), c.Label(Collector), c.String())
+}
+
 // Key is equal for two configurations exactly if they are.
 func (c Config) Key() string {
 	key := make([]byte, 0, 128)

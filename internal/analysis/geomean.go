@@ -25,6 +25,13 @@ type GeomeanRatio struct {
 	Ratio *float64 `json:"ratio,omitempty"`
 }
 
+func (r GeomeanRatio) String() string {
+	if r.Ratio == nil {
+		return "completed no workload"
+	}
+	return FormatDelta(*r.Ratio - 1)
+}
+
 // acrossWorkloads returns the axes that vary within one configuration as it
 // goes through the workloads. The heap is one if each workload has its own.
 func acrossWorkloads(cells []*Cell) []Axis {

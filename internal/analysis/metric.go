@@ -185,6 +185,7 @@ func (m Metric) In(cells []*Cell) bool {
 }
 
 // Of returns the figure of one trial of a cell, or false if it has none.
+// Only the overheads and cost need the cell.
 func (m Metric) Of(c *Cell, r *trial.Record) (float64, bool) { return m.read(c, r) }
 
 // badness maps values so that lower is better.

@@ -133,3 +133,27 @@ func (p Prices) LookupMetric(name string) (Metric, error) {
 	}
 	return p.Cost(), nil
 }
+
+// ParseRecommendOptions reads requirements, keys and prices as users write them.
+func ParseRecommendOptions(require, minimize, prices []string, cells []*Cell) (RecommendOptions, error) {
+	var options RecommendOptions
+	var err error
+	if options.Prices, err = ParsePrices(prices, cells); err != nil {
+		return options, err
+	}
+	for _, text := range require {
+		r, err := ParseRequirement(text, options.Prices)
+		if err != nil {
+			return options, err
+		}
+		options.Require = append(options.Require, r)
+	}
+	for _, name := range minimize {
+		m, err := options.Prices.LookupMetric(name)
+		if err != nil {
+			return options, fmt.Errorf("minimize: %w", err)
+		}
+		options.Minimize = append(options.Minimize, m)
+	}
+	return options, nil
+}

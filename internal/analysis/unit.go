@@ -74,12 +74,20 @@ func (u Unit) FormatRange(e Estimate) string {
 	return significant(e.Low/factor) + "–" + significant(e.High/factor)
 }
 
+// FormatMedian writes an estimate's median, or a dash if nothing was measured.
+func (u Unit) FormatMedian(e Estimate) string {
+	if e.N == 0 {
+		return "–"
+	}
+	return u.Format(e.Median)
+}
+
 // FormatEstimate writes a median with its interval in square brackets, or with
 // its range in round ones when the trials are too few for an interval.
 func (u Unit) FormatEstimate(e Estimate) string {
 	switch {
-	case e.Low == e.High:
-		return u.Format(e.Median)
+	case e.N == 0 || e.Low == e.High:
+		return u.FormatMedian(e)
 	case e.Interval:
 		return fmt.Sprintf("%s [%s]", u.Format(e.Median), u.FormatRange(e))
 	}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gcfarm/gcfarm/internal/chart"
+)
+
+// maxPanels bounds a chart to what one page can show.
+const maxPanels = 48
+
+func newChartCommand() *cobra.Command {
+	var kinds strings.Builder
+	var names []string
+	for _, k := range chart.Kinds() {
+		fmt.Fprintf(&kinds, "  %-9s %s\n", k.Name, k.Help)
+		names = append(names, k.Name)
+	}
+	cmd := &cobra.Command{
+		Use:     "chart SWEEP --kind KIND -o FILE.svg|FILE.pdf",
+		GroupID: groupAnalyse,
+		Short:   "Draw a sweep as SVG or PDF",
+		Long: `Chart draws a panel for each workload, hardware class and other setting that the
+chart does not itself vary. Use --where to pick among them. KIND is one of
+
+` + kinds.String() + "\n" + sweepArgumentHelp,
+		Example: `  gcfarm chart latest --kind time -o time.pdf
+  gcfarm chart latest --kind metric --metric pause_p99 --x pause-goal --where workload=splay -o goal.svg`,
+		Args: cobra.ExactArgs(1),
+	}
+	flags := addAnalysisFlags(cmd)
+	var request chart.Request
+	cmd.Flags().StringVar(&request.Kind, "kind", "time", "the `KIND` of chart")
+	cmd.Flags().StringVar(&request.Metric, "metric", "", "the `METRIC` to draw, or counters.NAME; for pareto, the measure of latency")
+	cmd.Flags().StringVar(&request.X, "x", "", "the `AXIS`, option or parameter to draw the metric against (default heap)")
+	output := cmd.Flags().StringP("output", "o", "", "the `FILE` to write, ending in .svg or .pdf")
+	// These fail only for an unknown flag.
+	_ = cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("metric", completeMetrics)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		write := chart.WriteSVG
+		switch strings.ToLower(filepath.Ext(*output)) {
+		case ".svg":
+		case ".pdf":
+			write = chart.WritePDF
+		default:
+			return usageError(errors.New("-o must name a file that ends in .svg or .pdf"))
+		}
+		if _, err := chart.LookupKind(request.Kind); err != nil {
+			return usageError(err)
+		}
+		sweeps, err := flags.load(cmd, args)
+		if err != nil {
+			return err
+		}
+		noteUnfinished(cmd.ErrOrStderr(), sweeps)
+		plan, err := chart.NewPlan(sweeps[0].cells, request)
+		if err != nil {
+			return usageError(err)
+		}
+		if plan.Panels() > maxPanels {
+			return usageErrorf("the chart would have %d panels, and a page holds %d; pick some with --where, as in --where workload=splay", plan.Panels(), maxPanels)
+		}
+		figures := make([]*chart.Figure, plan.Panels())
+		for i := range figures {
+			if figures[i], err = plan.Figure(i); err != nil {
+				return err
+			}
+		}
+		if !slices.ContainsFunc(figures, func(f *chart.Figure) bool { return !f.Empty() }) {
+			return fmt.Errorf("nothing to draw: %s", strings.Join(append([]string{"no trial has these figures"}, figures[0].Notes...), ". "))
+		}
+		var file bytes.Buffer
+		if err := write(&file, figures...); err != nil {
+			return err
+		}
+		return os.WriteFile(*output, file.Bytes(), 0o666)
+	}
+	return cmd
+}

@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gcfarm/gcfarm/internal/analysis"
+)
+
+// exitUndecided is the status of a gate that cannot tell.
+const exitUndecided = 3
+
+func newGateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "gate SWEEP (NEW_SWEEP | --baseline AXIS=VALUE)",
+		GroupID: groupAnalyse,
+		Short:   "Fail on a regression, and summarise it for a pull request",
+		Long: `Gate matches cells on everything but the build, or the baseline's axis, and prints
+a summary in Markdown. Its exit status is
+
+  0  no regression
+  1  a significant change worse than the threshold, or a cell that was ok and no
+     longer is
+  2  bad usage or input
+  3  it cannot decide: no common cells, too few trials, an unfinished sweep, or
+     no server
+
+` + sweepArgumentHelp,
+		Example: `  gcfarm gate results.jsonl --baseline build=base --metric wall --metric pause_p99
+  gcfarm gate 3f9c latest --threshold 5%`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	flags, comparison := addAnalysisFlags(cmd), addComparisonFlags(cmd)
+	thresholdText := cmd.Flags().String("threshold", "3%", "the `PERCENT` by which a metric may get worse")
+	asJSON := cmd.Flags().Bool("json", false, "print the decision as JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && comparison.baseline == "" {
+			return usageError(errors.New("gate needs a second sweep, or --baseline such as build=base"))
+		}
+		threshold, err := analysis.ParseThreshold(*thresholdText)
+		if err != nil {
+			return usageError(err)
+		}
+		decision, err := decide(cmd, args, flags, comparison, threshold)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			err = printJSON(cmd.OutOrStdout(), decision)
+		} else {
+			err = printDecision(cmd.OutOrStdout(), decision)
+		}
+		switch {
+		case err != nil:
+			return exitWith(exitUndecided, err)
+		case decision.Result == analysis.Regressed:
+			return exitWith(exitFailed, errors.New(decision.Reason))
+		case decision.Result == analysis.Undecided:
+			return exitWith(exitUndecided, errors.New(decision.Reason))
+		}
+		return nil
+	}
+	return cmd
+}
+
+// decide returns an error only for bad usage. Whatever else goes wrong must not
+// look like a regression, so it leaves the gate undecided.
+func decide(cmd *cobra.Command, args []string, flags *analysisFlags, comparison *comparisonFlags, threshold float64) (*analysis.Decision, error) {
+	options, err := comparison.options()
+	if err != nil {
+		return nil, err
+	}
+	sweeps, err := flags.load(cmd, args)
+	if err != nil {
+		if exitStatus(err) == exitUsage {
+			return nil, err
+		}
+		return analysis.Undecidable("The trials could not be read: "+err.Error()+".", threshold), nil
+	}
+	for _, s := range sweeps {
+		if !s.finished {
+			return analysis.Undecidable("Sweep "+s.name+" is unfinished.", threshold), nil
+		}
+	}
+	table, err := comparison.table(sweeps, options)
+	if err != nil {
+		return nil, err
+	}
+	return analysis.Gate(table, threshold), nil
+}
+
+func printDecision(w io.Writer, d *analysis.Decision) error {
+	var out bytes.Buffer
+	title := map[analysis.GateResult]string{analysis.Pass: "passed", analysis.Regressed: "regression", analysis.Undecided: "undecided"}
+	fmt.Fprintf(&out, "### GC gate: %s\n\n%s\n", title[d.Result], markdown(d.Reason))
+	if d.Table != nil {
+		printEvidence(&out, d)
+	}
+	_, err := out.WriteTo(w)
+	return err
+}
+
+// printEvidence prints the regressions, and folds the other comparisons away.
+func printEvidence(w io.Writer, d *analysis.Decision) {
+	// A comment on a pull request holds 65,536 characters.
+	const mostRows = 150
+	t := d.Table
+	var bad, rest []string
+	var compared []*analysis.Cell
+	for _, row := range t.Rows {
+		if row.Base != nil {
+			compared = append(compared, row.Cell)
+		}
+	}
+	fixed := analysis.Fixed(compared)
+	unmatched := slices.Clone(t.Missing)
+	for _, row := range t.Rows {
+		if row.Base == nil {
+			if !row.IsBaseline {
+				unmatched = append(unmatched, row.Cell)
+			}
+			continue
+		}
+		for column, f := range row.Figures {
+			m := t.Metrics[column]
+			fields := []string{row.Name(fixed), m.Name, m.Unit.FormatEstimate(row.Base.Estimate(m)), m.Unit.FormatEstimate(f.Estimate), "", "shown only"}
+			if column < t.Tested {
+				fields[5] = row.Verdict(column)
+			}
+			if f.Change != nil {
+				fields[4], fields[5] = f.Change.Percent(), fields[5]+" ("+f.Change.Evidence()+")"
+			}
+			for i, field := range fields {
+				fields[i] = markdown(field)
+			}
+			line := "| " + strings.Join(fields, " | ") + " |\n"
+			if slices.ContainsFunc(d.Regressions, func(r analysis.Regression) bool {
+				return r.Cell == row.Cell && (r.Metric == m.Name || r.Metric == "" && column == 0)
+			}) {
+				bad = append(bad, line)
+			} else {
+				rest = append(rest, line)
+			}
+		}
+	}
+	table := func(lines []string) {
+		fmt.Fprint(w, "\n| Cell | Metric | Before | After | Change | Verdict |\n| --- | --- | ---: | ---: | ---: | --- |\n")
+		fmt.Fprint(w, strings.Join(lines[:min(len(lines), mostRows)], ""))
+		if len(lines) > mostRows {
+			fmt.Fprintf(w, "\n%d more rows are left out; `--json` has them all.\n", len(lines)-mostRows)
+		}
+	}
+	if len(bad) > 0 {
+		table(bad)
+	}
+	if len(rest) > 0 {
+		fmt.Fprintf(w, "\n<details><summary>%s without a regression</summary>\n", analysis.Plural(len(rest), "row"))
+		table(rest)
+		fmt.Fprint(w, "\n</details>\n")
+	}
+	var notes []string
+	if len(compared) > 0 {
+		varying := slices.DeleteFunc(analysis.Axes(compared), func(a analysis.Axis) bool { return slices.Contains(fixed, a) || a.Name() != string(a) })
+		if common := compared[0].Without(varying...).String(); common != "" {
+			notes = append(notes, "All cells: "+common+".")
+		}
+		notes = append(notes, "Figures are medians with 95% intervals; verdicts are corrected for "+analysis.Plural(t.Comparisons, "comparison")+".")
+	}
+	if len(unmatched) > 0 {
+		notes = append(notes, "Not compared, for lack of a match: "+listCells(unmatched, nil)+".")
+	}
+	for _, warning := range t.Warnings {
+		notes = append(notes, "Warning: "+warning.String())
+	}
+	fmt.Fprintln(w)
+	for _, note := range notes {
+		fmt.Fprintln(w, "-", markdown(note))
+	}
+}
+
+// markdown escapes text so that it stays text, also in a table. Brackets alone
+// make no link, so those of intervals stay readable.
+func markdown(text string) string {
+	return strings.NewReplacer(
+		`\`, `\\`, "`", "\\`", "*", `\*`, "~", `\~`, "|", `\|`, "$", `\$`, "](", `]\(`, "][", `]\[`, " _", ` \_`,
+		"<0", "<0", "<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;",
+	).Replace(" " + plain(text))[1:]
+}

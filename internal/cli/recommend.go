@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gcfarm/gcfarm/internal/analysis"
+)
+
+func newRecommendCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "recommend SWEEP",
+		GroupID: groupAnalyse,
+		Short:   "Name the best configuration that meets your requirements",
+		Long: `Recommend names, for each workload and hardware class, the best configuration that
+meets every requirement across its whole 95% interval, with the runners-up that
+the trials cannot tell from it. If nothing meets the requirements for some
+workload, it says which and exits 1.
+
+--price defines the metric cost, from CPUs and peak RSS, and adds a ranking across
+the hardware classes that have a price.
+
+` + sweepArgumentHelp,
+		Example: `  gcfarm recommend latest --require 'latency_p99<=20ms' --minimize cpus,heap
+  gcfarm recommend latest --require 'pause_max<10ms' --price epyc:cpu=0.03,gib=0.004`,
+		Args: cobra.ExactArgs(1),
+	}
+	flags := addAnalysisFlags(cmd)
+	require := cmd.Flags().StringArray("require", nil, "a `BOUND` such as 'latency_p99<=20ms' or 'mmu_10ms>=50%'; may be repeated")
+	minimize := cmd.Flags().StringSlice("minimize", nil, "order by each of these `METRICS` in turn, best first (default cpus,heap, or cost with --price)")
+	prices := cmd.Flags().StringArray("price", nil, "what a hardware class charges, as `CLASS:cpu=X,gib=Y`; may be repeated")
+	asJSON := cmd.Flags().Bool("json", false, "print the recommendation as JSON")
+	_ = cmd.RegisterFlagCompletionFunc("minimize", completeMetrics) // fails only for an unknown flag
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sweeps, err := flags.load(cmd, args)
+		if err != nil {
+			return err
+		}
+		noteUnfinished(cmd.ErrOrStderr(), sweeps)
+		options, err := analysis.ParseRecommendOptions(*require, *minimize, *prices, sweeps[0].cells)
+		if err != nil {
+			return usageError(err)
+		}
+		r := analysis.Recommend(sweeps[0].cells, options)
+		if *asJSON {
+			err = printJSON(cmd.OutOrStdout(), r)
+		} else {
+			err = printRecommendation(cmd.OutOrStdout(), r)
+		}
+		if err == nil && !r.Satisfied() {
+			return errors.New("for some workload, no configuration meets the requirements")
+		}
+		return err
+	}
+	return cmd
+}
+
+func printRecommendation(w io.Writer, r *analysis.Recommendation) error {
+	var out bytes.Buffer
+	if len(r.Require) > 0 {
+		fmt.Fprintln(&out, "Required:  ", plain(strings.Join(r.Require, ", ")))
+	}
+	fmt.Fprintln(&out, "Ordered by:", plain(strings.Join(r.Order, ", then ")))
+	for _, pick := range r.Picks {
+		heading := pick.Workload
+		if pick.Hardware != "" {
+			heading += " on " + pick.Hardware
+		}
+		printPick(&out, heading, pick, r.Metrics, []analysis.Axis{analysis.Workload, analysis.Hardware})
+	}
+	for _, pick := range r.Overall {
+		printPick(&out, pick.Workload+" across the priced classes", pick, r.Metrics, []analysis.Axis{analysis.Workload})
+	}
+	printWarnings(&out, r.Warnings)
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func printPick(w io.Writer, heading string, pick analysis.Pick, metrics []analysis.Metric, fixed []analysis.Axis) {
+	fmt.Fprintf(w, "\n%s: %d of %s qualified\n", plain(heading), pick.Qualified, analysis.Plural(pick.Considered, "configuration"))
+	for _, unmet := range pick.Unmet {
+		fmt.Fprintln(w, " ", plain(unmet.Reason))
+	}
+	if pick.Best == nil {
+		return
+	}
+	table := newTable(w)
+	header := []string{"", "configuration"}
+	for _, m := range metrics {
+		header = append(header, m.Name)
+	}
+	fmt.Fprintln(table, "  "+strings.ToUpper(tabbed(header)))
+	line := func(rank string, choice analysis.Choice) {
+		fields := []string{rank, choice.Name(fixed)}
+		for _, m := range metrics {
+			fields = append(fields, m.Unit.FormatEstimate(choice.Figures[m.Name]))
+		}
+		fmt.Fprintln(table, "  "+tabbed(fields))
+	}
+	line("best", *pick.Best)
+	for _, choice := range pick.RunnersUp {
+		line("runner-up", choice)
+	}
+	table.Flush()
+}
