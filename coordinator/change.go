@@ -1,0 +1,117 @@
+package coordinator
+
+import (
+	"errors"
+	"math"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store"
+)
+
+// A change is one transaction, and what must follow once it is committed.
+type change struct {
+	*store.Tx
+	// touched holds the sweeps that it wrote to.
+	touched map[*run]bool
+	// wrote marks a write that belongs to no running sweep.
+	wrote bool
+	// more says that work was left for the next change, to keep this one short.
+	more bool
+
+	outbox []outgoing
+	stored []trial.Status
+	ended  []*run
+}
+
+// errUnchanged rolls back a change that has nothing to commit.
+var errUnchanged = errors.New("unchanged")
+
+// change runs fn and then the scheduler in one transaction. An error from fn is
+// a failure of the store, never of a request: those are checked before.
+func (c *Coordinator) change(fn func(*change) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stale {
+		if err := c.load(); err != nil {
+			return c.failed(err)
+		}
+	}
+	ch := &change{touched: map[*run]bool{}}
+	err := c.store.Update(func(tx *store.Tx) error {
+		ch.Tx = tx
+		if err := fn(ch); err != nil {
+			return err
+		}
+		if err := c.schedule(ch); err != nil {
+			return err
+		}
+		for r := range ch.touched {
+			if err := tx.PutSweep(&r.Sweep); err != nil {
+				return err
+			}
+		}
+		if len(ch.touched) == 0 && !ch.wrote && c.storeFault.Load() == nil {
+			return errUnchanged
+		}
+		return nil
+	})
+	if errors.Is(err, errUnchanged) {
+		return nil
+	}
+	if err != nil {
+		// Memory is now ahead of the store.
+		c.stale = true
+		return c.failed(errors.Join(err, c.load()))
+	}
+	c.committed(ch)
+	return nil
+}
+
+func (c *Coordinator) failed(err error) error {
+	if c.storeFault.Swap(&err) == nil {
+		c.log.Error("cannot write to the store; results wait until that is possible", "error", err)
+	}
+	c.metrics.storeErrors.Inc()
+	return err
+}
+
+func (c *Coordinator) committed(ch *change) {
+	if c.storeFault.Swap(nil) != nil {
+		c.log.Info("the store can be written again")
+	}
+	c.queues.post(ch.outbox)
+	for _, status := range ch.stored {
+		c.metrics.trials.WithLabelValues(string(status)).Inc()
+	}
+	for _, r := range ch.ended {
+		c.log.Info("sweep ended", "sweep", r.ID, "state", stateOf(&r.Sweep), "trials", r.Total, "ok", r.Statuses[trial.OK])
+	}
+	if ch.more {
+		c.scheduleSoon()
+	}
+}
+
+// load rebuilds memory from the store.
+func (c *Coordinator) load() error {
+	const page = 1000
+	runs := map[string]*run{}
+	err := c.store.View(func(tx *store.Tx) error {
+		for before := uint64(math.MaxUint64); ; {
+			sweeps, err := tx.Sweeps(before, page)
+			if err != nil || len(sweeps) == 0 {
+				return err
+			}
+			for _, s := range sweeps {
+				if before = s.Number; s.EndedAt.IsZero() {
+					if runs[s.ID], err = loadRun(tx, s); err != nil {
+						return err
+					}
+				}
+			}
+		}
+	})
+	if err == nil {
+		c.runs, c.stale = runs, false
+	}
+	return err
+}

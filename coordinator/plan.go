@@ -1,0 +1,129 @@
+package coordinator
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store"
+)
+
+// A plan is a sweep expanded for the fleet of one moment.
+type plan struct {
+	cells    []store.Cell
+	searches []store.Search
+	hardware []string
+	warnings []trial.Warning
+}
+
+func expand(definition *sweep.Sweep, fleet *fleet) (*plan, error) {
+	cells, err := definition.Cells(fleet.classes())
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{cells: make([]store.Cell, 0, len(cells))}
+	searches := map[string]int{}
+	skipped := map[wire.Need]bool{}
+	for _, c := range cells {
+		stored := store.Cell{
+			Spec: definition.Spec(c, 0), Hardware: c.Hardware, Build: c.Build, Multiple: c.Heap.Multiple, Unsupported: c.Unsupported,
+		}
+		if len(definition.Hardware) == 0 && c.Unsupported == "" {
+			need := wire.NeedOf(stored.Spec, c.Hardware, c.Build)
+			need.CPUs = 0
+			if _, ok := skipped[need]; !ok {
+				skipped[need] = p.skips(need, fleet)
+			}
+			if skipped[need] {
+				continue
+			}
+		}
+		if c.Heap.Multiple != 0 && c.Unsupported == "" {
+			stored.Search = p.searchFor(definition, c, searches)
+		}
+		if c.Hardware != "" && !slices.Contains(p.hardware, c.Hardware) {
+			p.hardware = append(p.hardware, c.Hardware)
+		}
+		p.cells = append(p.cells, stored)
+	}
+	return p, nil
+}
+
+// skips reports whether to leave a need out because its class lacks software
+// that another class has. The user did not ask for this class, so the sweep
+// should not wait for it.
+func (p *plan) skips(need wire.Need, fleet *fleet) bool {
+	var lack error
+	elsewhere := false
+	for _, g := range fleet.groups {
+		err := g.offer.CheckSoftware(need)
+		switch {
+		case g.offer.Hardware != need.Hardware:
+			elsewhere = elsewhere || err == nil
+		case err == nil:
+			return false
+		default:
+			lack = err
+		}
+	}
+	if lack == nil || !elsewhere {
+		return false
+	}
+	p.warnings = addWarning(p.warnings, "hardware-skipped", fmt.Sprintf("some cells are left out on hardware %q: %v", need.Hardware, lack))
+	return true
+}
+
+// maxWarnings keeps a sweep's record small, since each change rewrites it.
+const maxWarnings = 20
+
+func addWarning(warnings []trial.Warning, code, message string) []trial.Warning {
+	if w := (trial.Warning{Code: code, Message: message}); len(warnings) < maxWarnings && !slices.Contains(warnings, w) {
+		return append(warnings, w)
+	}
+	return warnings
+}
+
+// adopt stores a plan and makes it the sweep's.
+func (r *run) adopt(ch *change, p *plan) error {
+	if err := ch.PutCells(r.ID, p.cells); err != nil {
+		return err
+	}
+	for i := range p.searches {
+		if err := recall(ch.Tx, &p.searches[i]); err != nil {
+			return err
+		}
+		if err := ch.PutSearch(r.ID, i, &p.searches[i]); err != nil {
+			return err
+		}
+	}
+	r.Planned, r.Cells, r.Total, r.Hardware = true, len(p.cells), 0, p.hardware
+	r.Warnings = append(r.Warnings, p.warnings...)
+	planned, err := loadRun(ch.Tx, r.Sweep)
+	if err != nil {
+		return err
+	}
+	*r, ch.touched[r] = *planned, true
+	return nil
+}
+
+// planLate plans a sweep that was accepted while there was no worker.
+func (r *run) planLate(ch *change, fleet *fleet) error {
+	data, err := ch.Definition(r.ID)
+	if err != nil {
+		return err
+	}
+	var definition sweep.Sweep
+	var p *plan
+	if err = json.Unmarshal(data, &definition); err == nil {
+		p, err = expand(&definition, fleet)
+	}
+	if err != nil {
+		// Too late to refuse it: with these classes it is too large, or empty.
+		r.Cancelled = true
+		p = &plan{warnings: addWarning(nil, "not-planned", fmt.Sprintf("the sweep cannot run on hardware %q: %v", fleet.classes(), err))}
+	}
+	return r.adopt(ch, p)
+}

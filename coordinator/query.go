@@ -1,0 +1,136 @@
+package coordinator
+
+import (
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store"
+)
+
+// findIn resolves a sweep's ID, a unique prefix of one, or "latest".
+func findIn(tx *store.Tx, ref string) (store.Sweep, error) {
+	s, err := tx.Sweep(ref)
+	if errors.Is(err, store.ErrAmbiguous) {
+		err = classified{ErrInvalid, err}
+	}
+	return s, err
+}
+
+func (c *Coordinator) find(ref string) (store.Sweep, error) {
+	return readSweep(c, ref, func(_ *store.Tx, s store.Sweep) (store.Sweep, error) { return s, nil })
+}
+
+// readSweep resolves ref and reads from that sweep, in one snapshot.
+func readSweep[T any](c *Coordinator, ref string, read func(*store.Tx, store.Sweep) (T, error)) (value T, err error) {
+	err = c.store.View(func(tx *store.Tx) error {
+		s, err := findIn(tx, ref)
+		if err == nil {
+			value, err = read(tx, s)
+		}
+		return err
+	})
+	return value, err
+}
+
+// Source returns the file that a sweep was submitted as. An import has none.
+func (c *Coordinator) Source(ref string) ([]byte, error) {
+	return readSweep(c, ref, func(tx *store.Tx, s store.Sweep) ([]byte, error) { return tx.Source(s.ID) })
+}
+
+// Summaries returns a sweep's finished trials, round by round, without their
+// timelines and retainers.
+func (c *Coordinator) Summaries(ref string) ([]trial.Record, error) {
+	return readSweep(c, ref, func(tx *store.Tx, s store.Sweep) ([]trial.Record, error) { return tx.Summaries(s.ID) })
+}
+
+// Export calls fn with each of a sweep's finished trials, whole. It takes
+// constant memory, and a slow fn holds up nothing else.
+func (c *Coordinator) Export(ref string, fn func(trial.Record) error) error {
+	s, err := c.find(ref)
+	if err != nil {
+		return err
+	}
+	return c.store.Scan(s.ID, fn)
+}
+
+// Trial returns a finished trial's whole record.
+func (c *Coordinator) Trial(id string) (record trial.Record, err error) {
+	key, err := store.ParseKey(id)
+	if err != nil {
+		return record, err
+	}
+	err = c.store.View(func(tx *store.Tx) (err error) {
+		record, err = tx.Result(key)
+		return err
+	})
+	return record, err
+}
+
+// Artifact opens one of the files that a trial's record lists.
+func (c *Coordinator) Artifact(trialID, name string) (*io.SectionReader, error) {
+	key, err := store.ParseKey(trialID)
+	if err != nil {
+		return nil, err
+	}
+	return c.store.Artifact(key, name)
+}
+
+// History returns the summaries of a trial's cell, over all builds, in the latest
+// sweeps that measured it: at most limit sweeps, oldest first.
+func (c *Coordinator) History(trialID string, limit int) (history []wire.CellRun, err error) {
+	key, err := store.ParseKey(trialID)
+	if err != nil {
+		return nil, err
+	}
+	limit = pageSize(limit)
+	err = c.store.View(func(tx *store.Tx) error {
+		cell, err := tx.Cell(key.Sweep, key.Cell)
+		if err != nil {
+			return err
+		}
+		for before := uint64(math.MaxUint64); len(history) < limit; {
+			sweeps, err := tx.Sweeps(before, limit-len(history))
+			if err != nil || len(sweeps) == 0 {
+				return err
+			}
+			for _, s := range sweeps {
+				records, err := recordsLike(tx, &s, &cell)
+				if err != nil {
+					return err
+				}
+				if before = s.Number; len(records) > 0 {
+					history = append(history, wire.CellRun{Sweep: statusOf(&s), Records: records})
+				}
+			}
+		}
+		return nil
+	})
+	slices.Reverse(history)
+	return history, err
+}
+
+func recordsLike(tx *store.Tx, s *store.Sweep, cell *store.Cell) ([]trial.Record, error) {
+	cells, err := tx.CellsLike(s.ID, cell)
+	if err != nil {
+		return nil, err
+	}
+	var records []trial.Record
+	for _, i := range cells {
+		for repeat := range s.MaxRepeats {
+			r, err := tx.Summary(store.Key{Sweep: s.ID, Cell: i, Repeat: repeat})
+			if err == nil {
+				records = append(records, r)
+			} else if !errors.Is(err, store.ErrNotFound) {
+				return nil, err
+			}
+		}
+	}
+	return records, nil
+}
+
+// Backup returns a consistent copy of the store, and its size.
+func (c *Coordinator) Backup() (io.ReadCloser, int64, error) { return c.store.Snapshot() }

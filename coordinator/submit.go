@@ -1,0 +1,171 @@
+package coordinator
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store"
+)
+
+const maxKeyBytes = 256
+
+// Submit checks a sweep file and commits the sweep. A repeat with the same
+// idempotency key, unless that is empty, returns the first sweep.
+func (c *Coordinator) Submit(ctx context.Context, source []byte, idempotencyKey string) (wire.SweepStatus, error) {
+	s, err := newSweep(source, idempotencyKey)
+	if err != nil {
+		return wire.SweepStatus{}, err
+	}
+	// Look first: the file may name a program whose worker has gone since.
+	var first store.Sweep
+	if c.store.View(func(tx *store.Tx) (err error) {
+		first, err = tx.SweepWithKey(idempotencyKey)
+		return err
+	}) == nil {
+		return c.repeated(&first, &s)
+	}
+	select {
+	case <-ctx.Done():
+		return wire.SweepStatus{}, ctx.Err()
+	case <-time.After(time.Until(c.roster.settledAt)):
+	}
+
+	definition, err := sweep.Parse("sweep", source, c.Catalog())
+	if err != nil {
+		return wire.SweepStatus{}, classified{ErrInvalid, err}
+	}
+	fleet := c.roster.fleet()
+	p, err := expand(definition, fleet)
+	if err != nil {
+		return wire.SweepStatus{}, classified{ErrInvalid, err}
+	}
+	encoded, err := json.Marshal(definition)
+	if err != nil {
+		return wire.SweepStatus{}, err
+	}
+	s.Name, s.Labels, s.Seed = definition.Name, definition.Labels, mathrand.Uint64()
+	s.MinRepeats, s.MaxRepeats, s.Precision = definition.Repeats.Min, definition.Repeats.Max, definition.Repeats.Precision
+	s.Cells, s.Total = len(p.cells), len(p.cells)*s.MaxRepeats
+	return c.create(&s, source, encoded, func(ch *change) error {
+		r, err := loadRun(ch.Tx, s)
+		if err != nil {
+			return err
+		}
+		c.runs[s.ID] = r
+		if len(definition.Hardware) == 0 && len(fleet.groups) == 0 {
+			return nil // it is planned when the first worker comes
+		}
+		return r.adopt(ch, p)
+	})
+}
+
+func newSweep(content []byte, idempotencyKey string) (store.Sweep, error) {
+	if len(idempotencyKey) > maxKeyBytes {
+		return store.Sweep{}, classified{ErrInvalid, fmt.Errorf("the idempotency key is longer than %d bytes", maxKeyBytes)}
+	}
+	var id [6]byte
+	_, _ = rand.Read(id[:]) // never fails
+	digest := sha256.Sum256(content)
+	return store.Sweep{
+		ID: hex.EncodeToString(id[:]), IdempotencyKey: idempotencyKey, Digest: hex.EncodeToString(digest[:16]), CreatedAt: time.Now().UTC(),
+	}, nil
+}
+
+// create commits a new sweep and whatever fill adds to it, unless its
+// idempotency key is known.
+func (c *Coordinator) create(s *store.Sweep, source, definition []byte, fill func(*change) error) (wire.SweepStatus, error) {
+	var first *store.Sweep
+	err := c.change(func(ch *change) error {
+		if known, err := ch.SweepWithKey(s.IdempotencyKey); !errors.Is(err, store.ErrNotFound) {
+			first = &known
+			return err
+		}
+		ch.wrote = true
+		if err := ch.CreateSweep(s, source, definition); err != nil {
+			return err
+		}
+		return fill(ch)
+	})
+	switch {
+	case err != nil:
+		return wire.SweepStatus{}, fmt.Errorf("the sweep was not accepted: %w", err)
+	case first != nil:
+		return c.repeated(first, s)
+	}
+	c.log.Info("sweep accepted", "sweep", s.ID, "name", s.Name, "cells", s.Cells, "trials", s.Total)
+	return c.Sweep(s.ID)
+}
+
+func (c *Coordinator) repeated(first, again *store.Sweep) (wire.SweepStatus, error) {
+	if first.Digest != again.Digest {
+		return wire.SweepStatus{}, classified{ErrConflict, fmt.Errorf("the idempotency key was used for another sweep, %s", first.ID)}
+	}
+	return c.Sweep(first.ID)
+}
+
+// Cancel stops a sweep, and returns once each of its unfinished trials has a
+// result with the status "cancelled". A sweep that has ended is left as it is.
+func (c *Coordinator) Cancel(ctx context.Context, ref string) (wire.SweepStatus, error) {
+	s, err := c.find(ref)
+	if err != nil || !s.EndedAt.IsZero() {
+		return statusOf(&s), err
+	}
+	for first := true; s.EndedAt.IsZero(); first = false {
+		err := c.change(func(ch *change) error {
+			if r := c.runs[s.ID]; r != nil && !r.Cancelled {
+				return r.cancel(ch)
+			}
+			return nil
+		})
+		if err != nil {
+			return wire.SweepStatus{}, fmt.Errorf("cancel sweep %s: %w", s.ID, err)
+		}
+		if first {
+			c.withdraw(ctx, s.ID)
+		}
+		if s, err = c.find(s.ID); err != nil || ctx.Err() != nil {
+			return wire.SweepStatus{}, errors.Join(err, ctx.Err())
+		}
+	}
+	return statusOf(&s), nil
+}
+
+// withdraw hastens what recovery and the next heartbeats would do anyway: it
+// removes a sweep's jobs, and has workers learn that their trials are unwanted.
+func (c *Coordinator) withdraw(ctx context.Context, sweepID string) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if work, err := c.queues.js.Stream(ctx, wire.WorkStream); err == nil {
+		_ = work.Purge(ctx, jetstream.WithPurgeSubject(wire.WorkSubject("*", sweepID, "*")))
+	}
+	c.rollCall()
+}
+
+// Delete removes a sweep that has ended, with its results and artifacts.
+func (c *Coordinator) Delete(_ context.Context, ref string) error {
+	var s store.Sweep
+	err := c.store.Update(func(tx *store.Tx) (err error) {
+		if s, err = findIn(tx, ref); err != nil {
+			return err
+		}
+		if s.EndedAt.IsZero() {
+			return classified{ErrConflict, fmt.Errorf("sweep %s is still running; cancel it first", s.ID)}
+		}
+		return tx.DeleteSweep(&s)
+	})
+	if err == nil {
+		c.log.Info("sweep deleted", "sweep", s.ID)
+	}
+	return err
+}

@@ -1,0 +1,85 @@
+// Package worker runs a farm's trials on this machine: one at a time, each in a
+// fresh process on cores of its own.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/gcfarm/gcfarm/internal/agent"
+	"github.com/gcfarm/gcfarm/internal/runner"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+)
+
+// Config says what a worker offers. Its zero value is the whole machine, with
+// the runtimes on the PATH.
+type Config struct {
+	// Name appears in each of its records, and is the host's name by default.
+	Name string
+	// Hardware replaces the class name that is derived from the machine.
+	Hardware string
+	// CPUSet narrows the CPUs, as in "0-3,8".
+	CPUSet string
+	// Programs is the path of a programs file.
+	Programs string
+	// Builds maps names to other gcfarm executables.
+	Builds map[string]string
+	Logger *slog.Logger
+}
+
+// Worker is a machine's offer to a farm.
+type Worker struct {
+	name   string
+	runner *runner.Runner
+	log    *slog.Logger
+}
+
+// New looks at the machine, its runtimes and the builds. An error means that the
+// configuration is wrong.
+func New(config Config) (*Worker, error) {
+	r, err := runner.New(runner.Config{
+		CPUSet: config.CPUSet, Hardware: config.Hardware, ProgramsFile: config.Programs, Builds: config.Builds,
+	})
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname() // there is a fallback
+	name := cmp.Or(config.Name, host, "worker")
+	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	return &Worker{name: name, runner: r, log: log.With("worker", name)}, nil
+}
+
+// Name returns the worker's name.
+func (w *Worker) Name() string { return w.name }
+
+// Run takes trials over a connection that reconnects by itself. When ctx ends it
+// stops its trial, hands that back and returns nil. It returns an error if the
+// coordinator refuses the worker.
+func (w *Worker) Run(ctx context.Context, nc *nats.Conn) error {
+	builds := maps.Clone(w.runner.Builds())
+	own := builds[""]
+	delete(builds, "")
+	return agent.Run(ctx, nc, agent.Config{
+		Worker: wire.Worker{
+			Name: w.name, CPUList: w.runner.CPUs(), Machine: new(w.runner.Machine()), BuildID: own,
+			Offer: wire.Offer{
+				Hardware: w.runner.Hardware(), CPUs: len(w.runner.CPUs()), Builds: slices.Sorted(maps.Keys(builds)), Offer: w.runner.Offer(),
+			},
+		},
+		Catalog: w.runner.Catalog(), Execute: w.execute, Logger: w.log,
+	})
+}
+
+func (w *Worker) execute(ctx context.Context, a agent.Assignment) trial.Record {
+	return w.runner.Run(ctx, runner.Job{
+		Spec: a.Spec, Build: a.Build, ArtifactDir: a.ArtifactDir, Started: a.Started,
+		Waiting: func() { w.log.Info("waiting for cores that another trial on this host uses", "cpus", a.Spec.CPUs) },
+	})
+}
