@@ -77,6 +77,12 @@ func (w Workload) RunsOn(collector string) error {
 	return fmt.Errorf("workload %s runs only on %s, not on %s", w.Name, strings.Join(owners, " and "), collector)
 }
 
+// CollectorNames lists the collectors.
+func (c Catalog) CollectorNames() []string { return namesOf(c.Collectors, collectorName) }
+
+// WorkloadNames lists the workloads.
+func (c Catalog) WorkloadNames() []string { return namesOf(c.Workloads, workloadName) }
+
 // Collector finds a collector by its name, in any letter case.
 func (c Catalog) Collector(name string) (Collector, error) {
 	return find("collector", name, c.Collectors, collectorName)

@@ -16,10 +16,7 @@ func Match(what, name string, valid []string) (string, error) {
 
 func find[T any](what, name string, items []T, nameOf func(T) string) (T, error) {
 	name = strings.TrimSpace(name)
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = nameOf(item)
-	}
+	names := namesOf(items, nameOf)
 	i := slices.Index(names, name)
 	if i < 0 {
 		i = slices.IndexFunc(names, func(valid string) bool { return strings.EqualFold(valid, name) })
@@ -29,6 +26,14 @@ func find[T any](what, name string, items []T, nameOf func(T) string) (T, error)
 		return none, fmt.Errorf("unknown %s %q; %s", what, name, suggestion(name, names))
 	}
 	return items[i], nil
+}
+
+func namesOf[T any](items []T, nameOf func(T) string) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = nameOf(item)
+	}
+	return names
 }
 
 // suggestion offers the nearest name, and all of them if even that is far off.

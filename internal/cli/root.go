@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gcfarm/gcfarm/internal/runner"
 )
 
 // The sections of the help text.
@@ -39,6 +41,8 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	switch {
 	case err == nil:
 		return 0
+	case ctx.Err() != nil && err.Error() == context.Canceled.Error():
+		err = errors.New("interrupted")
 	case !started:
 		fmt.Fprintf(stderr, "gcfarm: %s\nRun '%s --help' for usage.\n", plainLines(err.Error()), cmd.CommandPath())
 		return exitUsage
@@ -55,6 +59,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Benchmark garbage collectors across heap sizes, CPU counts and machines",
 		Long: `gcfarm measures which garbage collector suits a workload, at which heap size
 and CPU count, on which hardware. Start with "gcfarm demo".`,
+		Version:       runner.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -63,6 +68,9 @@ and CPU count, on which hardware. Start with "gcfarm demo".`,
 		&cobra.Group{ID: groupAnalyse, Title: "Analyse results:"},
 		&cobra.Group{ID: groupOperate, Title: "Operate a farm:"},
 	)
+	root.AddCommand(newRunCommand(), newSubmitCommand(), newStatusCommand(), newCancelCommand(), newListCommand(),
+		newWorkersCommand(), newDeleteCommand(), newVersionCommand())
 	root.AddCommand(slices.Concat(farmCommands(), dashCommands(), runtimesCommands(), engineCommands())...)
+	addCompletions(root)
 	return root
 }

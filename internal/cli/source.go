@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,10 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/analysis"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
@@ -23,11 +26,16 @@ type sweepSource struct {
 	Finished bool
 	// Trials streams the records. An error ends the sequence.
 	Trials func(context.Context) iter.Seq2[trial.Record, error]
+	// stored is the coordinator's status, and nil for a file.
+	stored *wire.SweepStatus
 }
 
 // openSweep resolves an ID, a unique prefix of one, "latest", a file of JSON
 // Lines, or "-" for such lines on standard input.
 func (s *serverFlags) openSweep(ctx context.Context, arg string) (*sweepSource, error) {
+	if arg == "" {
+		return nil, usageErrorf("the SWEEP argument is empty")
+	}
 	if namesFile(arg) {
 		return s.openFile(arg)
 	}
@@ -43,6 +51,7 @@ func (s *serverFlags) openSweep(ctx context.Context, arg string) (*sweepSource, 
 		Name:     status.ID,
 		Finished: status.State == wire.Done,
 		Trials:   func(ctx context.Context) iter.Seq2[trial.Record, error] { return c.Trials(ctx, status.ID) },
+		stored:   &status,
 	}, nil
 }
 
@@ -84,6 +93,32 @@ func (s *serverFlags) openFile(path string) (*sweepSource, error) {
 		Finished: true,
 		Trials:   func(context.Context) iter.Seq2[trial.Record, error] { return trials },
 	}, nil
+}
+
+// status returns the sweep's status, which for a file means counting its trials.
+func (s *sweepSource) status(ctx context.Context) (wire.SweepStatus, error) {
+	if s.stored != nil {
+		return *s.stored, nil
+	}
+	status := wire.SweepStatus{Name: s.Name, State: wire.Done, Statuses: map[trial.Status]int{}}
+	cells := map[string]bool{}
+	for record, err := range s.Trials(ctx) {
+		if err != nil {
+			return status, err
+		}
+		status.ID = cmp.Or(status.ID, record.Sweep)
+		status.Total++
+		status.Statuses[record.Status]++
+		cells[analysis.ConfigOf(&record).Key()] = true
+		if record.Hardware != "" && !slices.Contains(status.Hardware, record.Hardware) {
+			status.Hardware = append(status.Hardware, record.Hardware)
+		}
+	}
+	status.Finished, status.Cells = status.Total, len(cells)
+	if status.Statuses[trial.Cancelled] > 0 {
+		status.State = wire.Cancelled
+	}
+	return status, nil
 }
 
 // Records reads all the trials into memory.

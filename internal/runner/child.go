@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -103,5 +104,8 @@ func (req request) measure() trial.Record {
 	if catalog.KindOf(req.Spec.Collector) == catalog.Engine {
 		return runOnEngine(req.Spec, req.ArtifactDir)
 	}
-	return failed(req.Spec, trial.Unsupported, "this build has no collector "+req.Spec.Collector)
+	if req.ShowOutput {
+		req.Programs.Output = os.Stdout
+	}
+	return req.Programs.Run(context.Background(), req.Spec, req.DriverCPUs)
 }

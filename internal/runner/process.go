@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -17,6 +18,10 @@ import (
 	"github.com/gcfarm/gcfarm/internal/trial"
 )
 
+// runtimeGrace lets a real runtime's adapter report the timeout itself, since it
+// knows what the trial was waiting for.
+const runtimeGrace = 2 * time.Second
+
 var errTimeout = errors.New("timeout")
 
 // execute runs the trial process on reserved cores, and explains how it ended.
@@ -24,8 +29,10 @@ func (r *Runner) execute(ctx context.Context, job Job, cores *machine.Reservatio
 	spec, executable := job.Spec, r.builds[job.Build]
 	id, err := executable.identify()
 	req := request{Spec: spec, Locks: len(cores.Locks), ArtifactDir: job.ArtifactDir, CPUProfile: job.CPUProfile}
+	var grace time.Duration
 	if err == nil && catalog.KindOf(spec.Collector) != catalog.Engine {
-		req.Programs, req.DriverCPUs = r.programs, cores.DriverCPUs
+		req.Programs, req.DriverCPUs, req.ShowOutput = r.programs, cores.DriverCPUs, job.Output != nil
+		grace = runtimeGrace
 		req.Scratch, err = os.MkdirTemp("", "gcfarm-trial-")
 		defer os.RemoveAll(req.Scratch)
 	}
@@ -34,13 +41,13 @@ func (r *Runner) execute(ctx context.Context, job Job, cores *machine.Reservatio
 	}
 
 	watch, started := r.host.Watch(cores.Placement), time.Now()
-	p, err := start(executable.path, req, cores)
+	p, err := start(executable.path, req, cores, job.Output)
 	if err != nil {
 		return failed(spec, trial.Crashed, "cannot start: "+err.Error())
 	}
 	if spec.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, spec.Timeout, errTimeout)
+		ctx, cancel = context.WithTimeoutCause(ctx, spec.Timeout+grace, errTimeout)
 		defer cancel()
 	}
 	record, delivered := p.wait(ctx)
@@ -88,7 +95,7 @@ type process struct {
 	stderr   tail
 }
 
-func start(path string, req request, cores *machine.Reservation) (*process, error) {
+func start(path string, req request, cores *machine.Reservation, output io.Writer) (*process, error) {
 	message, err := json.Marshal(req)
 	if err != nil {
 		return nil, err
@@ -110,6 +117,7 @@ func start(path string, req request, cores *machine.Reservation) (*process, erro
 		Path:        path,
 		Args:        []string{"gcfarm", trialArgument},
 		Env:         trialEnvironment(),
+		Stdout:      output,
 		Stderr:      &p.stderr,
 		ExtraFiles:  append([]*os.File{theirRequest, theirRecord}, cores.Locks...),
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},

@@ -39,5 +39,6 @@ type request struct {
 	// The rest is for real runtimes only.
 	Programs   *runtimes.Host `json:"programs,omitempty"`
 	DriverCPUs []int          `json:"driver_cpus,omitempty"`
+	ShowOutput bool           `json:"show_output,omitempty"`
 	Scratch    string         `json:"scratch,omitempty"`
 }

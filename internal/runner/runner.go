@@ -19,6 +19,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -66,6 +67,8 @@ type Job struct {
 	ArtifactDir string
 	// CPUProfile is a file for a Go CPU profile of the trial process.
 	CPUProfile string
+	// Output, if set, receives what a user's program prints.
+	Output io.Writer
 	// Waiting, if set, is called if the trial must wait for cores, and Started
 	// once it has them.
 	Waiting func()

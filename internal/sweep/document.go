@@ -18,7 +18,7 @@ import (
 // readDocument turns the bytes of a YAML or JSON file into a tree.
 func readDocument(data []byte) (*node, error) {
 	if len(data) > MaxFileBytes {
-		return nil, errors.New("the file is larger than the limit of 1 MiB")
+		return nil, ErrTooLarge
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))

@@ -2,8 +2,15 @@ package sweep
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 )
+
+// Unnamed stands in an error for the name of a file that has none.
+const Unnamed = "sweep"
+
+// ErrTooLarge refuses a file of more than MaxFileBytes.
+var ErrTooLarge = errors.New("the file is too large: the limit is 1 MiB")
 
 // Error says what is wrong with a sweep file, and where.
 type Error struct {
@@ -18,7 +25,7 @@ type Error struct {
 func (e *Error) Error() string {
 	switch {
 	case e.Line > 0:
-		return fmt.Sprintf("%s:%d:%d: %s", cmp.Or(e.File, "sweep"), e.Line, e.Column, e.Message)
+		return fmt.Sprintf("%s:%d:%d: %s", cmp.Or(e.File, Unnamed), e.Line, e.Column, e.Message)
 	case e.File != "":
 		return e.File + ": " + e.Message
 	}

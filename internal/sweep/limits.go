@@ -11,7 +11,7 @@ import (
 // depth, width and the length of keys. These limits, far above any real sweep,
 // are checked before each of its stages.
 const (
-	maxMarks      = 20_000
+	maxMarks      = 10_000
 	maxValues     = 20_000
 	maxDepth      = 16
 	maxKeyBytes   = 128
@@ -20,22 +20,23 @@ const (
 
 // checkText bounds the number of tokens, each of which needs a mark or a line.
 func checkText(text string) error {
-	marks := 0
+	marks, comments := 0, 0
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		marks++
 		if line[0] == '#' && !strings.ContainsAny(line, `"'`) {
-			continue // with no quote to end a string, it can only be a comment or text
+			comments++ // or text: it has no quote that could end a string
+			continue
 		}
+		marks++
 		for i := range len(line) {
 			if strings.IndexByte(`[{]},:?&*!|>"'`, line[i]) >= 0 || strings.HasPrefix(line[i:], "- ") {
 				marks++
 			}
 		}
 	}
-	if marks > maxMarks {
+	if marks+comments/10 > maxMarks {
 		return fmt.Errorf("the file has too many values or is nested too deeply: over %d lines and punctuation marks", maxMarks)
 	}
 	return nil

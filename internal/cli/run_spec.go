@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/runtimes"
+	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+// spec checks the flags as a sweep file's values are checked. It returns the
+// trial, and the runtimes and programs that it may use.
+func (f *runFlags) spec(ctx context.Context, args []string) (trial.Spec, *runtimes.Host, error) {
+	collector, err := catalog.Builtin().Collector(f.collector)
+	if err != nil {
+		return trial.Spec{}, nil, err
+	}
+	kind := runtimes.KindOf(collector.Name)
+	if err := f.checkKind(kind, args); err != nil {
+		return trial.Spec{}, nil, err
+	}
+	programs := &runtimes.Host{}
+	if kind != "" || f.programs != "" {
+		if programs, err = runtimes.Discover(ctx, f.programs, kind); err != nil {
+			return trial.Spec{}, nil, err
+		}
+	}
+	name := f.workload
+	if len(args) > 0 {
+		if name, err = programs.AddCommand(kind, args); err != nil {
+			return trial.Spec{}, nil, err
+		}
+	}
+	known := catalog.Builtin().Merge(catalog.FromOffer(programs.Offer()))
+	workload, err := known.Workload(name)
+	if err != nil {
+		return trial.Spec{}, nil, err
+	}
+
+	spec := trial.Spec{Collector: collector.Name, Workload: workload.Name, Verify: f.verify}
+	var errs [7]error
+	spec.Options, errs[0] = parseSettings("--option", f.options, collector.Option)
+	spec.Params, errs[1] = parseSettings("--param", f.params, workload.Param)
+	spec.HeapBytes, errs[2] = f.heapBytes(workload)
+	spec.CPUs, errs[3] = sweep.ParseCPUs(f.cpus)
+	spec.Warmup, errs[4] = sweep.ParseWarmup(f.warmup)
+	spec.Timeout, errs[5] = sweep.ParseTimeout(f.timeout)
+	if f.runtime != "" {
+		spec.Runtime, errs[6] = catalog.Match(string(kind)+" runtime", f.runtime, known.Runtimes)
+	}
+	spec.Heap = gcengine.FormatSize(spec.HeapBytes)
+	if f.events != "" {
+		spec.Artifacts = append(spec.Artifacts, trial.ArtifactEvents)
+	}
+	if f.retainers != "" {
+		spec.Artifacts = append(spec.Artifacts, trial.ArtifactRetainers)
+	}
+	return spec, programs, errors.Join(errs[:]...)
+}
+
+// checkKind refuses the flags that would have no effect on a kind of collector.
+func (f *runFlags) checkKind(kind runtimes.Kind, args []string) error {
+	switch {
+	case kind == "" && len(args) > 0:
+		return fmt.Errorf("%s is a collector of the engine, and cannot run a program; choose a jvm/, mono/ or go/ collector", f.collector)
+	case kind == "" && f.runtime != "":
+		return fmt.Errorf("%s is a collector of the engine, so it takes no --runtime", f.collector)
+	case kind != "" && (f.events != "" || f.retainers != ""):
+		return fmt.Errorf("--events and --retainers work with the engine's collectors only, not with %s", f.collector)
+	}
+	return nil
+}
+
+func (f *runFlags) heapBytes(workload catalog.Workload) (int64, error) {
+	if f.heap == "" {
+		return workload.DefaultHeap, nil
+	}
+	heap, err := sweep.ParseHeap(f.heap)
+	if heap.Multiple != 0 {
+		return 0, fmt.Errorf("heap %s needs the workload's minimum heap, which only a sweep finds; give a size, or use 'gcfarm submit --local'", heap)
+	}
+	return heap.Bytes, err
+}
+
+// parseSettings reads NAME=VALUE pairs against a table of options.
+func parseSettings(flag string, pairs []string, find func(string) (gcengine.Option, error)) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("%s %s: expected NAME=VALUE", flag, pair)
+		}
+		option, err := find(name)
+		if err != nil {
+			return nil, err
+		}
+		if _, twice := settings[option.Name]; twice {
+			return nil, fmt.Errorf("%s %s is given twice; to try several values, write a sweep", flag, option.Name)
+		}
+		if settings[option.Name], err = option.Normalize(value); err != nil {
+			return nil, fmt.Errorf("%s %w", flag, err)
+		}
+	}
+	return settings, nil
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gcfarm/gcfarm/internal/analysis"
+	"github.com/gcfarm/gcfarm/internal/sweep"
+)
+
+// plan is submit --dry-run: it shows what one hardware class would run.
+func (f *submitFlags) plan(cmd *cobra.Command, file sweepFile) error {
+	known, err := catalogWith(cmd.Context(), "")
+	if err != nil {
+		return usageError(err)
+	}
+	parsed, err := sweep.Parse(file.name, file.source, known)
+	if err != nil {
+		return usageError(err)
+	}
+	cells, err := parsed.Cells(nil)
+	if err != nil {
+		return file.locate(err)
+	}
+	class := cells[0].Hardware
+	cells = slices.DeleteFunc(cells, func(c sweep.Cell) bool { return c.Hardware != class })
+	total := len(cells) * parsed.Repeats.Max
+
+	out := cmd.OutOrStdout()
+	defer warnOfFewRepeats(cmd.ErrOrStderr(), len(cells), total, parsed)
+	if f.json {
+		return printJSON(out, map[string]int{"cells": len(cells), "total": total})
+	}
+	for _, cell := range cells {
+		line := cell.String()
+		if cell.Unsupported != "" {
+			line += " (unsupported: " + cell.Unsupported + ")"
+		}
+		fmt.Fprintln(out, plain(line))
+	}
+	_, err = fmt.Fprintln(out, describeSize(len(cells), total, parsed), "for one hardware class")
+	return err
+}
+
+// describeSize counts a sweep's cells and trials. parsed is nil if only the
+// coordinator could read the file.
+func describeSize(cells, total int, parsed *sweep.Sweep) string {
+	trials := analysis.Plural(total, "trial")
+	if parsed != nil && parsed.Repeats.Min < parsed.Repeats.Max {
+		trials = "at most " + trials
+	}
+	return analysis.Plural(cells, "cell") + ", " + trials
+}
+
+// warnOfFewRepeats tells the user before the sweep runs, rather than after,
+// that it cannot show a difference. parsed may be nil.
+func warnOfFewRepeats(log io.Writer, cells, total int, parsed *sweep.Sweep) {
+	if cells == 0 {
+		return
+	}
+	repeats, comparisons := total/cells, cells
+	if parsed != nil {
+		repeats = parsed.Repeats.Min
+		if n := parsed.Alternatives(); n > 1 {
+			comparisons -= cells / n // the baseline is not compared with itself
+		}
+	}
+	if needed := max(analysis.RepeatsNeeded(comparisons), analysis.MinForInterval); repeats < needed {
+		fmt.Fprintf(log, "warning: too few repeats: with %d, a lone change gets no verdict among %s, or no interval; use at least %d\n",
+			repeats, analysis.Plural(comparisons, "comparison"), needed)
+	}
+}
