@@ -26,7 +26,7 @@ func splitDecorators(line []byte) (decorators, message []byte) {
 // output of the program that did not end its line. It returns nil if there is none.
 func skipPrefix(line []byte) []byte {
 	for _, opening := range [...]string{
-		"] GC(", "] Safepoint \"", "] Allocation Stall (", "] Relocation Stall (", "][gc", "] Using ",
+		"] GC(", "] Safepoint \"", "] Allocation Stall (", "] Relocation Stall (", "][gc", "][safepoint", "] Using ",
 	} {
 		at := bytes.Index(line, []byte(opening))
 		if at < 0 {

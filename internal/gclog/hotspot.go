@@ -248,6 +248,8 @@ func (h *HotSpot) safepointLine(message []byte) bool {
 	return true
 }
 
+// stallLine parses a wait of one of the program's threads. ZGC's own threads
+// stall too, but their lines begin with GC(id) and never get here.
 func (h *HotSpot) stallLine(message []byte) bool {
 	for _, name := range [...]string{"Allocation Stall", "Relocation Stall"} {
 		if hasPrefix(message, name) && hasPrefix(message[len(name):], " (") {
@@ -297,8 +299,11 @@ func (h *HotSpot) startLine(message []byte) bool {
 		h.facts.Collector = "jvm/shenandoah"
 		return true
 	}
-	// Any program might print the others, so they count only in the log's opening.
-	if !hasGCTags(h.decorators) && (h.facts.Lines == 0 || h.collections > 0) {
+	// Any program might print the others, so without tags they count only in the
+	// log's opening, and decorated as the log is.
+	inOpening := h.facts.Lines > 0 && h.collections == 0
+	alike := bytes.Count(h.decorators, []byte("[")) == bytes.Count(h.latest, []byte("["))
+	if known := hasGCTags(h.decorators) || (inOpening && alike); !known {
 		return false
 	}
 	switch {
@@ -329,10 +334,7 @@ func (h *HotSpot) heapLimit(text []byte) {
 func (h *HotSpot) start(collector string) {
 	if h.collections > 0 {
 		h.release()
-		// The new run may have logged a line or two before this one.
-		if reading, ok := clockOf(h.latest); ok && reading+h.clock.offset > h.facts.Last {
-			h.noteLatest()
-		}
+		// The old run ends with its last event: the lines since may be the new one's.
 		h.clock.restart(&h.facts)
 		clear(h.seen)
 		if h.facts.Collector != "" && h.facts.Collector != collector {

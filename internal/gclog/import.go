@@ -46,7 +46,7 @@ func Import(paths []string, stdin io.Reader) (trial.Record, error) {
 			"so totals are too low and the MMU too high; is a rotated file missing?", missing))
 	}
 	if len(cutFiles) > 0 {
-		warn(&record, "cut-off", strings.Join(cutFiles, ", ")+" ends in the middle of a line, which was left out")
+		warn(&record, "cut-off", strings.Join(cutFiles, ", ")+" does not end with a whole line, so its last line was left out")
 	}
 	if r.outOfMemory {
 		warn(&record, "out-of-memory", "the program's output in the log shows an OutOfMemoryError")

@@ -43,8 +43,9 @@ func main() {
 	for range p["rounds"] {
 		round(run, p, clocks)
 	}
-	// This waits for a cycle that is still marking, so that its trace is printed.
+	// Wait for a cycle that is still marking, and then for its trace to be printed.
 	debug.SetGCPercent(-1)
+	runtime.ReadMemStats(new(runtime.MemStats))
 
 	file, err := os.Create(os.Args[2])
 	check(err)
