@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,13 +17,19 @@ import (
 // monoAdapter runs Mono. Its log has no times, but shares standard output with
 // the markers of a round: stamping each line as it is read keeps their order.
 type monoAdapter struct {
-	parser *gclog.Mono
-	events []gclog.Event
-	now    int64
+	parser  *gclog.Mono
+	events  []gclog.Event
+	now     int64
+	dumping bool
 }
 
 // monoNursery is the nursery of a Mono that is given none.
 const monoNursery = 4 * mib
+
+// monoAbort matches the ways in which Mono aborts when small objects fill the
+// heap: it has no room for the exception, or its collector has none to work in.
+var monoAbort = regexp.MustCompile(`^(\* Assertion at .*(Could not allocate \d+ bytes|!sgen_concurrent_collection_in_progress)|` +
+	`Memory shouldn't run out in worker thread)`)
 
 func newMonoAdapter() *monoAdapter {
 	m := &monoAdapter{}
@@ -63,9 +70,12 @@ func (m *monoAdapter) observe(line []byte, at int64) (bool, error) {
 		return false, failf(trial.Unsupported, "Mono would ignore an option: %s", line)
 	case containsAny(line, "System.OutOfMemoryException", "Garbage collector could not allocate"):
 		return false, failf(trial.OutOfMemory, "%s", line)
-	case containsAny(line, "condition `!sgen_concurrent_collection_in_progress' not met"):
-		// This is how the concurrent collector meets the limit with small objects.
+	case monoAbort.Match(line):
 		return false, failf(trial.OutOfMemory, "Mono aborted at its heap limit: %s", line)
+	case containsAny(line, "Native stacktrace:"), m.dumping:
+		// The addresses that follow would push the cause out of a crash's message.
+		m.dumping = true
+		return true, nil
 	}
 	return false, nil
 }

@@ -136,7 +136,7 @@ func compileArgs(kind Kind, files []string) []string {
 		JVM:  {"-nowarn", "-d", "."},
 		Mono: {"-optimize+", "-unsafe", "-warn:0", "-out:peer.exe"},
 		// Outside a module, the language would otherwise be that of Go 1.21.
-		Go: {"build", "-trimpath", "-gcflags=-lang=go1.22", "-o", "peer"},
+		Go: {"build", "-gcflags=-lang=go1.22", "-o", "peer"},
 	}[kind], files...)
 }
 

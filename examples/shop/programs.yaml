@@ -1,0 +1,10 @@
+# What a worker may run. Paths count from this file's folder.
+programs:
+  - name: shop
+    kind: jvm
+    args: [-jar, shop.jar, "--port={port}"]
+    params:
+      rate: {default: 500, min: 1, max: 50000, help: requests a second}
+      seconds: {default: 5, min: 1, max: 3600, help: length of a round}
+    ready: http://127.0.0.1:{port}/health
+    driver: [./load, "{rate}", "{seconds}", "http://127.0.0.1:{port}/search"]

@@ -1,0 +1,189 @@
+package runtimes
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+// asProgram makes the test binary act as a user's Go program or driver.
+const asProgram = "act-as-program"
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 2 && os.Args[1] == asProgram {
+		act(os.Args[2], os.Args[3:])
+		return
+	}
+	os.Exit(m.Run())
+}
+
+// act plays a role. A service does what the paths of its requests say.
+func act(role string, args []string) {
+	switch role {
+	case "print":
+		fmt.Println(strings.Join(args, "\n"))
+	case "hang":
+		time.Sleep(time.Hour)
+	case "serve":
+		stop := make(chan os.Signal, 1)
+		signal.Notify(stop, syscall.SIGTERM)
+		go func() { <-stop; os.Exit(143) }()
+		http.HandleFunc("/health", func(http.ResponseWriter, *http.Request) {})
+		http.HandleFunc("/collect", func(http.ResponseWriter, *http.Request) { runtime.GC() })
+		http.HandleFunc("/die", func(http.ResponseWriter, *http.Request) { fmt.Println("giving up"); os.Exit(5) })
+		runtime.GC()
+		fmt.Println(http.ListenAndServe("127.0.0.1:"+args[0], nil))
+		os.Exit(1)
+	case "drive":
+		for _, step := range args {
+			// The trace's clock is matched to ours only as well as this machine schedules.
+			time.Sleep(150 * time.Millisecond)
+			if !strings.HasPrefix(step, "http:") {
+				fmt.Println(step)
+				continue
+			}
+			response, err := http.Get(step)
+			if err != nil {
+				fmt.Println(err)
+				os.Exit(1)
+			}
+			response.Body.Close()
+		}
+		time.Sleep(150 * time.Millisecond)
+	}
+}
+
+// absent skips a test that needs a program, except in CI.
+func absent(t *testing.T, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("%s is not installed", what)
+	}
+	t.Skipf("%s is not installed", what)
+}
+
+// installed holds the runtimes on the PATH, and the JDKs of GCFARM_TEST_JDKS,
+// a list of java commands, in place of the PATH's own.
+var installed = sync.OnceValues(func() (*Host, error) {
+	host, err := Discover(context.Background(), "")
+	if err != nil || os.Getenv("GCFARM_TEST_JDKS") == "" {
+		return host, err
+	}
+	var all []Runtime
+	for _, path := range filepath.SplitList(os.Getenv("GCFARM_TEST_JDKS")) {
+		r := Runtime{RuntimeOffer: RuntimeOffer{Kind: JVM}, Path: path}
+		if err := r.probe(context.Background()); err != nil {
+			return nil, err
+		}
+		all = append(all, r)
+	}
+	for _, r := range host.Runtimes {
+		if r.Kind != JVM {
+			all = append(all, r)
+		}
+	}
+	return &Host{Runtimes: all}, nil
+})
+
+// onEach runs a test on every installed runtime of a kind, as a host's only one.
+func onEach(t *testing.T, kind Kind, test func(t *testing.T, host *Host)) {
+	t.Helper()
+	host, err := installed()
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := false
+	for _, r := range host.Runtimes {
+		if r.Kind == kind && r.Compiler {
+			found = true
+			t.Run(fmt.Sprint(kind, r.major()), func(t *testing.T) {
+				t.Parallel()
+				test(t, &Host{Runtimes: []Runtime{r}})
+			})
+		}
+	}
+	if !found {
+		absent(t, kind.compiler())
+	}
+}
+
+// compileJobs returns the class path of the Java programs in testdata.
+func compileJobs(t *testing.T, host *Host) string {
+	t.Helper()
+	dir := t.TempDir()
+	out, err := exec.Command(host.Runtimes[0].CompilerPath, "-d", dir, "testdata/Job.java", "testdata/Recorded.java").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return dir
+}
+
+func specOf(collector, workload string, heap int64, params ...string) trial.Spec {
+	spec := trial.Spec{
+		Collector: collector, Workload: workload, HeapBytes: heap, CPUs: 2, Timeout: 3 * time.Minute, Params: map[string]string{},
+	}
+	for _, param := range params {
+		name, value, _ := strings.Cut(param, "=")
+		spec.Params[name] = value
+	}
+	return spec
+}
+
+// runCommand runs a program as `gcfarm run -- ARGS` does.
+func runCommand(t *testing.T, host *Host, collector string, heap int64, args ...string) trial.Record {
+	t.Helper()
+	name, err := host.AddCommand(KindOf(collector), args)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return host.Run(t.Context(), specOf(collector, name, heap), nil)
+}
+
+func expect(t *testing.T, r trial.Record, status trial.Status, inError string) {
+	t.Helper()
+	if r.Status != status || !strings.Contains(r.Error, inError) {
+		t.Fatalf("%s on %s: %s (%s), want %s (%s)", r.Workload, r.Collector, r.Status, r.Error, status, inError)
+	}
+}
+
+func warned(r trial.Record, code string) bool {
+	for _, w := range r.Warnings {
+		if w.Code == code {
+			return true
+		}
+	}
+	return false
+}
+
+func self(t *testing.T) string {
+	t.Helper()
+	path, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// output collects what programs print.
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
