@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 
@@ -33,6 +34,9 @@ func (p *Plan) against(f *Figure, cells []*analysis.Cell) error {
 	}
 	f.noteOn("Not measured", absent)
 	f.noteOn("Zero, below the scale", zero)
+	if strings.HasPrefix(m.Name, "pause_") {
+		p.noteStalls(f, cells)
+	}
 	if p.axis == analysis.Collector || len(analysis.Labels(cells, p.axis)) == 1 {
 		p.asBars(f, cells, estimates, scale)
 		return nil

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -30,14 +31,20 @@ func (p *Plan) metered(f *Figure, cells []*analysis.Cell) error {
 // noteStalls says what a chart of pauses leaves out.
 func (p *Plan) noteStalls(f *Figure, cells []*analysis.Cell) {
 	longest, total := analysis.MustMetric("stall_max"), analysis.MustMetric("stall_total")
-	for _, c := range cells {
-		if e := c.Estimate(total); e.Median > 0 {
-			note := fmt.Sprintf("%s also stalls for %s a trial", p.name(c), total.Unit.Format(e.Median))
-			if e := c.Estimate(longest); e.N > 0 {
-				note += ", up to " + longest.Unit.Format(e.Median) + " at once"
-			}
-			f.Notes = append(f.Notes, note)
+	for _, line := range p.lines(cells) {
+		worst := slices.MaxFunc(line, func(a, b *analysis.Cell) int { return cmp.Compare(a.Estimate(total).Median, b.Estimate(total).Median) })
+		e := worst.Estimate(total)
+		if e.Median == 0 {
+			continue
 		}
+		note := fmt.Sprintf("%s also stalls: %s a trial", p.name(worst), total.Unit.Format(e.Median))
+		if e := worst.Estimate(longest); e.N > 0 {
+			note += ", " + longest.Unit.Format(e.Median) + " at once"
+		}
+		if len(line) > 1 {
+			note += ", at " + p.axis.Name() + " " + worst.Label(p.axis)
+		}
+		f.Notes = append(f.Notes, note)
 	}
 }
 

@@ -13,6 +13,8 @@ type Figure struct {
 	Lanes []Lane
 	// Notes say what the plot cannot show, such as cells that failed.
 	Notes []string
+	// Failures says that some of the notes are of that kind.
+	Failures bool
 
 	// bars says that each series is one horizontal bar, named on the Y axis.
 	bars bool

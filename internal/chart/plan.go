@@ -148,6 +148,9 @@ func onAxis(cells []*analysis.Cell, axis analysis.Axis) []*analysis.Cell {
 // Panels returns the number of panels.
 func (p *Plan) Panels() int { return len(p.panels) }
 
+// PanelID names a panel in a way that holds while a sweep gains cells.
+func (p *Plan) PanelID(panel int) string { return p.panels[panel][0].Without(p.within...).ID() }
+
 // Figure draws one panel.
 func (p *Plan) Figure(panel int) (*Figure, error) {
 	cells := p.panels[panel]
@@ -155,7 +158,8 @@ func (p *Plan) Figure(panel int) (*Figure, error) {
 	if err := p.Kind.build(p, f, cells); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Subtitle, err)
 	}
-	f.Notes = append(p.failures(cells), f.Notes...)
+	failures := p.failures(cells)
+	f.Notes, f.Failures = append(failures, f.Notes...), len(failures) > 0
 	for _, w := range analysis.Warnings(cells) {
 		f.Notes = append(f.Notes, fmt.Sprintf("Warning: %s in %s", w.Code, analysis.Plural(w.Trials, "trial")))
 	}

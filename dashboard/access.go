@@ -1,0 +1,169 @@
+package dashboard
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+)
+
+const sessionLife = 30 * 24 * time.Hour
+
+func setSecurityHeaders(c *gin.Context) {
+	h := c.Writer.Header()
+	h.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
+	h.Set("Cross-Origin-Resource-Policy", "same-origin")
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+}
+
+// checkOrigin keeps out the other pages in a user's browser.
+func (s *server) checkOrigin(c *gin.Context) {
+	r := c.Request
+	switch {
+	// A page can point its own name at 127.0.0.1, and is then of the same origin.
+	// With a token that gains it nothing, as the cookie is not sent to its name.
+	case s.token == "" && !isLoopback(r.Host):
+		s.fail(c, refuse(http.StatusForbidden, "without a token this server answers only to localhost, not to %q; start it with --token to use other names", r.Host))
+	case isForeign(r):
+		s.fail(c, refuse(http.StatusForbidden, "this request comes from a page of another origin"))
+	}
+}
+
+func isLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	address, err := netip.ParseAddr(name)
+	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
+}
+
+// isForeign reports whether another origin's page made the request, other than
+// by a link that the user followed.
+func isForeign(r *http.Request) bool {
+	switch r.Header.Get("Sec-Fetch-Site") {
+	case "same-origin", "none":
+		// The browser's word holds even behind a proxy that rewrites Host.
+		return false
+	case "":
+		origin := r.Header.Get("Origin")
+		u, err := url.Parse(origin)
+		return origin != "" && (err != nil || !strings.EqualFold(u.Host, r.Host))
+	}
+	return r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document"
+}
+
+func (s *server) checkToken(c *gin.Context) {
+	if s.token == "" || s.hasSession(c.Request) {
+		return
+	}
+	scheme, given, _ := strings.Cut(c.GetHeader("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") && s.isToken(given) {
+		return
+	}
+	c.Header("WWW-Authenticate", `Bearer realm="gcfarm"`)
+	switch {
+	case !wantsJSON(c):
+		c.Abort()
+		next := "/"
+		if c.Request.Method == http.MethodGet && !s.holdsToken(c.Request.URL) {
+			next = c.Request.URL.RequestURI()
+		}
+		if err := s.askForToken(c, next, ""); err != nil {
+			s.fail(c, err)
+		}
+	case given == "":
+		s.fail(c, refuse(http.StatusUnauthorized, "this server needs a token: pass --token, or send it as 'Authorization: Bearer TOKEN'"))
+	default:
+		s.fail(c, refuse(http.StatusUnauthorized, "the token is wrong"))
+	}
+}
+
+// isToken compares digests, so that its time tells nothing, not even the length.
+func (s *server) isToken(given string) bool {
+	a, b := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(strings.TrimSpace(s.token)))
+	return hmac.Equal(a[:], b[:])
+}
+
+// holdsToken reports whether a user tried to pass the token in the query, in
+// which case the URL must not be repeated in a page.
+func (s *server) holdsToken(u *url.URL) bool {
+	for _, values := range u.Query() {
+		for _, value := range values {
+			if s.isToken(value) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// A session is its time of expiry, signed with the token. So the browser never
+// keeps the token, sessions outlast a restart, and a new token ends them all.
+func (s *server) session(expiry int64) string {
+	text := strconv.FormatInt(expiry, 10)
+	mac := hmac.New(sha256.New, []byte(s.token))
+	mac.Write([]byte("gcfarm session " + text))
+	return text + "." + hex.EncodeToString(mac.Sum(nil))
+}
+
+func (s *server) hasSession(r *http.Request) bool {
+	cookie, err := r.Cookie(cookieName(r))
+	if err != nil || s.token == "" {
+		return false
+	}
+	text, _, _ := strings.Cut(cookie.Value, ".")
+	expiry, err := strconv.ParseInt(text, 10, 64)
+	return err == nil && time.Now().Unix() < expiry && hmac.Equal([]byte(cookie.Value), []byte(s.session(expiry)))
+}
+
+// cookieName includes the port, since browsers share cookies among a host's
+// ports and two farms would sign each other's users out.
+func cookieName(r *http.Request) string { return "gcfarm_session" + (&url.URL{Host: r.Host}).Port() }
+
+func setSession(c *gin.Context, value string, seconds int) {
+	http.SetCookie(c.Writer, &http.Cookie{
+		Name: cookieName(c.Request), Value: value, Path: "/", MaxAge: seconds,
+		HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: c.Request.TLS != nil || strings.HasPrefix(c.GetHeader("Origin"), "https:"),
+	})
+}
+
+func (s *server) askForToken(c *gin.Context, next, problem string) error {
+	return render(s, c, http.StatusUnauthorized, "login", struct {
+		frame
+		Next, Problem string
+	}{frame{Title: "Sign in"}, next, problem})
+}
+
+func (s *server) logIn(c *gin.Context) error {
+	form, err := readForm(c, 64<<10)
+	if err != nil {
+		return err
+	}
+	next := form.Get("next")
+	// Browsers read a backslash as a slash, and two slashes as another host.
+	if _, err := url.Parse(next); err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
+		next = "/"
+	}
+	if s.token != "" {
+		if !s.isToken(form.Get("token")) {
+			return s.askForToken(c, next, "That is not this server's token.")
+		}
+		setSession(c, s.session(time.Now().Add(sessionLife).Unix()), int(sessionLife.Seconds()))
+	}
+	c.Redirect(http.StatusSeeOther, next)
+	return nil
+}
+
+func (s *server) logOut(c *gin.Context) error {
+	setSession(c, "", -1)
+	c.Redirect(http.StatusSeeOther, "/")
+	return nil
+}

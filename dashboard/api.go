@@ -1,0 +1,199 @@
+package dashboard
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/gcfarm/gcfarm/internal/export"
+	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+)
+
+const (
+	maxPageSize    = 1000
+	maxImportBytes = 64 << 20
+	maxKeyBytes    = 255
+)
+
+func (s *server) listSweeps(c *gin.Context) error {
+	limit, err := strconv.Atoi(c.DefaultQuery("limit", "50"))
+	if err != nil || limit < 1 || limit > maxPageSize {
+		return refuse(http.StatusBadRequest, "limit %q is not a number from 1 to %d", c.Query("limit"), maxPageSize)
+	}
+	page, err := s.farm.Sweeps(c.Query("cursor"), limit)
+	if page.Sweeps == nil {
+		page.Sweeps = []wire.SweepStatus{}
+	}
+	return reply(c, http.StatusOK, page, err)
+}
+
+// reply answers with a value as JSON, unless getting it failed.
+func reply[T any](c *gin.Context, status int, value T, err error) error {
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	c.Data(status, "application/json; charset=utf-8", append(body, '\n'))
+	return nil
+}
+
+func created(c *gin.Context, status wire.SweepStatus, err error) error {
+	if err == nil {
+		c.Header("Location", "/api/v1/sweeps/"+status.ID)
+	}
+	return reply(c, http.StatusCreated, status, err)
+}
+
+func idempotencyKey(c *gin.Context) (string, error) {
+	key := c.GetHeader("Idempotency-Key")
+	if len(key) > maxKeyBytes {
+		return "", refuse(http.StatusBadRequest, "the Idempotency-Key is longer than %d bytes", maxKeyBytes)
+	}
+	return key, nil
+}
+
+func (s *server) submitSweep(c *gin.Context) error {
+	switch mediaType(c) {
+	case "application/yaml", "application/x-yaml", "text/yaml", "text/x-yaml", "application/json":
+	default:
+		return refuse(http.StatusUnsupportedMediaType, "send the sweep file with Content-Type application/yaml or application/json, not %q", mediaType(c))
+	}
+	key, err := idempotencyKey(c)
+	if err != nil {
+		return err
+	}
+	file, err := readBody(c, sweep.MaxFileBytes)
+	if err != nil {
+		return err
+	}
+	status, err := s.farm.Submit(c.Request.Context(), file, key)
+	return created(c, status, err)
+}
+
+func (s *server) importTrials(c *gin.Context) error {
+	key, err := idempotencyKey(c)
+	if err != nil {
+		return err
+	}
+	body, err := readBody(c, maxImportBytes)
+	if err != nil {
+		return err
+	}
+	request := wire.Import{Name: c.Query("name")}
+	switch mediaType(c) {
+	case "application/json":
+		if err := json.Unmarshal(body, &request); err != nil {
+			return refuse(http.StatusBadRequest, `the body is not {"name": …, "records": […]}: %w`, err)
+		}
+	case "application/jsonl", "application/x-ndjson":
+		for record, err := range trial.ReadLines(bytes.NewReader(body)) {
+			if err != nil {
+				return badRequest(err)
+			}
+			request.Records = append(request.Records, record)
+		}
+	default:
+		return refuse(http.StatusUnsupportedMediaType, "send the trials with Content-Type application/jsonl or application/json, not %q", mediaType(c))
+	}
+	for _, label := range c.QueryArray("label") {
+		name, value, ok := strings.Cut(label, "=")
+		if !ok {
+			return refuse(http.StatusBadRequest, "label %q is not NAME=VALUE", label)
+		}
+		if request.Labels == nil {
+			request.Labels = map[string]string{}
+		}
+		request.Labels[name] = value
+	}
+	status, err := s.farm.Import(c.Request.Context(), request, key)
+	return created(c, status, err)
+}
+
+func (s *server) getSweep(c *gin.Context) error {
+	status, err := s.farm.Sweep(c.Param("id"))
+	return reply(c, http.StatusOK, status, err)
+}
+
+func (s *server) cancelSweep(c *gin.Context) error {
+	status, err := s.farm.Cancel(c.Request.Context(), c.Param("id"))
+	return reply(c, http.StatusOK, status, err)
+}
+
+func (s *server) deleteSweep(c *gin.Context) error {
+	if err := s.farm.Delete(c.Request.Context(), c.Param("id")); err != nil {
+		return err
+	}
+	c.Status(http.StatusNoContent)
+	return nil
+}
+
+func (s *server) exportTrials(c *gin.Context) error {
+	format, err := export.Lookup(c.DefaultQuery("format", "jsonl"))
+	if err != nil {
+		return badRequest(err)
+	}
+	// Resolved once, since "latest" may change between two readings.
+	status, err := s.farm.Sweep(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	attach(c, format.MediaType, "gcfarm-"+status.ID+format.Extension)
+	return format.Write(c.Writer, func(visit func(trial.Record) error) error { return s.farm.Export(status.ID, visit) })
+}
+
+// sweepFile returns a sweep's file as it was submitted.
+func (s *server) sweepFile(ref string) ([]byte, error) {
+	file, err := s.farm.Source(ref)
+	if err == nil && len(file) == 0 {
+		return nil, refuse(http.StatusNotFound, "sweep %s was imported, so it has no sweep file", ref)
+	}
+	return file, err
+}
+
+func (s *server) getSweepFile(c *gin.Context) error {
+	file, err := s.sweepFile(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	attach(c, "application/yaml", "sweep.yaml")
+	_, err = c.Writer.Write(file)
+	return err
+}
+
+func (s *server) getTrial(c *gin.Context) error {
+	record, err := s.farm.Trial(c.Param("id"))
+	return reply(c, http.StatusOK, record, err)
+}
+
+func (s *server) getArtifact(c *gin.Context) error {
+	file, err := s.farm.Artifact(c.Param("id"), c.Param("name"))
+	if err != nil {
+		return err
+	}
+	attach(c, "application/octet-stream", c.Param("id")+"-"+c.Param("name"))
+	http.ServeContent(c.Writer, c.Request, "", time.Time{}, file)
+	return nil
+}
+
+func (s *server) getBackup(c *gin.Context) error {
+	snapshot, size, err := s.farm.Backup()
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	attach(c, "application/octet-stream", "gcfarm.db")
+	c.Header("Content-Length", strconv.FormatInt(size, 10))
+	_, err = io.Copy(c.Writer, snapshot)
+	return err
+}

@@ -1,0 +1,27 @@
+package dashboard
+
+import "strings"
+
+// commandLine is a command that a user can paste into a shell.
+type commandLine []string
+
+// flag adds a flag once for each value that is not empty.
+func (c commandLine) flag(name string, values ...string) commandLine {
+	for _, value := range values {
+		if value != "" {
+			c = append(c, name, value)
+		}
+	}
+	return c
+}
+
+func (c commandLine) String() string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
+	words := make([]string, len(c))
+	for i, word := range c {
+		if words[i] = word; strings.Trim(word, safe) != "" || strings.HasPrefix(word, "=") {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

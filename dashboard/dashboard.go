@@ -1,0 +1,138 @@
+// Package dashboard serves a coordinator over HTTP: the JSON API, the pages,
+// the probes and the Prometheus metrics. Everything that a page needs is
+// embedded, and nothing is loaded from another host.
+package dashboard
+
+import (
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/gcfarm/gcfarm/coordinator"
+)
+
+// Options configures a dashboard.
+type Options struct {
+	// Token, if set, is required for everything but the health probes. Without
+	// one, only requests addressed to a loopback name are served.
+	Token string
+	// Logger gets a line for each request that fails on the server's side, and
+	// at the debug level for every request. Nil discards them.
+	Logger *slog.Logger
+}
+
+type server struct {
+	farm   *coordinator.Coordinator
+	token  string
+	log    *slog.Logger
+	pages  templates
+	sweeps sweepCache
+}
+
+// New returns the handler of every route. No request stays open waiting for
+// news, so a server that uses it can shut down promptly.
+func New(c *coordinator.Coordinator, options Options) http.Handler {
+	s := &server{farm: c, token: options.Token, log: options.Logger, pages: parseTemplates()}
+	if s.log == nil {
+		s.log = slog.New(slog.DiscardHandler)
+	}
+	// In its default mode gin prints to standard output, which belongs to data.
+	if gin.IsDebugging() {
+		gin.SetMode(gin.ReleaseMode)
+	}
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.Use(s.logRequest, setSecurityHeaders, s.checkOrigin)
+	router.NoRoute(s.handle(func(c *gin.Context) error {
+		return refuse(http.StatusNotFound, "there is nothing at %s", c.Request.URL.Path)
+	}))
+	router.NoMethod(s.handle(func(c *gin.Context) error {
+		return refuse(http.StatusMethodNotAllowed, "%s does not take %s", c.Request.URL.Path, c.Request.Method)
+	}))
+
+	open := routes{s, router}
+	open.get("/healthz", func(c *gin.Context) error { c.String(http.StatusOK, "ok\n"); return nil })
+	open.get("/readyz", s.ready)
+	open.get("/assets/:name", serveAsset)
+	open.post("/login", s.logIn)
+	open.post("/logout", s.logOut)
+
+	guarded := router.Group("", s.checkToken)
+	guarded.GET("/metrics", gin.WrapH(c.Metrics()))
+	s.addAPI(routes{s, guarded.Group("/api/v1")})
+	s.addPages(routes{s, guarded})
+	return router
+}
+
+func (s *server) addAPI(r routes) {
+	r.get("/sweeps", s.listSweeps)
+	r.post("/sweeps", s.submitSweep)
+	r.get("/sweeps/:id", s.getSweep)
+	r.delete("/sweeps/:id", s.deleteSweep)
+	r.post("/sweeps/:id/cancel", s.cancelSweep)
+	r.get("/sweeps/:id/trials", s.exportTrials)
+	r.get("/sweeps/:id/file", s.getSweepFile)
+	r.get("/sweeps/:id/comparison", s.getComparison)
+	r.get("/sweeps/:id/recommendation", s.getRecommendation)
+	r.post("/imports", s.importTrials)
+	r.get("/trials/:id", s.getTrial)
+	r.get("/trials/:id/artifacts/:name", s.getArtifact)
+	r.get("/workers", func(c *gin.Context) error { c.JSON(http.StatusOK, s.farm.Workers()); return nil })
+	r.get("/queues", func(c *gin.Context) error { c.JSON(http.StatusOK, s.farm.Queues()); return nil })
+	r.get("/backup", s.getBackup)
+}
+
+func (s *server) addPages(r routes) {
+	r.get("/", s.sweepsPage)
+	r.get("/new", s.newSweepPage)
+	r.post("/new", s.submitForm)
+	r.post("/new/preview", s.previewForm)
+	r.get("/compare", s.comparePage)
+	r.get("/workers", s.workersPage)
+	r.get("/sweeps/:id", s.sweepPage)
+	r.get("/sweeps/:id/hardware", s.hardwarePage)
+	r.get("/sweeps/:id/recommend", s.recommendPage)
+	r.get("/sweeps/:id/charts/:file", s.sweepChart)
+	r.get("/sweeps/:id/cells/:cell", s.cellPage)
+	r.get("/sweeps/:id/cells/:cell/charts/:file", s.historyChart)
+	r.post("/sweeps/:id/cancel", s.cancelFromPage)
+	r.post("/sweeps/:id/again", s.runAgain)
+	r.post("/sweeps/:id/delete", s.deleteFromPage)
+	r.get("/trials/:id", s.trialPage)
+	r.get("/trials/:id/cell", s.trialCell)
+	r.get("/trials/:id/charts/:file", s.trialChart)
+}
+
+// handler answers a request, or returns why it cannot.
+type handler func(*gin.Context) error
+
+// routes registers handlers.
+type routes struct {
+	server *server
+	group  gin.IRoutes
+}
+
+func (r routes) get(path string, h handler) {
+	r.group.Match([]string{http.MethodGet, http.MethodHead}, path, r.server.handle(h))
+}
+func (r routes) post(path string, h handler)   { r.group.POST(path, r.server.handle(h)) }
+func (r routes) delete(path string, h handler) { r.group.DELETE(path, r.server.handle(h)) }
+
+// logRequest logs the route's pattern and not the URL, in which a user might
+// have put the token.
+func (s *server) logRequest(c *gin.Context) {
+	start := time.Now()
+	c.Next()
+	s.log.Debug("request", "method", c.Request.Method, "route", c.FullPath(), "status", c.Writer.Status(), "took", time.Since(start))
+}
+
+func (s *server) ready(c *gin.Context) error {
+	if err := s.farm.Ready(); err != nil {
+		c.String(http.StatusServiceUnavailable, "%s\n", err)
+	} else {
+		c.String(http.StatusOK, "ok\n")
+	}
+	return nil
+}

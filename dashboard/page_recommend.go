@@ -1,0 +1,80 @@
+package dashboard
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/gcfarm/gcfarm/internal/analysis"
+)
+
+type recommendPage struct {
+	sweepHead
+	Require, Minimize string
+	Prices            priceForm
+	Carried           []hidden
+	Filters           filterBar
+	Problem, Command  string
+	Result            *analysis.Recommendation
+	Picks             []pickBox
+	Known             []analysis.Metric
+}
+
+type pickBox struct {
+	analysis.Pick
+	Heading string
+	Lines   []pickLine
+}
+
+type pickLine struct {
+	link
+	Figures []figureText
+}
+
+func (s *server) recommendPage(c *gin.Context) error {
+	loaded, err := s.load(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	id := loaded.status.ID
+	a := addressOf(c, sweepPath(id)+"/recommend")
+	page := recommendPage{
+		sweepHead: newSweepHead(loaded.status, a), Require: a.query.Get("require"), Minimize: a.query.Get("minimize"),
+		Prices: newPriceForm(a, loaded.cells), Filters: newFilterBar(a, loaded.cells),
+	}
+	page.Carried = a.carried(append(page.Prices.names(), "require", "minimize")...)
+	page.Known, _ = analysis.Measured(loaded.cells)
+	require, minimize, prices := commaList(page.Require), commaList(page.Minimize), page.Prices.texts()
+	options, err := analysis.ParseRecommendOptions(require, minimize, prices, loaded.cells)
+	if err != nil {
+		page.Problem = err.Error()
+		return render(s, c, http.StatusOK, "recommend", page)
+	}
+	command := commandLine{"gcfarm", "recommend", id}.flag("--require", require...).flag("--minimize", strings.Join(minimize, ",")).flag("--price", prices...)
+	for _, selector := range page.Filters.selectors {
+		command = command.flag("--where", selector.String())
+	}
+	page.Command = command.String()
+	page.Result = analysis.Recommend(analysis.Filter(loaded.cells, page.Filters.selectors), options)
+	add := func(heading string, pick analysis.Pick, fixed ...analysis.Axis) {
+		box := pickBox{Pick: pick, Heading: heading}
+		if pick.Best != nil {
+			for _, choice := range append([]analysis.Choice{*pick.Best}, pick.RunnersUp...) {
+				line := pickLine{link: cellLink(id, choice.Cell, fixed)}
+				for _, m := range page.Result.Metrics {
+					line.Figures = append(line.Figures, textOf(m, choice.Figures[m.Name]))
+				}
+				box.Lines = append(box.Lines, line)
+			}
+		}
+		page.Picks = append(page.Picks, box)
+	}
+	for _, pick := range page.Result.Overall {
+		add(pick.Workload+" across the priced classes", pick, analysis.Workload)
+	}
+	for _, pick := range page.Result.Picks {
+		add(strings.TrimSuffix(pick.Workload+" on "+pick.Hardware, " on "), pick, analysis.Workload, analysis.Hardware)
+	}
+	return render(s, c, http.StatusOK, "recommend", page)
+}

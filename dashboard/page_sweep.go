@@ -1,0 +1,184 @@
+package dashboard
+
+import (
+	"crypto/rand"
+	"net/http"
+	"slices"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/gcfarm/gcfarm/internal/analysis"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+)
+
+// sweepHead is the top of each page of one sweep.
+type sweepHead struct {
+	frame
+	Sweep wire.SweepStatus
+	Path  string
+	Tabs  []link
+	// Key makes a double click on "Run again" one sweep.
+	Key string
+}
+
+func newSweepHead(status wire.SweepStatus, a address) sweepHead {
+	head := sweepHead{
+		frame: frame{Title: sweepName(status), Section: "sweeps", Live: status.State == wire.Running},
+		Sweep: status, Path: sweepPath(status.ID), Key: rand.Text(),
+	}
+	for _, tab := range [][2]string{{"Results", ""}, {"Across hardware", "/hardware"}, {"Recommend", "/recommend"}} {
+		path := head.Path + tab[1]
+		head.Tabs = append(head.Tabs, link{Label: tab[0], Href: a.at(path).with(pageParam).String(), Current: a.path == path})
+	}
+	return head
+}
+
+type sweepPage struct {
+	sweepHead
+	Findings []findingsBox
+	Alerts   []alert
+	Filters  filterBar
+	// HasTrials and HasMatches tell the two ways of being empty apart.
+	HasTrials, HasMatches bool
+	Baseline, Metric      menu
+	Carried               []hidden
+	Table                 comparisonTable
+	Charts                gallery
+}
+
+func (s *server) sweepPage(c *gin.Context) error {
+	loaded, err := s.load(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	id, all := loaded.status.ID, loaded.cells
+	a := addressOf(c, sweepPath(id))
+	page := sweepPage{
+		sweepHead: newSweepHead(loaded.status, a), HasTrials: len(all) > 0,
+		Findings: findingsBoxes(id, all), Alerts: alerts(loaded), Filters: newFilterBar(a, all),
+		Carried: a.carried("baseline", "metric"),
+	}
+	metric, err := chosenMetric(a, "metric")
+	if err != nil {
+		return err
+	}
+	shown := analysis.Filter(all, page.Filters.selectors)
+	if page.HasMatches = len(shown) > 0; !page.HasMatches {
+		return render(s, c, http.StatusOK, "sweep", page)
+	}
+	baseline := analysis.DefaultBaseline(shown)
+	if text := a.query.Get("baseline"); text != "" {
+		chosen, err := analysis.ParseSelector(text, all)
+		if err == nil {
+			baseline = chosen
+		} else {
+			// The cell may simply not have a trial yet, so this is no failure.
+			page.Alerts = append(page.Alerts, alert{Class: "warning", Title: "The baseline in the address was not used", Detail: err.Error()})
+		}
+	}
+	table := analysis.Compare(withBaseline(all, page.Filters.selectors, baseline),
+		analysis.CompareOptions{Baseline: baseline, Metrics: []analysis.Metric{metric}, Beside: besideMetrics(shown)})
+	page.Table = newComparisonTable(a, table, id, "")
+	page.Baseline, page.Metric = baselineMenu(all, analysis.Swept(all), baseline), metricMenu("metric", all, metric)
+	if page.Charts, err = newGallery(a, id, shown); err != nil {
+		return err
+	}
+	return render(s, c, http.StatusOK, "sweep", page)
+}
+
+// withBaseline filters cells, but keeps the baseline that the rest are compared with.
+func withBaseline(cells []*analysis.Cell, filters []analysis.Selector, baseline analysis.Selector) []*analysis.Cell {
+	if slices.ContainsFunc(filters, func(s analysis.Selector) bool { return s.Axis == baseline.Axis }) {
+		filters = append(slices.Clone(filters), baseline)
+	}
+	return analysis.Filter(cells, filters)
+}
+
+// alert is a failure or a warning.
+type alert struct {
+	Class, Title, Detail string
+	Cells                []link
+	More                 int
+}
+
+func alerts(loaded *loadedSweep) []alert {
+	var all []alert
+	for _, w := range loaded.status.Warnings {
+		all = append(all, alert{Class: "failure", Title: w.Code, Detail: w.Message})
+	}
+	fixed := analysis.Fixed(loaded.cells)
+	about := func(a alert, cells []*analysis.Cell) alert {
+		const most = 8
+		for _, c := range cells[:min(len(cells), most)] {
+			a.Cells = append(a.Cells, cellLink(loaded.status.ID, c, fixed))
+		}
+		a.More = len(cells) - len(a.Cells)
+		return a
+	}
+	for _, failed := range analysis.Failures(loaded.cells) {
+		a := alert{Class: "failure", Title: string(failed[0].Status) + " in " + analysis.Plural(len(failed), "cell"), Detail: failed[0].Error}
+		// These two are findings about a cell, not faults.
+		if failed[0].Status == trial.OutOfMemory || failed[0].Status == trial.Unsupported {
+			a.Class = "warning"
+		}
+		all = append(all, about(a, failed))
+	}
+	for _, w := range analysis.Warnings(loaded.cells) {
+		tainted := slices.DeleteFunc(slices.Clone(loaded.cells), func(c *analysis.Cell) bool {
+			return !slices.ContainsFunc(c.Warnings, func(o analysis.Warning) bool { return o.Code == w.Code })
+		})
+		all = append(all, about(alert{Class: "warning", Title: w.Code + " in " + analysis.Plural(w.Trials, "trial"), Detail: w.Message}, tainted))
+	}
+	return all
+}
+
+func cellLink(sweep string, c *analysis.Cell, fixed []analysis.Axis) link {
+	return link{Label: c.Name(fixed), Href: cellPath(sweep, c), Collector: c.Collector}
+}
+
+func (s *server) sweepsPage(c *gin.Context) error {
+	list, err := s.farm.Sweeps(c.Query("cursor"), 0)
+	if err != nil {
+		return err
+	}
+	return render(s, c, http.StatusOK, "sweeps", struct {
+		frame
+		wire.SweepPage
+		Older   bool
+		Workers int
+	}{frame{Title: "Sweeps", Section: "sweeps", Live: true}, list, c.Query("cursor") != "", len(s.farm.Workers())})
+}
+
+func (s *server) cancelFromPage(c *gin.Context) error {
+	status, err := s.farm.Cancel(c.Request.Context(), c.Param("id"))
+	return showSweep(c, status, err)
+}
+
+func (s *server) runAgain(c *gin.Context) error {
+	form, err := readForm(c, 4<<10)
+	if err != nil {
+		return err
+	}
+	file, err := s.sweepFile(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	status, err := s.farm.Submit(c.Request.Context(), file, formKey(form, file))
+	return showSweep(c, status, err)
+}
+
+func (s *server) deleteFromPage(c *gin.Context) error {
+	if err := s.farm.Delete(c.Request.Context(), c.Param("id")); err != nil {
+		return err
+	}
+	c.Redirect(http.StatusSeeOther, "/")
+	return nil
+}
+
+func showSweep(c *gin.Context, status wire.SweepStatus, err error) error {
+	if err == nil {
+		c.Redirect(http.StatusSeeOther, sweepPath(status.ID))
+	}
+	return err
+}

@@ -1,0 +1,218 @@
+package dashboard
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/analysis"
+	"github.com/gcfarm/gcfarm/internal/chart"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+)
+
+type trialPage struct {
+	frame
+	*trial.Record
+	Parent            wire.SweepStatus
+	Name              link
+	Setting, CellHref string
+	Headline          []namedFigure
+	Distributions     []distributionRow
+	TimelinePanel     *panel
+	RetainersPanel    *panel
+	Breakdowns        []breakdown
+	OtherCounters     []share
+	Downloads         []download
+	Command           string
+}
+
+type distributionRow struct {
+	Name, Help string
+	Values     []string
+}
+
+// breakdown is a whole divided into shares, largest first.
+type breakdown struct {
+	Title, Help, Collector string
+	Shares                 []share
+}
+
+type share struct {
+	Name, Value, Note string
+	// Bar is a percentage of the largest share.
+	Bar float64
+}
+
+type download struct{ Label, Href, Help string }
+
+func (s *server) trialPage(c *gin.Context) error {
+	record, err := s.farm.Trial(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	r := &record
+	parent, err := s.farm.Sweep(r.Sweep)
+	if err != nil {
+		return err
+	}
+	config := analysis.ConfigOf(r)
+	path := "/trials/" + url.PathEscape(r.ID)
+	page := trialPage{
+		frame: frame{Title: "Trial " + r.ID, Section: "sweeps"}, Record: r, Parent: parent,
+		Name:    link{Label: config.Label(analysis.Collector) + " on " + config.Label(analysis.Workload), Collector: r.Collector},
+		Setting: config.Without(analysis.Collector, analysis.Workload).String(), CellHref: path + "/cell",
+		Distributions: distributionRows(r),
+		Downloads:     []download{{"Trial record", "/api/v1" + path, "JSON"}},
+	}
+	for _, name := range []string{"wall", "cpu", "throughput", "alloc_rate", "collections", "pause_total", "stall_total", "rss"} {
+		m := analysis.MustMetric(name)
+		if value, ok := m.Of(nil, r); ok {
+			page.Headline = append(page.Headline, namedFigure{m, figureText{Median: m.Unit.Format(value)}})
+		}
+	}
+	if figure := chart.Timeline(r); figure != nil {
+		page.TimelinePanel = new(newPanel(figure, address{path: path + "/charts/timeline"}))
+	}
+	if figure := chart.Retainers(r); figure != nil {
+		page.RetainersPanel = new(newPanel(figure, address{path: path + "/charts/retainers"}))
+	}
+	page.Breakdowns, page.OtherCounters = breakdowns(r)
+	for _, artifact := range r.Artifacts {
+		opener := map[string]string{trial.ArtifactEvents: ", for gcfarm events", trial.ArtifactRetainers: ", for go tool pprof"}[artifact.Kind]
+		page.Downloads = append(page.Downloads, download{
+			artifact.Name, "/api/v1" + path + "/artifacts/" + url.PathEscape(artifact.Name), analysis.Bytes.Format(float64(artifact.Bytes)) + opener,
+		})
+	}
+	if !parent.Imported {
+		page.Command = runCommand(r)
+	}
+	return render(s, c, http.StatusOK, "trial", page)
+}
+
+// trialCell leads from a trial to its cell, whose name can depend on the sweep's
+// other trials.
+func (s *server) trialCell(c *gin.Context) error {
+	record, err := s.farm.Trial(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	loaded, err := s.load(record.Sweep)
+	if err != nil {
+		return err
+	}
+	target := sweepPath(record.Sweep)
+	for _, cell := range loaded.cells {
+		if slices.ContainsFunc(cell.Trials, func(r *trial.Record) bool { return r.ID == record.ID }) {
+			target = cellPath(record.Sweep, cell)
+		}
+	}
+	c.Redirect(http.StatusFound, target)
+	return nil
+}
+
+// runCommand returns the command that repeats a trial.
+func runCommand(r *trial.Record) string {
+	pairs := func(settings map[string]string) (all []string) {
+		for _, name := range slices.Sorted(maps.Keys(settings)) {
+			all = append(all, name+"="+settings[name])
+		}
+		return all
+	}
+	command := commandLine{"gcfarm", "run"}.flag("--collector", r.Collector).flag("--runtime", r.Runtime.Label).flag("--option", pairs(r.Options)...).
+		flag("--workload", r.Workload).flag("--param", pairs(r.Params)...)
+	if r.HeapBytes > 0 {
+		command = command.flag("--heap", gcengine.FormatSize(r.HeapBytes))
+	}
+	return command.flag("--cpus", strconv.Itoa(max(r.CPUs, 1))).flag("--warmup", strconv.Itoa(r.Warmup)).String()
+}
+
+func distributionRows(r *trial.Record) []distributionRow {
+	var rows []distributionRow
+	add := func(name, help string, d *trial.Distribution) {
+		if d == nil {
+			return
+		}
+		row := distributionRow{name, help, []string{analysis.GroupDigits(d.Count)}}
+		for _, ns := range []*int64{d.TotalNS, d.P50NS, d.P90NS, d.P99NS, d.P999NS, d.MaxNS} {
+			text := "–"
+			if ns != nil {
+				text = analysis.Nanoseconds.Format(float64(*ns))
+			}
+			row.Values = append(row.Values, text)
+		}
+		rows = append(rows, row)
+	}
+	add("Pauses", "From the request to stop until mutators may run.", r.Pauses)
+	add("Time to safepoint", "The first part of a pause, until all mutators have stopped.", r.TimeToSafepoint)
+	add("Pauses once stopped", "A pause without its time to safepoint.", r.PausesAtSafepoint)
+	add("Resume delay", "From the end of a pause until a mutator really runs.", r.ResumeDelay)
+	add("Stalls", "Waits for the collector outside a pause.", r.Stalls)
+	add("Latency", "The time of each request.", r.Latency)
+	add("Metered latency", "As if requests had arrived evenly and queued.", r.MeteredLatency)
+	return rows
+}
+
+// breakdowns returns the phases and the counters that form a whole, and then the
+// other counters.
+func breakdowns(r *trial.Record) (wholes []breakdown, others []share) {
+	metadata, pinnedBytes, pinnedObjects := map[string]int64{}, map[string]int64{}, map[string]int64{}
+	for _, name := range slices.Sorted(maps.Keys(r.Counters)) {
+		n := r.Counters[name]
+		pinned, isPin := strings.CutPrefix(name, "pins.type.")
+		if kind, ok := analysis.MetadataKind(name); ok {
+			metadata[kind] = n
+		} else if typeName, ok := strings.CutSuffix(pinned, ".bytes"); ok && isPin {
+			pinnedBytes[typeName] = n
+		} else if typeName, ok := strings.CutSuffix(pinned, ".objects"); ok && isPin {
+			pinnedObjects[typeName] = n
+		} else {
+			others = append(others, share{Name: name, Value: analysis.CounterMetric(name).Unit.Format(float64(n))})
+		}
+	}
+	add := func(title, help string, unit analysis.Unit, amounts, objects map[string]int64) {
+		names := slices.SortedFunc(maps.Keys(amounts), func(a, b string) int { return cmp.Or(cmp.Compare(amounts[b], amounts[a]), cmp.Compare(a, b)) })
+		whole := breakdown{Title: title, Help: help, Collector: r.Collector}
+		for _, name := range names {
+			part := share{Name: name, Value: unit.Format(float64(amounts[name]))}
+			part.Bar = math.Round(1000*float64(max(amounts[name], 0))/float64(max(amounts[names[0]], 1))) / 10
+			if n, ok := objects[name]; ok {
+				part.Note = analysis.Plural(int(n), "object")
+			}
+			whole.Shares = append(whole.Shares, part)
+		}
+		if len(names) > 0 {
+			wholes = append(wholes, whole)
+		}
+	}
+	add("Time by phase", "The collector's total time in each phase, within pauses or beside the mutators.", analysis.Nanoseconds, r.PhaseNS, nil)
+	add("Metadata by kind", "The peak size of each side table, which the heap limit does not cover.", analysis.Bytes, metadata, nil)
+	add("Pins by type", "What the collector could not move, summed over all collections.", analysis.Bytes, pinnedBytes, pinnedObjects)
+	return wholes, others
+}
+
+func (s *server) trialChart(c *gin.Context) error {
+	record, err := s.farm.Trial(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	var figure *chart.Figure
+	switch chartName(c) {
+	case "timeline":
+		figure = chart.Timeline(&record)
+	case "retainers":
+		figure = chart.Retainers(&record)
+	}
+	if figure == nil {
+		return refuse(http.StatusNotFound, "trial %s has no chart %q", record.ID, chartName(c))
+	}
+	return sendChart(c, figure, record.ID)
+}
