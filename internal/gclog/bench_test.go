@@ -3,7 +3,6 @@ package gclog
 import (
 	"bufio"
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -72,7 +71,7 @@ func writeLongLog(b *testing.B, path, text string, size int64) int64 {
 		digits = nil
 	}
 	if err := out.Flush(); err != nil {
-		b.Fatal(fmt.Errorf("writing the log: %w", err))
+		b.Fatal(err)
 	}
 	return written
 }

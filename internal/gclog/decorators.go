@@ -61,41 +61,47 @@ func hasGCTags(decorators []byte) bool {
 // clockOf reads the most exact clock among the decorators. HotSpot writes them
 // in a fixed order, in which each clock is at least as good as those before it.
 func clockOf(decorators []byte) (ns int64, ok bool) {
-	for len(decorators) > 0 {
-		open := bytes.LastIndexByte(decorators, '[')
+	for end := len(decorators); end > 0; {
+		open := bytes.LastIndexByte(decorators[:end], '[')
 		if open < 0 {
 			break
 		}
-		if field := decorators[open+1:]; len(field) > 0 && isDigit(field[0]) {
-			if ns, ok := readClock(bytes.TrimRight(field, " ]")); ok {
+		if field := decorators[open+1 : end]; len(field) > 0 && isDigit(field[0]) {
+			if ns, ok := readClock(field); ok {
 				return ns, true
 			}
 		}
-		decorators = decorators[:open]
+		end = open
 	}
 	return 0, false
 }
 
 func readClock(field []byte) (int64, bool) {
-	const wallClock = "2006-01-02T15:04:05.000-0700"
-	if len(field) == len(wallClock) && field[4] == '-' {
-		t, err := time.Parse(wallClock, string(field))
-		if err != nil || t.Unix() < 0 || t.Unix() > maxValue/int64(second) {
-			return 0, false
-		}
-		return t.UnixNano(), true
+	n := len(field)
+	for field[n-1] == ']' || field[n-1] == ' ' {
+		n--
 	}
-	var unit int64
-	switch string(bytes.TrimLeft(field, "0123456789.,")) {
-	case "s":
-		unit = second
-	case "ms":
-		unit = millisecond
-	case "ns":
-		unit = 1
-	default:
+	field = field[:n]
+	unit, digits := int64(second), n-1
+	switch {
+	case n < 2:
+		return 0, false
+	case field[n-1] != 's':
+		return readWallClock(field)
+	case field[n-2] == 'm':
+		unit, digits = millisecond, n-2
+	case field[n-2] == 'n':
+		unit, digits = 1, n-2
+	}
+	ns, rest, ok := decimal(field[:digits], unit)
+	return ns, ok && len(rest) == 0
+}
+
+func readWallClock(field []byte) (int64, bool) {
+	const layout = "2006-01-02T15:04:05.000-0700"
+	if len(field) != len(layout) {
 		return 0, false
 	}
-	ns, _, ok := decimal(field, unit)
-	return ns, ok
+	t, err := time.Parse(layout, string(field))
+	return t.UnixNano(), err == nil && t.Unix() >= 0 && t.Unix() <= maxValue/int64(second)
 }

@@ -34,9 +34,10 @@ func (g *GoTrace) Line(line []byte) bool {
 func three(b []byte, separator string, unit int64) (values [3]int64, rest []byte, ok bool) {
 	for i := range values {
 		if i > 0 {
-			if b, ok = bytes.CutPrefix(b, []byte(separator)); !ok {
+			if !hasPrefix(b, separator) {
 				return values, nil, false
 			}
+			b = b[len(separator):]
 		}
 		if values[i], b, ok = decimal(b, unit); !ok || values[i] >= maxDuration {
 			return values, nil, false
@@ -67,14 +68,14 @@ func (g *GoTrace) cycle(id int64, text []byte) bool {
 	if assist, ok := duration(after(text, "+"), millisecond, "/"); ok {
 		g.emit(Event{Kind: AssistCPU, End: end, Duration: assist})
 	}
-	if heap, rest, ok := three(after(text, " ms cpu, "), "->", mib); ok && hasPrefix(rest, " MB") {
+	if heap, rest, ok := three(after(text, "cpu, "), "->", mib); ok && hasPrefix(rest, " MB") {
 		g.emit(Event{Kind: Occupancy, End: start, Bytes: heap[0]})
 		g.emit(Event{Kind: Occupancy, End: end - times[2], Bytes: heap[1]})
 		g.emit(Event{Kind: Occupancy, End: end, Bytes: heap[2]})
 		g.emit(Event{Kind: Live, End: end, Bytes: heap[2]})
 	}
-	if before, _, found := bytes.Cut(text, []byte(" P")); found {
-		_, word := lastWord(before)
+	if end := bytes.LastIndexByte(text, 'P'); end > 0 {
+		_, word := lastWord(text[:end-1])
 		if n, _, ok := integer(word); ok {
 			g.facts.CPUs = int(n)
 		}

@@ -10,8 +10,10 @@ type HotSpot struct {
 	clock timeline
 	names names
 
-	// decorators are those of the line being parsed.
+	// decorators are those of the line being parsed, and time is its time once read.
 	decorators []byte
+	time       int64
+	timeRead   bool
 	// latest holds those of the last line, whose time is read only if needed.
 	latest []byte
 
@@ -62,6 +64,7 @@ func (h *HotSpot) Finish() Facts {
 func (h *HotSpot) parse(line []byte) bool {
 	var message []byte
 	h.decorators, message = splitDecorators(line)
+	h.timeRead = false
 	switch {
 	case hasPrefix(message, "GC("):
 		id, rest, ok := integer(message[len("GC("):])
@@ -82,10 +85,13 @@ func (h *HotSpot) parse(line []byte) bool {
 
 // now returns the time of the current line, or the last known one.
 func (h *HotSpot) now() int64 {
-	if reading, ok := clockOf(h.decorators); ok {
-		return h.clock.advance(&h.facts, reading)
+	if !h.timeRead {
+		h.time, h.timeRead = h.facts.Last, true
+		if reading, ok := clockOf(h.decorators); ok {
+			h.time = h.clock.advance(&h.facts, reading)
+		}
 	}
-	return h.facts.Last
+	return h.time
 }
 
 func (h *HotSpot) noteLatest() {
@@ -141,7 +147,7 @@ func phase(text []byte) (name []byte, ns int64, ok bool) {
 		return nil, 0, false
 	}
 	for i := 1; i < len(text); i++ {
-		if text[i-1] == ' ' && (text[i] == '(' || isDigit(text[i])) {
+		if c := text[i]; (c == '(' || isDigit(c)) && text[i-1] == ' ' {
 			return text[:i-1], ns, true
 		}
 	}
@@ -151,7 +157,7 @@ func phase(text []byte) (name []byte, ns int64, ok bool) {
 // isPause tells a pause from the parts of one, which ZGC also calls "Pause …"
 // at the debug level.
 func isPause(name []byte) bool {
-	switch string(bytes.TrimPrefix(name, []byte("Pause "))) {
+	switch string(name[min(len(name), len("Pause ")):]) {
 	case "Young", "Full", "Remark", "Cleanup", "Initial Mark", "Mixed",
 		"Mark Start", "Mark End", "Relocate Start",
 		"Init Mark", "Final Mark", "Init Update Refs", "Final Update Refs", "Final Roots", "Final Evac",
@@ -191,7 +197,7 @@ func (h *HotSpot) release() {
 
 func (h *HotSpot) concurrentLine(text []byte) {
 	name, ns, ok := phase(text)
-	if !ok || contains(h.decorators, "[debug") || contains(h.decorators, "[trace") {
+	if !ok || after(h.decorators, "[debug") != nil || after(h.decorators, "[trace") != nil {
 		return
 	}
 	// G1 logs phases within phases. Its whole cycle stands for them all.
@@ -212,8 +218,11 @@ func (h *HotSpot) occupancy(text []byte, phase Event) {
 
 // heapChange finds "14M->12M(128M)" or "3334M(84%)->2230M(56%)".
 func heapChange(text []byte) (before, used int64, ok bool) {
-	left, right, _ := bytes.Cut(text, []byte("->"))
-	_, left = lastWord(left)
+	right := after(text, "->")
+	if right == nil {
+		return 0, 0, false
+	}
+	_, left := lastWord(text[:len(text)-len(right)])
 	before, _, okBefore := size(left)
 	used, _, ok = size(right)
 	return before, used, ok && okBefore

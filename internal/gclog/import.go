@@ -19,11 +19,13 @@ func Import(paths []string, stdin io.Reader) (trial.Record, error) {
 		return trial.Record{}, err
 	}
 	summary := NewSummary(Pause, nil)
-	r := newReader(summary.Add)
+	events := newRelay(summary.Add)
+	r := newReader(events.add)
 	var cutFiles []string
 	for _, path := range paths {
 		cut, err := readFile(path, stdin, func(line []byte) bool { r.line(line); return true })
 		if err != nil {
+			events.close()
 			return trial.Record{}, err
 		}
 		if cut && !r.whole {
@@ -31,6 +33,7 @@ func Import(paths []string, stdin io.Reader) (trial.Record, error) {
 		}
 	}
 	facts, err := r.finish()
+	events.close()
 	if err == nil {
 		err = usable(facts, summary)
 	}

@@ -1,6 +1,9 @@
 package gclog
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // Units, in nanoseconds and bytes.
 const (
@@ -28,8 +31,16 @@ func contains(b []byte, text string) bool { return bytes.Contains(b, []byte(text
 
 // after returns what follows the first occurrence of text, or nil.
 func after(b []byte, text string) []byte {
-	_, rest, _ := bytes.Cut(b, []byte(text))
-	return rest
+	// On lines this short, finding the first byte beats a general search.
+	for {
+		i := bytes.IndexByte(b, text[0])
+		if i < 0 {
+			return nil
+		} else if hasPrefix(b[i:], text) {
+			return b[i+len(text):]
+		}
+		b = b[i+1:]
+	}
 }
 
 // integer reads the digits that b starts with.
@@ -48,10 +59,9 @@ func integer(b []byte) (n int64, rest []byte, ok bool) {
 // and multiplies it by unit. It uses integers only, so totals are exact.
 func decimal(b []byte, unit int64) (n int64, rest []byte, ok bool) {
 	n, rest, ok = integer(b)
-	if !ok || n > maxValue/unit {
+	if n, ok = scale(n, unit, ok); !ok {
 		return 0, nil, false
 	}
-	n *= unit
 	if len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') && isDigit(rest[1]) {
 		for rest = rest[1:]; len(rest) > 0 && isDigit(rest[0]); rest = rest[1:] {
 			unit /= 10
@@ -71,7 +81,10 @@ func duration(b []byte, unit int64, suffix string) (int64, bool) {
 // size reads 14M, 128 MB or 512K.
 func size(b []byte) (n int64, rest []byte, ok bool) {
 	n, rest, ok = integer(b)
-	if rest = bytes.TrimLeft(rest, " "); !ok || len(rest) == 0 {
+	if hasPrefix(rest, " ") {
+		rest = rest[1:]
+	}
+	if !ok || len(rest) == 0 {
 		return 0, nil, false
 	}
 	var unit int64
@@ -87,7 +100,14 @@ func size(b []byte) (n int64, rest []byte, ok bool) {
 	default:
 		return 0, nil, false
 	}
-	return n * unit, rest[1:], n <= maxValue/unit
+	n, ok = scale(n, unit, true)
+	return n, rest[1:], ok
+}
+
+// scale multiplies a number that was read, and fails if it becomes too large.
+func scale(n, unit int64, ok bool) (int64, bool) {
+	high, low := bits.Mul64(uint64(n), uint64(unit))
+	return int64(low), ok && high == 0 && low <= maxValue
 }
 
 // lastWord splits b at its last space.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/trial"
 )
@@ -23,7 +22,7 @@ type Summary struct {
 	pauses, toSafepoint, atSafepoint, stalls trial.Accumulator
 	pauseCPU                                 *int64
 	paced                                    bool
-	phases, counters                         map[string]int64
+	phases, counters                         tally
 
 	// exact holds every pause, for the MMU, until there are too many.
 	exact   []trial.Span
@@ -37,7 +36,7 @@ const maxExactPauses = 1 << 19
 // NewSummary returns a summary that takes its pauses from events of one kind,
 // Pause or Safepoint. With a window, it counts only what happened within.
 func NewSummary(pauses EventKind, window *Window) *Summary {
-	return &Summary{window: window, pauseKind: pauses, phases: map[string]int64{}, counters: map[string]int64{}}
+	return &Summary{window: window, pauseKind: pauses}
 }
 
 // Add counts an event.
@@ -53,13 +52,13 @@ func (s *Summary) Add(e Event) {
 		s.collections++
 	case Stall, Pacing:
 		s.stalls.Add(e.Duration)
-		s.phases[e.Name] += e.Duration
+		*s.phases.at(e.Name) += e.Duration
 		s.countStall(e)
 		if e.Kind == Stall {
 			s.drawn.stalls.add(span)
 		}
 	case Concurrent:
-		s.phases[e.Name] += e.Duration
+		*s.phases.at(e.Name) += e.Duration
 		s.drawn.concurrent.add(span)
 	case Occupancy:
 		s.drawn.occupancy.add(trial.Occupancy{AtNS: e.End, Bytes: e.Bytes})
@@ -69,16 +68,17 @@ func (s *Summary) Add(e Event) {
 		}
 		*s.pauseCPU += e.Duration
 	case AssistCPU:
-		s.counters["go.assist_cpu_ns"] += e.Duration
+		*s.counters.at("go.assist_cpu_ns") += e.Duration
 	case Live:
-		s.counters["go.max_live_bytes"] = max(s.counters["go.max_live_bytes"], e.Bytes)
+		most := s.counters.at("go.max_live_bytes")
+		*most = max(*most, e.Bytes)
 	default: // The kind of pause that this summary does not count.
 	}
 }
 
 func (s *Summary) addPause(e Event, span trial.Span) {
 	s.pauses.Add(e.Duration)
-	s.phases[e.Name] += e.Duration
+	*s.phases.at(e.Name) += e.Duration
 	if e.Kind == Safepoint {
 		s.toSafepoint.Add(e.ToSafepoint)
 		s.atSafepoint.Add(e.Duration - e.ToSafepoint)
@@ -94,9 +94,9 @@ func (s *Summary) addPause(e Event, span trial.Span) {
 func (s *Summary) countStall(e Event) {
 	switch e.Name {
 	case "Allocation Stall":
-		s.counters["jvm.allocation_stalls"]++
+		*s.counters.at("jvm.allocation_stalls")++
 	case "Relocation Stall":
-		s.counters["jvm.relocation_stalls"]++
+		*s.counters.at("jvm.relocation_stalls")++
 	default:
 		s.paced = true
 	}
@@ -145,15 +145,7 @@ func (s *Summary) Fill(r *trial.Record, facts Facts) {
 		warn(r, "pacing-by-cycle", "Shenandoah logs its pacing as one sum for each cycle, so the total of stalls holds, "+
 			"but their count and percentiles are those of cycles, and the timeline does not show them")
 	}
-	for name, ns := range s.phases {
-		if r.PhaseNS == nil {
-			r.PhaseNS = map[string]int64{}
-		}
-		r.PhaseNS[strings.ToLower(strings.ReplaceAll(name, " ", "-"))] += ns
-	}
-	if len(s.counters) > 0 {
-		r.Counters = s.counters
-	}
+	r.PhaseNS, r.Counters = s.phases.byName(), s.counters.byName()
 	if facts.Timed {
 		s.fillTimeline(r, facts)
 	}

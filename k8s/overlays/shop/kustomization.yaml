@@ -1,0 +1,13 @@
+# A farm whose workers run a Java service: the shop of examples/shop, in the image
+# of the Dockerfile beside this file. docs/java-service.md says how to use it.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: gcfarm
+resources:
+  - ../../base
+patches:
+  - path: worker.yaml
+images:
+  - name: gcfarm-shop
+    newName: gcfarm-shop # put your registry in front
+    newTag: latest
