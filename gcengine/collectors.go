@@ -1,0 +1,45 @@
+package gcengine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/gcengine/internal/marksweep"
+	"github.com/gcfarm/gcfarm/gcengine/internal/nogc"
+	"github.com/gcfarm/gcfarm/gcengine/internal/semispace"
+	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
+)
+
+// plans is the registry of collectors.
+func plans() []vm.Plan {
+	return slices.Concat([]vm.Plan{nogc.Plan(), semispace.Plan(), marksweep.Plan()}, regionPlans(), concurrentPlans())
+}
+
+// Collector describes one of the engine's collectors.
+type Collector struct {
+	Name    string
+	Summary string
+	// Options lists the names that [Config.Options] may set.
+	Options []Option
+}
+
+// Collectors lists the collectors, simplest first.
+func Collectors() []Collector {
+	var list []Collector
+	for _, p := range plans() {
+		list = append(list, Collector{Name: p.Name, Summary: p.Summary, Options: p.Table()})
+	}
+	return list
+}
+
+func findPlan(name string) (vm.Plan, error) {
+	var names []string
+	for _, p := range plans() {
+		if strings.EqualFold(p.Name, name) {
+			return p, nil
+		}
+		names = append(names, p.Name)
+	}
+	return vm.Plan{}, fmt.Errorf("unknown collector %q; the valid ones are %s", name, strings.Join(names, ", "))
+}

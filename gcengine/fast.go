@@ -1,0 +1,160 @@
+package gcengine
+
+// These are the paths that every mutator spends its time in. Each must fit the
+// compiler's inlining budget with no profile, which a test checks.
+//
+// A call to a named function takes 57 of the budget's 80, but a call to a
+// parameter only 17. So each exported method passes its slow path to a twin that
+// holds the body, and once both are inlined the call is direct again. For the
+// same reason they address memory themselves, not through mem.Memory: Refs and
+// stack addresses are offsets into the heap's one mapping.
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/object"
+)
+
+// New allocates a record, with all slots nil or 0. It is a safepoint.
+func (m *Mutator) New(t Type) Ref { return m.new(t, (*Mutator).newSlow) }
+
+func (m *Mutator) new(t Type, slow func(*Mutator, Type) Ref) Ref {
+	obj := m.t.Cursor
+	end := obj + mem.Addr(t.header>>object.SizeShift)
+	if uint64(end) > atomic.LoadUint64(&m.t.Limit) {
+		return slow(m, t)
+	}
+	m.t.Cursor = end
+	*(*uint64)(unsafe.Add(m.t.Memory.Base, obj)) = t.header
+	return Ref(obj)
+}
+
+// NewPair allocates a record of at least two references, with a and b in the
+// first two slots. It is a safepoint, across which it keeps a and b alive.
+func (m *Mutator) NewPair(t Type, a, b Ref) Ref { return m.newPair(t, a, b, (*Mutator).newPairSlow) }
+
+func (m *Mutator) newPair(t Type, a, b Ref, slow func(*Mutator, Type, Ref, Ref) Ref) Ref {
+	obj := m.t.Cursor
+	end := obj + mem.Addr(t.header>>object.SizeShift)
+	if uint64(end) > atomic.LoadUint64(&m.t.Limit) {
+		return slow(m, t, a, b)
+	}
+	m.t.Cursor = end
+	// No other thread can see the object yet, so it needs no barrier.
+	p := (*[3]uint64)(unsafe.Add(m.t.Memory.Base, obj))
+	p[0], p[1], p[2] = t.header, uint64(a)|m.t.Good, uint64(b)|m.t.Good
+	return Ref(obj)
+}
+
+// Load returns the reference in slot i of a record or reference array.
+func (m *Mutator) Load(obj Ref, i int) Ref { return m.load(obj, i, (*Mutator).loadSlow) }
+
+func (m *Mutator) load(obj Ref, i int, slow func(*Mutator, Ref, int) Ref) Ref {
+	word := atomic.LoadUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)))
+	if !mem.LoadBarrier {
+		return Ref(word)
+	}
+	if word&m.t.Bad != 0 {
+		return slow(m, obj, i)
+	}
+	return Ref(word &^ mem.ColourMask)
+}
+
+// Store puts a reference in slot i of a record or reference array.
+func (m *Mutator) Store(obj Ref, i int, value Ref) { m.store(obj, i, value, (*Mutator).storeSlow) }
+
+func (m *Mutator) store(obj Ref, i int, value Ref, slow func(*Mutator, Ref, int, Ref)) {
+	if uint64(obj)-m.t.PlainStart >= m.t.PlainSize {
+		slow(m, obj, i, value)
+	} else if mem.PlainSlots {
+		*(*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)) = uint64(value) | m.t.Good
+	} else {
+		atomic.StoreUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)), uint64(value)|m.t.Good)
+	}
+}
+
+// Word returns the data in slot i of a record, or the ith 8 bytes of a raw array.
+func (m *Mutator) Word(obj Ref, i int) uint64 { return *m.word(obj, i, (*Mutator).checkWord) }
+
+// SetWord sets what [Mutator.Word] returns.
+func (m *Mutator) SetWord(obj Ref, i int, value uint64) {
+	*m.word(obj, i, (*Mutator).checkWord) = value
+}
+
+func (m *Mutator) word(obj Ref, i int, check func(*Mutator, Ref, int)) *uint64 {
+	if m.t.Checked {
+		check(m, obj, i)
+	}
+	return (*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word))
+}
+
+// Poll is a safepoint, and does nothing else. Call it at least every 50 µs in
+// work that does not allocate.
+func (m *Mutator) Poll() { m.poll((*Mutator).pollSlow) }
+
+func (m *Mutator) poll(slow func(*Mutator)) {
+	if atomic.LoadUint32(&m.t.Pending) != 0 {
+		slow(m)
+	}
+}
+
+// Push puts obj on the root stack, as a frame of one slot.
+func (m *Mutator) Push(obj Ref) { m.push(obj, (*Mutator).growStack) }
+
+func (m *Mutator) push(obj Ref, grow func(*Mutator)) {
+	if m.t.SP == m.t.StackEnd {
+		grow(m)
+	}
+	*(*Ref)(unsafe.Add(m.t.Memory.Base, m.t.SP)) = obj
+	m.t.SP += mem.Word
+}
+
+// Peek returns the object that [Mutator.Pop] would.
+func (m *Mutator) Peek() Ref { return *(*Ref)(unsafe.Add(m.t.Memory.Base, m.t.SP-mem.Word)) }
+
+// Pop undoes the last [Mutator.Push], and returns a valid Ref to its object.
+func (m *Mutator) Pop() Ref { return m.pop((*Mutator).shrinkStack) }
+
+func (m *Mutator) pop(shrink func(*Mutator)) (obj Ref) {
+	m.t.SP -= mem.Word
+	obj = *(*Ref)(unsafe.Add(m.t.Memory.Base, m.t.SP))
+	if m.t.SP == m.t.StackFloor {
+		shrink(m)
+	}
+	return obj
+}
+
+// Frame is a group of slots on the root stack. It may be used only while it is
+// on top: not between a later Enter and its Leave, or a later Push and its Pop.
+type Frame struct{ slots unsafe.Pointer }
+
+// Enter puts a frame of n nil slots on the root stack. n is from 1 to 256.
+func (m *Mutator) Enter(n int) Frame {
+	if uint(n-1) >= maxFrame || m.t.SP+mem.Addr(n)*mem.Word > m.t.StackEnd {
+		m.makeRoom(n)
+	}
+	f := Frame{unsafe.Add(m.t.Memory.Base, m.t.SP)}
+	m.t.SP += mem.Addr(n) * mem.Word
+	for i := range n {
+		f.Set(i, Nil)
+	}
+	return f
+}
+
+// Leave takes f, the top frame, off the root stack.
+func (m *Mutator) Leave(f Frame) { m.leave(f, (*Mutator).shrinkStack) }
+
+func (m *Mutator) leave(f Frame, shrink func(*Mutator)) {
+	m.t.SP = mem.Addr(uintptr(f.slots) - uintptr(m.t.Memory.Base))
+	if m.t.SP == m.t.StackFloor {
+		shrink(m)
+	}
+}
+
+// Get returns a valid Ref to the object in slot i.
+func (f Frame) Get(i int) Ref { return *(*Ref)(unsafe.Add(f.slots, i*mem.Word)) }
+
+// Set puts obj in slot i.
+func (f Frame) Set(i int, obj Ref) { *(*Ref)(unsafe.Add(f.slots, i*mem.Word)) = obj }

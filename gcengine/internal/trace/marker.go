@@ -1,0 +1,152 @@
+package trace
+
+import (
+	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/object"
+	"github.com/gcfarm/gcfarm/gcengine/internal/refs"
+)
+
+// Marker marks, in a side bitmap, the reachable objects of the granules that
+// its area treats with Mark. It never writes a slot. Its gray entries are
+// marked objects, which must not move while they are queued.
+//
+// Only the marker's workers may set its bits during a run; mutators hand it
+// objects through Shade.
+type Marker struct {
+	Gang *gang.Gang
+	Refs *refs.Processor
+	// Pool runs the marker. A concurrent collector switches it between runs.
+	Pool  *gang.Pool
+	Area  Area
+	Marks mem.Bitmap
+	// LiveBytes, if set, has a table for each worker, in which the size of each
+	// object that it scans is added to the object's granule.
+	LiveBytes [][]mem.Size
+
+	memory mem.Memory
+}
+
+// NewMarker returns a marker. Call Refs.Begin before each trace.
+func NewMarker(env Env, area Area, marks mem.Bitmap) *Marker {
+	k := &Marker{Pool: env.Pool, Area: area, Marks: marks, memory: env.Memory}
+	k.Gang = gang.New(env.Env.Env, k.drain)
+	k.Refs = refs.NewProcessor(env.Env, k)
+	return k
+}
+
+// Target implements refs.Tracer.
+func (*Marker) Target(word uint64) mem.Addr { return mem.Addr(word) }
+
+// Word implements refs.Tracer.
+func (*Marker) Word(obj mem.Addr) uint64 { return uint64(obj) }
+
+// Live implements refs.Tracer.
+func (k *Marker) Live(obj mem.Addr) bool { return k.Area.Of(obj)&Mark == 0 || k.Marks.Has(obj) }
+
+// Run implements refs.Tracer. Use Gang.Run for a run that can be interrupted.
+func (k *Marker) Run(jobs ...gang.Job) { k.Gang.Run(k.Pool, jobs...) }
+
+// Visit implements refs.Tracer.
+func (k *Marker) Visit(w *gang.Worker, slot mem.Addr) { k.Keep(w, mem.Addr(k.memory.Load(slot))) }
+
+// Keep marks an object, which may be nil, and queues it if it was unmarked.
+func (k *Marker) Keep(w *gang.Worker, obj mem.Addr) {
+	if !k.Live(obj) && k.Marks.Claim(obj) {
+		w.Push(uint64(obj))
+	}
+}
+
+// Scan visits a range of slots.
+func (k *Marker) Scan(w *gang.Worker, slots mem.Range) {
+	for slot := slots.Start; slot < slots.End; slot += mem.Word {
+		k.Visit(w, slot)
+	}
+}
+
+// Roots returns a job that scans ranges of root slots.
+func (k *Marker) Roots(ranges []mem.Range) gang.Job { return RangesJob("roots", ranges, k.Scan) }
+
+// Shade hands over objects to be marked, from any thread. It overwrites objs.
+func (k *Marker) Shade(objs []uint64) {
+	for i := range objs {
+		objs[i] |= tagCandidate
+	}
+	k.Gang.Donate(objs)
+}
+
+func (k *Marker) drain(w *gang.Worker) {
+	for w.More() {
+		k.batch(w)
+	}
+}
+
+// batch is the inner loop. It keeps the stack's height in a register, and
+// leaves whatever is rare to unusual.
+func (k *Marker) batch(w *gang.Worker) {
+	m, stack, n := k.memory, w.Stack, w.N
+	for budget := gang.Batch; budget > 0 && n > 0; budget-- {
+		n--
+		obj := mem.Addr(stack[uint(n)%gang.StackSize])
+		var h object.Header
+		if obj&(tagSlice|tagCandidate) == 0 {
+			h = object.Load(m, obj)
+			if k.LiveBytes != nil {
+				k.LiveBytes[w.ID][obj>>(k.Area.shift&63)] += h.Size()
+			}
+		}
+		refs := mem.Addr(uint16(h >> object.LengthShift))
+		if shape := h & (object.LayoutMask | object.Special | object.Awaited); shape != object.Record || refs > gang.Headroom || n > gang.StackSize-gang.Headroom {
+			if shape != object.RawArray {
+				w.N = n
+				k.unusual(w, obj, h)
+				n, budget = w.N, budget-4
+			}
+			continue
+		}
+		for slot, end := obj+mem.Word, obj+refs*mem.Word; slot <= end; slot += mem.Word {
+			child := mem.Addr(m.Load(slot))
+			if k.Area.Of(child)&Mark == 0 || k.Marks.Has(child) {
+				continue
+			}
+			if w.Solo {
+				k.Marks.Set(child)
+			} else if !k.Marks.Claim(child) {
+				continue
+			}
+			stack[uint(n)%gang.StackSize] = uint64(child)
+			n++
+		}
+	}
+	w.N = n
+}
+
+func (k *Marker) unusual(w *gang.Worker, entry mem.Addr, h object.Header) {
+	switch {
+	case entry&tagSlice != 0:
+		k.Scan(w, TakeSlice(w, uint64(entry)))
+		return
+	case entry&tagCandidate != 0:
+		k.Keep(w, entry&^tagCandidate)
+		return
+	}
+	if slots := StrongSlots(k.Refs, w, entry, entry, h); slots.Size() > sliceSlots*mem.Word {
+		PushSlots(w, slots)
+	} else {
+		k.Scan(w, slots)
+	}
+}
+
+// StrongSlots returns the slots to trace of an object that a trace has just
+// reached at from, and that now lies at obj. It does what reference processing
+// needs done at that moment.
+func StrongSlots(p *refs.Processor, w *gang.Worker, from, obj mem.Addr, h object.Header) mem.Range {
+	slots := h.Slots(obj)
+	if h&object.Awaited != 0 {
+		p.Wake(w, from, obj)
+	}
+	if h&object.Special != 0 {
+		slots.Start = obj.Slot(p.Discover(w, obj, h))
+	}
+	return slots
+}

@@ -1,0 +1,240 @@
+package vm
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gcfarm/gcfarm/gcengine/internal/event"
+)
+
+// spinTime is how long a thread that has a CPU to itself watches for the other
+// side of a safepoint before it sleeps. Waking it takes about as long.
+const spinTime = 50 * time.Microsecond
+
+// world counts the threads that may touch the heap. A pause begins when its
+// owner, which does not count, sees none left.
+type world struct {
+	mu                sync.Mutex
+	arrived, released sync.Cond
+	mutators, daemons []*Thread
+	// These change under mu, and are atomic so that threads can spin on them.
+	running    atomic.Int32
+	owner      atomic.Pointer[Thread]
+	releasedAt time.Duration
+}
+
+func (w *world) init() { w.arrived.L, w.released.L = &w.mu, &w.mu }
+
+func (w *world) join(t *Thread) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.enter()
+	if t.daemon {
+		w.daemons = append(w.daemons, t)
+	} else {
+		w.mutators = append(w.mutators, t)
+	}
+}
+
+func (w *world) leave(t *Thread) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	same := func(other *Thread) bool { return other == t }
+	w.mutators, w.daemons = slices.DeleteFunc(w.mutators, same), slices.DeleteFunc(w.daemons, same)
+	w.exit()
+}
+
+// enter counts the caller as running, once no pause is on. It needs mu.
+func (w *world) enter() {
+	for w.owner.Load() != nil {
+		w.released.Wait()
+	}
+	w.running.Add(1)
+}
+
+// exit counts the caller as stopped. It needs mu.
+func (w *world) exit() {
+	if w.running.Add(-1) == 0 {
+		w.arrived.Signal()
+	}
+}
+
+// interruptAll makes every thread's next poll or allocation take its slow path.
+// Pending comes first: a thread that raises its limit checks Pending afterwards.
+func (w *world) interruptAll() {
+	for _, threads := range [...][]*Thread{w.mutators, w.daemons} {
+		for _, t := range threads {
+			atomic.StoreUint32(&t.Pending, 1)
+			atomic.StoreUint64(&t.Limit, 0)
+		}
+	}
+}
+
+func (w *world) release(t *Thread) time.Duration {
+	w.mu.Lock()
+	now := t.Heap.Events.Now()
+	w.releasedAt = now
+	w.running.Add(1)
+	w.owner.Store(nil)
+	t.clearPending()
+	w.mu.Unlock()
+	w.released.Broadcast()
+	return now
+}
+
+// clearPending needs mu, and no pause on, so that it erases no request.
+func (t *Thread) clearPending() {
+	if t.Heap.Err() == nil {
+		atomic.StoreUint32(&t.Pending, 0)
+	}
+}
+
+// spin waits briefly for done, without mu, if every mutator and the pause's
+// owner can have a CPU.
+func (h *Heap) spin(done func() bool) {
+	w := &h.world
+	threads := len(w.mutators)
+	if owner := w.owner.Load(); owner != nil && owner.daemon {
+		threads++
+	}
+	if threads > runtime.NumCPU() || done() {
+		return
+	}
+	w.mu.Unlock()
+	for start := h.Events.Now(); !done() && h.Events.Now()-start < spinTime; {
+		continue
+	}
+	w.mu.Lock()
+}
+
+// StopRequested reports whether the thread should call Poll.
+func (t *Thread) StopRequested() bool { return atomic.LoadUint32(&t.Pending) != 0 }
+
+// Poll is a safepoint.
+func (t *Thread) Poll() {
+	if t.StopRequested() {
+		t.park()
+	}
+}
+
+// park waits out a pause.
+func (t *Thread) park() {
+	h := t.Heap
+	w := &h.world
+	w.mu.Lock()
+	waited := w.owner.Load() != nil
+	w.exit()
+	if !t.daemon {
+		h.spin(func() bool { return w.owner.Load() == nil })
+	}
+	w.enter()
+	t.clearPending()
+	releasedAt := w.releasedAt
+	w.mu.Unlock()
+	if waited && !t.daemon {
+		h.Events.Span(event.Resumed, t.ID, "", releasedAt)
+	}
+	t.resume()
+}
+
+// Block calls wait, during which the thread counts as stopped and must not
+// touch the heap.
+func (t *Thread) Block(wait func()) {
+	w := &t.Heap.world
+	w.mu.Lock()
+	w.exit()
+	w.mu.Unlock()
+	func() {
+		defer func() {
+			w.mu.Lock()
+			w.enter()
+			t.clearPending()
+			w.mu.Unlock()
+		}()
+		wait()
+	}()
+	t.resume()
+}
+
+func (t *Thread) resume() {
+	t.checkHeap()
+	if t.stackBarrier != nil {
+		t.stackBarrier.Resume()
+	}
+}
+
+// Pause is a stop of the world, held by one thread.
+type Pause struct {
+	owner              *Thread
+	requested, stopped time.Duration
+	cpu                time.Duration
+}
+
+// Stop stops all other threads, after any pause that is on or asked for. It
+// leaves their buffers alone.
+func (t *Thread) Stop() Pause {
+	for {
+		if p, ok := t.tryStop(); ok {
+			return p
+		}
+	}
+}
+
+// tryStop is Stop, unless another thread's pause comes first: it then waits
+// that out and returns false.
+func (t *Thread) tryStop() (Pause, bool) {
+	h := t.Heap
+	w := &h.world
+	t.checkHeap()
+	p := Pause{owner: t, cpu: processCPU()}
+	w.mu.Lock()
+	if !w.owner.CompareAndSwap(nil, t) {
+		w.mu.Unlock()
+		t.park()
+		return Pause{}, false
+	}
+	p.requested = h.Events.Now()
+	w.interruptAll()
+	w.exit()
+	h.spin(func() bool { return w.running.Load() == 0 })
+	for w.running.Load() > 0 {
+		w.arrived.Wait()
+	}
+	w.mu.Unlock()
+	p.stopped = h.Events.Now()
+	h.Events.Send(event.Event{Kind: event.StopRequested, Thread: t.ID, At: p.requested})
+	h.Events.Send(event.Event{Kind: event.Stopped, Thread: t.ID, At: p.stopped})
+	t.checkHeap()
+	return p, true
+}
+
+// Resume ends the pause and reports it under a name, such as "young".
+func (p Pause) Resume(name string) { p.end(event.Pause, name) }
+
+// ResumeInspection ends a pause that is not the collector's, and so is left out
+// of its figures.
+func (p Pause) ResumeInspection(name string) { p.end(event.Inspection, name) }
+
+func (p Pause) end(kind event.Kind, name string) {
+	t := p.owner
+	released := t.Heap.world.release(t)
+	t.Heap.Events.Send(event.Event{
+		Kind: kind, Thread: t.ID, Name: name, At: p.requested, Duration: released - p.requested,
+		A: uint64(p.stopped - p.requested), B: uint64(processCPU() - p.cpu),
+	})
+	t.resume()
+}
+
+// processCPU returns the CPU time of all the process's threads.
+func processCPU() time.Duration {
+	var ts unix.Timespec
+	if unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &ts) != nil {
+		return 0
+	}
+	return time.Duration(ts.Nano())
+}
