@@ -59,8 +59,10 @@ type Facts struct {
 	// Timed says that the log has a clock, which ran from First to Last.
 	Timed       bool
 	First, Last int64
-	// FirstID and LastID number the first and last collections, counting from 0.
-	FirstID, LastID int64
+	// FirstID numbers the first collection, counting from 0.
+	FirstID int64
+	// Missing counts the collections whose numbers the log skips.
+	Missing int64
 	// FromStart says that the log holds the start of a run.
 	FromStart bool
 	// Restarts counts the further runs that the log holds.

@@ -6,9 +6,10 @@ import "bytes"
 //
 //	gc 1 @0.058s 0%: 0.1+1.9+0.2 ms clock, 0.4+0.94/1.9/2.9+0.8 ms cpu, 4->4->1 MB, 5 MB goal, 4 P
 type GoTrace struct {
-	emit  func(Event)
-	facts Facts
-	clock timeline
+	emit   func(Event)
+	facts  Facts
+	clock  timeline
+	lastID int64
 }
 
 // NewGoTrace returns a parser that passes events to emit.
@@ -56,8 +57,10 @@ func (g *GoTrace) cycle(id int64, text []byte) bool {
 		g.facts.FirstID, g.facts.FromStart = max(id-1, 0), id == 1
 	} else if id == 1 {
 		g.clock.restart(&g.facts)
+	} else {
+		g.facts.Missing += max(id-g.lastID-1, 0)
 	}
-	g.facts.LastID = max(id-1, 0)
+	g.lastID = id
 	start := g.clock.advance(&g.facts, reading)
 	end := g.clock.advance(&g.facts, reading+times[0]+times[1]+times[2])
 

@@ -21,6 +21,7 @@ type HotSpot struct {
 	// collections pass during one major.
 	seen        []int64
 	collections int64
+	lastID      int64
 	pauses      int64
 	// held is the latest pause, kept back in case the next one turns out to contain it.
 	held   Event
@@ -52,6 +53,9 @@ func (h *HotSpot) Finish() Facts {
 	h.release()
 	h.noteLatest()
 	f := h.facts
+	if h.collections > 0 {
+		f.Missing = max(h.lastID-f.FirstID+1-h.collections, 0)
+	}
 	f.PausesLogged = h.pauses > 0 || (h.collections == 0 && f.PausesLogged)
 	switch f.Collector {
 	case "jvm/serial", "jvm/parallel", "jvm/g1":
@@ -107,7 +111,7 @@ func (h *HotSpot) collectionLine(id int64, text []byte) {
 		if h.collections++; h.collections == 1 {
 			h.facts.FirstID = id
 		}
-		h.facts.FirstID, h.facts.LastID = min(h.facts.FirstID, id), max(h.facts.LastID, id)
+		h.facts.FirstID, h.lastID = min(h.facts.FirstID, id), max(h.lastID, id)
 		h.emit(Event{Kind: Collection, End: h.now()})
 	}
 	// Generational ZGC marks its lines "y: ", "Y: " or "O: ".

@@ -44,10 +44,6 @@ func Import(paths []string, stdin io.Reader) (trial.Record, error) {
 	record := newRecord(facts)
 	summary.Fill(&record, facts)
 	warnOfGaps(&record, facts)
-	if missing := facts.LastID - facts.FirstID + 1 - summary.collections; len(paths) > 1 && missing > 0 {
-		warn(&record, "missing-part", fmt.Sprintf("%d collections between the first and the last are in none of the files, "+
-			"so totals are too low and the MMU too high; is a rotated file missing?", missing))
-	}
 	if len(cutFiles) > 0 {
 		warn(&record, "cut-off", strings.Join(cutFiles, ", ")+" does not end with a whole line, so its last line was left out")
 	}

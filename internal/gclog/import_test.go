@@ -126,6 +126,9 @@ func TestKnownLogs(t *testing.T) {
 			if got := figures(r); !slices.Equal(got, want) {
 				t.Errorf("figures = %v, want %v", got, want)
 			}
+			if message := warning(r, "missing-collections"); message != "" {
+				t.Error(message)
+			}
 			jdk, collector, isJVM := strings.Cut(log.name, "-")
 			if !isJVM {
 				return
@@ -294,7 +297,7 @@ func TestRotatedSet(t *testing.T) {
 		if want := importText(t, text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %v; warnings %v", name, err, got.Warnings)
 		}
-		if got, err := Import(paths[:3], nil); err != nil || warning(got, "missing-part") == "" {
+		if got, err := Import(paths[:3], nil); err != nil || warning(got, "missing-collections") == "" {
 			t.Errorf("%s without its middle: %v; warnings %v", name, err, got.Warnings)
 		}
 	}

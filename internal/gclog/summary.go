@@ -145,6 +145,10 @@ func (s *Summary) Fill(r *trial.Record, facts Facts) {
 		warn(r, "pacing-by-cycle", "Shenandoah logs its pacing as one sum for each cycle, so the total of stalls holds, "+
 			"but their count and percentiles are those of cycles, and the timeline does not show them")
 	}
+	if facts.Missing > 0 {
+		warn(r, "missing-collections", fmt.Sprintf("%d collections between the first and the last are not in the log, so totals may be "+
+			"too low; a rotated file is missing, or the program's output broke their lines", facts.Missing))
+	}
 	r.PhaseNS, r.Counters = s.phases.byName(), s.counters.byName()
 	if facts.Timed {
 		s.fillTimeline(r, facts)
