@@ -18,7 +18,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/trial"
 )
 
@@ -37,6 +36,9 @@ import (
 //go:embed peers/java/*.java peers/csharp/*.cs peers/golang/*.go
 var peerSources embed.FS
 
+// maxRequests bounds the memory that the times of requests take.
+const maxRequests = 1 << 28
+
 func (p *plan) timesFile() string { return filepath.Join(p.scratch, "times") }
 
 // number returns a portable workload's parameter, or 0 if it has none of that name.
@@ -45,10 +47,7 @@ func (p *plan) number(name string) int64 {
 	if name == "threads" && value == "cpus" {
 		return int64(p.spec.CPUs)
 	}
-	n, err := strconv.ParseInt(value, 10, 64)
-	if err != nil {
-		n, _ = gcengine.ParseSize(value)
-	}
+	n, _ := strconv.ParseInt(value, 10, 64)
 	return n
 }
 
@@ -57,6 +56,9 @@ func (p *plan) requests() int64 { return p.number("messages") + p.number("steps"
 
 // preparePeer makes the compiled peer the plan's program.
 func (p *plan) preparePeer(ctx context.Context) error {
+	if threads := p.number("threads"); threads*p.requests() > maxRequests {
+		return failf(trial.Unsupported, "%d threads of %d timed requests are more than the limit of %d in all", threads, p.requests(), maxRequests)
+	}
 	dir, err := p.compiledPeer(ctx)
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func TestOnlyTheLastRoundIsCounted(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			onEach(t, kind, func(t *testing.T, host *Host) {
-				spec := specOf(kind.CompactCollector(), "binary-trees", 64*mib, "depth=2")
+				spec := specOf(kind.CompactCollector(), "binary-trees", 64*mib, "depth=4")
 				spec.Warmup = 3
 				r := host.Run(t.Context(), spec, nil)
 				expect(t, r, trial.OK, "")
@@ -100,7 +100,7 @@ func TestMonoAtItsLimit(t *testing.T) {
 				t.Errorf("the limit is not a whole number of bytes in %v", r.Runtime.Flags)
 			}
 		}
-		expect(t, host.Run(t.Context(), specOf("mono/sgen", "ring", 32*mib, "size=1MiB"), nil), trial.OutOfMemory, "")
+		expect(t, host.Run(t.Context(), specOf("mono/sgen", "ring", 32*mib, "size=1048576"), nil), trial.OutOfMemory, "")
 		expect(t, host.Run(t.Context(), specOf("mono/sgen", "gcbench", 8*mib, "depth=4"), nil), trial.OutOfMemory, "four times")
 
 		spec := specOf("mono/sgen", "gcbench", 64*mib, "depth=4")

@@ -61,7 +61,7 @@ func (h *Host) AddCommand(kind Kind, args []string) (string, error) {
 		return "", err
 	}
 	name := commandName(kind, args)
-	if _, taken := lookupWorkload(name); taken {
+	if isBuiltin(name) {
 		name = "./" + name
 	}
 	program := Program{Name: name, Kind: kind, Args: args, Dir: dir, Heap: defaultProgramHeap, Literal: true}

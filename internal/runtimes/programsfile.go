@@ -237,7 +237,7 @@ func (p Program) checkName() error {
 	if !namePattern.MatchString(p.Name) {
 		return fmt.Errorf("%q cannot name a program; %s", p.Name, nameRule)
 	}
-	if _, taken := lookupWorkload(p.Name); taken {
+	if isBuiltin(p.Name) {
 		return fmt.Errorf("%q is a built-in workload; give the program another name", p.Name)
 	}
 	return nil
