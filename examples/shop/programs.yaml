@@ -4,7 +4,7 @@ programs:
     kind: jvm
     args: [-jar, shop.jar, "--port={port}"]
     params:
-      rate: {default: 500, min: 1, max: 50000, help: requests a second}
+      rate: {default: 300, min: 1, max: 50000, help: requests a second}
       seconds: {default: 5, min: 1, max: 3600, help: length of a round}
     ready: http://127.0.0.1:{port}/health
     driver: [./load, "{rate}", "{seconds}", "http://127.0.0.1:{port}/search"]

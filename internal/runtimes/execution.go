@@ -21,6 +21,7 @@ type execution struct {
 	adapter adapter
 	output  io.Writer
 	process *process
+	started int64
 	// proceed tells a peer, which waits after each marker, to go on.
 	proceed io.Writer
 
@@ -44,7 +45,8 @@ func (e *execution) start(cmd *exec.Cmd) error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.rounds.start = moment{at: monotonic(), hasCPU: true}
+	e.started = monotonic()
+	e.rounds.start = moment{at: e.started, hasCPU: true}
 	if e.process, err = startProcess(cmd, nil, e.output, e.programLine); err != nil {
 		return fmt.Errorf("%s cannot start: %w", e.plan.program.Name, err)
 	}
@@ -190,6 +192,10 @@ func (e *execution) maxRSS() int64 {
 	usage, ok := e.process.cmd.ProcessState.SysUsage().(*syscall.Rusage)
 	if ok && usage.Maxrss*maxRSSUnit > peakRSS(os.Getpid()) {
 		return max(e.peakRSS, usage.Maxrss*maxRSSUnit)
+	}
+	// Samples of a program that was gone in a moment show only its start.
+	if !e.plan.portable && e.process.ended-e.started < int64(10*rssInterval) {
+		return 0
 	}
 	return e.peakRSS
 }

@@ -72,6 +72,10 @@ func (g *goAdapter) measure(window gclog.Window, record *trial.Record) error {
 		}
 	}
 	facts := g.parser.Finish()
+	if facts.Lines == 0 && record.Runtime.Version == "" {
+		warn(record, "no-pauses", "the program printed no GC trace and is not a Go executable, so its collections are unknown")
+		return nil
+	}
 	facts.Timed = true // Even a program that never collected has an MMU.
 	summary.Fill(record, facts)
 	message := "Go's heap limit is GOMEMLIMIT, which is soft and also covers stacks and the runtime's own memory"

@@ -132,7 +132,7 @@ func (r *Runtime) has(ctx context.Context, collector string) bool {
 	if collector != "jvm/zgc" && collector != "jvm/shenandoah" {
 		return true
 	}
-	_, err := r.ask(ctx, "-XX:+UnlockExperimentalVMOptions", jvmCollectorFlag(collector), "-Xmx32m", "-version")
+	_, err := r.ask(ctx, "-XX:+UnlockExperimentalVMOptions", jvmCollectorFlag(collector), "-Xms16m", "-Xmx256m", "-version")
 	return err == nil
 }
 

@@ -79,7 +79,11 @@ func (o Offer) choose(spec trial.Spec) (int, error) {
 	case i < 0 && spec.Runtime != "":
 		return -1, fmt.Errorf("no %s runtime is named %q; declare it under runtimes in the --programs file", kind, spec.Runtime)
 	case i < 0:
-		return -1, fmt.Errorf("%s needs %s on the PATH, or a %s runtime in the --programs file", spec.Collector, kind.launcher(), kind)
+		needed := kind.launcher()
+		if kind == JVM {
+			needed += fmt.Sprintf(" of JDK %d or later", oldestJDK)
+		}
+		return -1, fmt.Errorf("%s needs %s on the PATH, or a %s runtime in the --programs file", spec.Collector, needed, kind)
 	case !slices.Contains(o.Runtimes[i].Collectors, spec.Collector):
 		return -1, fmt.Errorf("%s %s was built without %s", kind, o.Runtimes[i].Version, spec.Collector)
 	case !isProgram && !o.Runtimes[i].Compiler:

@@ -98,3 +98,10 @@ func TestBatchJobIsKilledAtTheTimeoutOrOnCancel(t *testing.T) {
 	spec.Timeout = 100 * time.Millisecond
 	expect(t, host.Run(t.Context(), spec, nil), trial.Timeout, "timed out")
 }
+
+func TestProgramThatIsNotGoHasNoPauses(t *testing.T) {
+	r := runCommand(t, &Host{}, "go/gc", 64*mib, "/bin/sh", "-c", "exit 0")
+	if expect(t, r, trial.OK, ""); r.Pauses != nil || r.Collections != nil || !warned(r, "no-pauses") {
+		t.Errorf("pauses %+v, warnings %v", r.Pauses, r.Warnings)
+	}
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+const gcLogs = "../gclog/testdata/"
+
+func runImport(t *testing.T, stdin []byte, args ...string) (status int, stdout, stderr string) {
+	t.Helper()
+	var out, errs strings.Builder
+	status = Main(t.Context(), append([]string{"import"}, args...), bytes.NewReader(stdin), &out, &errs)
+	return status, out.String(), errs.String()
+}
+
+func recordsIn(t *testing.T, lines string) []trial.Record {
+	t.Helper()
+	var records []trial.Record
+	for record, err := range trial.ReadLines(strings.NewReader(lines)) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+func TestImportPrintsOneRecord(t *testing.T) {
+	log, err := os.ReadFile(gcLogs + "jdk25-z.log.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	status, stdout, stderr := runImport(t, log, "-", "--json", "--workload", "shop")
+	records := recordsIn(t, stdout)
+	if status != 0 || len(records) != 1 {
+		t.Fatalf("status %d, %d records: %s", status, len(records), stderr)
+	}
+	if r := records[0]; r.Collector != "jvm/zgc" || r.Workload != "shop" || r.Pauses.Count != 92 || r.CPUNS != nil {
+		t.Errorf("record = %+v", r)
+	}
+	if _, stdout, _ = runImport(t, log, "-"); !strings.Contains(stdout, "92, in all 1.08 ms") {
+		t.Errorf("the summary lacks the pauses:\n%s", stdout)
+	}
+}
+
+func TestImportEachMakesRepeats(t *testing.T) {
+	status, stdout, stderr := runImport(t, nil, "--each", "--json", gcLogs+"jdk17-g1.log.gz", gcLogs+"jdk17-z.log.gz", gcLogs+"jdk21-g1.log.gz")
+	if records := recordsIn(t, stdout); status != 0 || len(records) != 3 || records[1].Repeat != 0 || records[2].Repeat != 1 {
+		t.Errorf("status %d, %d records: %s", status, len(records), stderr)
+	}
+}
+
+func TestImportRefusesBadInput(t *testing.T) {
+	for want, args := range map[string][]string{
+		"name a GC log": {},
+		"JDK 8":         {gcLogs + "jdk8.log"},
+		"is empty":      {"-"},
+		"is a folder":   {gcLogs},
+		"no such file":  {gcLogs + "missing.log"},
+		"add --each":    {gcLogs + "jdk17-g1.log.gz", gcLogs + "jdk21-g1.log.gz"},
+	} {
+		if status, stdout, stderr := runImport(t, nil, args...); status != exitUsage || stdout != "" || !strings.Contains(stderr, want) {
+			t.Errorf("%v: status %d, error %q, want %q", args, status, stderr, want)
+		}
+	}
+}
