@@ -1,6 +1,7 @@
 package runtimes
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -16,8 +17,9 @@ import (
 
 // jvmAdapter runs HotSpot. Its log goes to a file, on the monotonic clock.
 type jvmAdapter struct {
-	logFile string
-	options map[string]string
+	logFile     string
+	options     map[string]string
+	multiMapped bool
 	// lines counts the lines of output, and opening holds the first ones.
 	lines   int
 	opening []string
@@ -32,6 +34,8 @@ func (j *jvmAdapter) configure(p *plan) (flags, env []string, err error) {
 	}
 	options := p.tuning()
 	j.options = options
+	generational := cmp.Or(options["ZGenerational"], strconv.FormatBool(p.runtime.major() >= 23))
+	j.multiMapped = p.spec.Collector == "jvm/zgc" && generational == "false"
 	if p.portable {
 		// The times of requests are kept in direct buffers, which the heap would otherwise limit.
 		flags = append(flags, "-XX:MaxDirectMemorySize=1t")
@@ -130,5 +134,9 @@ func (j *jvmAdapter) measure(window gclog.Window, record *trial.Record) error {
 		return fmt.Errorf("the JVM was asked for %s, but its log shows %q", record.Collector, facts.Collector)
 	}
 	summary.Fill(record, facts)
+	if j.multiMapped {
+		warn(record, "inflated-rss", "ZGC without generations maps its heap three times, and the peak RSS counts each mapping; "+
+			"the memory that it really uses is about the heap plus the JVM's own")
+	}
 	return nil
 }
