@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/gcengine/workload"
 	"github.com/gcfarm/gcfarm/internal/runtimes"
 )
 
@@ -8,15 +10,20 @@ import (
 // the runtimes.
 func Builtin() Catalog {
 	var c Catalog
-	var peers Catalog
-	kinds := []string{string(runtimes.JVM), string(runtimes.Mono), string(runtimes.Go)}
+	for _, collector := range gcengine.Collectors() {
+		c.Collectors = append(c.Collectors, Collector{Name: collector.Name, Summary: collector.Summary, Options: collector.Options})
+	}
 	for _, collector := range runtimes.Collectors() {
-		peers.Collectors = append(peers.Collectors, Collector{Name: collector.Name, Summary: collector.Help, Options: collector.Options})
+		c.Collectors = append(c.Collectors, Collector{Name: collector.Name, Summary: collector.Help, Options: collector.Options})
 	}
-	for _, w := range runtimes.Workloads() {
-		peers.Workloads = append(peers.Workloads, Workload{Name: w.Name, Params: w.Params, DefaultHeap: w.DefaultHeap, Kinds: kinds})
+	for _, w := range workload.All() {
+		kinds := []string{Engine}
+		if w.Portable {
+			kinds = append(kinds, string(runtimes.JVM), string(runtimes.Mono), string(runtimes.Go))
+		}
+		c.Workloads = append(c.Workloads, Workload{Name: w.Name, Summary: w.Summary, Params: w.Params, DefaultHeap: w.DefaultHeap, Kinds: kinds})
 	}
-	return c.Merge(peers)
+	return c
 }
 
 // FromOffer returns the programs and the named runtimes that a worker offers.

@@ -66,6 +66,7 @@ func serveTrial() error {
 	if err != nil {
 		return err
 	}
+	checkKnownChecksum(&record)
 	if record.CPUList, err = machine.Affinity(); err != nil {
 		return err
 	}

@@ -1,7 +1,149 @@
 package runner
 
-import "github.com/gcfarm/gcfarm/internal/trial"
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
 
-func runOnEngine(spec trial.Spec, _ string) trial.Record {
-	return failed(spec, trial.Unsupported, "this build has no collector "+spec.Collector)
+	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/gcengine/workload"
+	"github.com/gcfarm/gcfarm/internal/machine"
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+var errUnsteadyChecksum = errors.New("two rounds gave different checksums")
+
+// round is the raw outcome of one run of a workload.
+type round struct {
+	result workload.Result
+	stats  gcengine.Stats
+	// begin is the offset in stats at which the clocks started.
+	begin, wall, cpu time.Duration
+	peakRSS          int64
+	// What Go's own heap did meanwhile.
+	goAllocated, goCycles int64
+}
+
+// runOnEngine runs a trial in this process.
+func runOnEngine(spec trial.Spec, artifactDir string) trial.Record {
+	record := NewRecord(spec)
+	record.Runtime.Version = Version()
+	measured, err := runRounds(spec, artifactDir)
+	if record.Status = statusOf(err); err != nil {
+		record.Error = err.Error()
+		return record
+	}
+	measured.fill(&record)
+	if spec.Verify {
+		record.Warnings = append(record.Warnings, trial.Warning{
+			Code: "verify", Message: "the figures include the verification of the heap, which is many times slower",
+		})
+	}
+	return record
+}
+
+func statusOf(err error) trial.Status {
+	switch {
+	case err == nil:
+		return trial.OK
+	case errors.Is(err, gcengine.ErrCorrupt):
+		return trial.Crashed
+	case errors.Is(err, gcengine.ErrOutOfMemory):
+		return trial.OutOfMemory
+	case errors.Is(err, workload.ErrWrongContent), errors.Is(err, errUnsteadyChecksum):
+		return trial.WrongChecksum
+	case errors.Is(err, gcengine.ErrUnsupported), errors.As(err, new(setupError)):
+		return trial.Unsupported
+	}
+	return trial.Crashed
+}
+
+// setupError says that this build cannot set the trial up: another build may
+// know collectors, workloads or options that it does not.
+type setupError struct{ error }
+
+func (e setupError) Unwrap() error { return e.error }
+
+// runRounds runs the warm-up rounds, each on an empty heap, and returns the
+// round that follows them.
+func runRounds(spec trial.Spec, artifactDir string) (last round, err error) {
+	instance, err := prepare(spec.Workload, spec.Params)
+	if err != nil {
+		return last, setupError{err}
+	}
+	heap, err := gcengine.New(gcengine.Config{
+		Collector: spec.Collector, HeapSize: spec.HeapBytes, Options: spec.Options, Verify: spec.Verify,
+		EventLog:         artifactPath(spec, artifactDir, trial.ArtifactEvents),
+		ProfileRetainers: artifactPath(spec, artifactDir, trial.ArtifactRetainers) != "",
+	})
+	if err != nil {
+		return last, setupError{err}
+	}
+	defer func() { err = errors.Join(err, heap.Close()) }()
+
+	for i := 0; i <= spec.Warmup; i++ {
+		previous := last.result.Checksum
+		if i > 0 {
+			if err := heap.Reset(); err != nil {
+				return last, err
+			}
+		}
+		if last, err = runRound(heap, instance, spec.Verify); err != nil {
+			return last, err
+		}
+		if i > 0 && last.result.Checksum != previous {
+			return last, fmt.Errorf("%w: %d and %d", errUnsteadyChecksum, previous, last.result.Checksum)
+		}
+	}
+	return last, nil
+}
+
+func prepare(name string, params map[string]string) (*workload.Instance, error) {
+	w, err := workload.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	return w.Prepare(params)
+}
+
+// runRound reads the clocks innermost, so that they time the workload alone.
+func runRound(heap *gcengine.Heap, instance *workload.Instance, thorough bool) (r round, err error) {
+	var before, after runtime.MemStats
+	runtime.GC() // or Go might collect this program's own garbage during the round
+	runtime.ReadMemStats(&before)
+	r.begin = heap.Stats().Elapsed
+	cpu, start := cpuTime(), time.Now()
+	r.result, err = instance.Run(heap, thorough)
+	r.wall, r.cpu = time.Since(start), cpuTime()-cpu
+	runtime.ReadMemStats(&after)
+	r.stats, r.peakRSS = heap.Stats(), machine.PeakRSS()
+	r.goAllocated, r.goCycles = int64(after.TotalAlloc-before.TotalAlloc), int64(after.NumGC-before.NumGC)
+	return r, err
+}
+
+// cpuTime returns the CPU time of all threads of this process.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// checkKnownChecksum fails a trial that ended well with the wrong answer, on
+// the engine or on a real runtime.
+func checkKnownChecksum(record *trial.Record) {
+	if record.Status != trial.OK {
+		return
+	}
+	instance, err := prepare(record.Workload, record.Params)
+	if err != nil {
+		return // a user's program
+	}
+	sum, known := instance.Checksum()
+	if want := strconv.FormatUint(sum, 10); known && record.Checksum != want {
+		record.Status = trial.WrongChecksum
+		record.Error = fmt.Sprintf("the checksum is %s, and is known to be %s", record.Checksum, want)
+	}
 }

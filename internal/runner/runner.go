@@ -63,7 +63,7 @@ type Job struct {
 	Spec trial.Spec
 	// Build is a name from Config.Builds, or empty for this executable.
 	Build string
-	// ArtifactDir is the folder for the files of the record's Artifacts.
+	// ArtifactDir is an empty folder for the files of the record's Artifacts.
 	ArtifactDir string
 	// CPUProfile is a file for a Go CPU profile of the trial process.
 	CPUProfile string
@@ -147,7 +147,7 @@ func (r *Runner) Run(ctx context.Context, job Job) trial.Record {
 	}
 	description := r.host.Machine
 	record.Hardware, record.Machine, record.Build = r.hardware, &description, job.Build
-	checkKnownChecksum(&record)
+	record.Artifacts = findArtifacts(job.Spec, job.ArtifactDir)
 	return record
 }
 

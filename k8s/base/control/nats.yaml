@@ -61,6 +61,11 @@ spec:
             # that starts with a digit would be taken for a number.
             - {name: CLIENT_TOKEN, value: '"$(RAW_CLIENT_TOKEN)"'}
             - {name: ROUTE_TOKEN, value: '"$(RAW_ROUTE_TOKEN)"'}
+            - name: ROUTES
+              value: >-
+                ["nats://route:$(RAW_ROUTE_TOKEN)@nats-0.nats:6222",
+                "nats://route:$(RAW_ROUTE_TOKEN)@nats-1.nats:6222",
+                "nats://route:$(RAW_ROUTE_TOKEN)@nats-2.nats:6222"]
           ports:
             - {name: client, containerPort: 4222}
             - {name: route, containerPort: 6222}

@@ -1,0 +1,42 @@
+package runner
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/internal/trial"
+)
+
+// artifactName is the file of a kind of artifact. The parts of a rotated event
+// log add a number to it.
+func artifactName(kind string) string {
+	if kind == trial.ArtifactRetainers {
+		return "retainers.pb.gz"
+	}
+	return "events.gclog"
+}
+
+// artifactPath returns where to write a kind of artifact, or "" if none is wanted.
+func artifactPath(spec trial.Spec, dir, kind string) string {
+	if dir == "" || !slices.Contains(spec.Artifacts, kind) {
+		return ""
+	}
+	return filepath.Join(dir, artifactName(kind))
+}
+
+// findArtifacts lists what a trial has left, however it ended: the event log of
+// one that crashed is the most wanted.
+func findArtifacts(spec trial.Spec, dir string) []trial.Artifact {
+	var artifacts []trial.Artifact
+	for _, kind := range spec.Artifacts {
+		entries, _ := os.ReadDir(dir) // with no folder there are none
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && info.Size() > 0 && strings.HasPrefix(entry.Name(), artifactName(kind)) {
+				artifacts = append(artifacts, trial.Artifact{Kind: kind, Name: entry.Name(), Bytes: info.Size()})
+			}
+		}
+	}
+	return artifacts
+}
