@@ -11,14 +11,14 @@ FROM ${GCFARM_IMAGE} AS gcfarm
 
 FROM ${GO_IMAGE} AS vegeta
 ENV CGO_ENABLED=0 GOBIN=/out
-RUN ["go", "install", "github.com/tsenart/vegeta/v12@v12.13.0"]
+RUN go install github.com/tsenart/vegeta/v12@v12.13.0
 
 FROM ${JDK_IMAGE}
 RUN command -v jq || (apt-get update && apt-get install -y --no-install-recommends jq && rm -rf /var/lib/apt/lists/*)
 COPY --from=vegeta /out/vegeta /usr/local/bin/vegeta
 COPY --from=gcfarm /gcfarm /gcfarm
 COPY examples/shop /srv/shop
-RUN ["/srv/shop/build"]
+RUN /srv/shop/build
 ENV HOME=/tmp
 USER 65532:65532
 ENTRYPOINT ["/gcfarm"]
