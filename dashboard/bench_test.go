@@ -1,0 +1,175 @@
+package dashboard
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/metrics"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/export"
+	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	tt "github.com/gcfarm/gcfarm/internal/trial/trialtest"
+	"github.com/gcfarm/gcfarm/internal/wire"
+)
+
+var benchData = flag.String("stores", "", "a folder in which the benchmarks keep their stores between runs; they need 3 GiB")
+
+const benchTrials = 10_000
+
+// realRecords runs one trial on each of the engine's collectors, so that the
+// benchmarks read records of the real size and shape.
+func realRecords(b *testing.B) []trial.Record {
+	b.Helper()
+	s := newSite(b, Options{})
+	s.addWorker("bench")
+	file := "workloads: [{name: splay, params: {size: 2000, steps: 20000}}]\nheaps: [64MiB]\nrepeats: 1\ncollectors:\n"
+	for _, c := range s.Coordinator.Catalog().Collectors {
+		if catalog.KindOf(c.Name) == catalog.Engine && c.Name != "nogc" {
+			file += "  - " + c.Name + "\n"
+		}
+	}
+	status, err := s.Coordinator.Submit(b.Context(), []byte(file), "")
+	if err == nil {
+		_, err = s.Wait(b.Context(), status.ID)
+	}
+	var records []trial.Record
+	if err == nil {
+		err = s.Coordinator.Export(status.ID, func(r trial.Record) error {
+			if records = append(records, r); r.Status != trial.OK {
+				return errors.New(r.Error)
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	return records
+}
+
+// spread makes a sweep of ten repeats from copies of some records, with noise.
+func spread(templates []trial.Record, trials int) []trial.Record {
+	random := rand.New(rand.NewPCG(1, 1))
+	records := make([]trial.Record, trials)
+	for i := range records {
+		cell := i % (trials / 10)
+		r, place := templates[cell%len(templates)], cell/len(templates)
+		tt.Heap(2 + place%5)(&r)
+		r.HeapBytes, r.CPUs, r.Hardware = int64(2+place%5)<<25, 1+place/5%2, "class-"+strconv.Itoa(place/10%2)
+		r.Params = map[string]string{"seed": strconv.Itoa(place / 20)}
+		r.WallNS = new(int64(float64(*r.WallNS) * (1 + 0.02*random.NormFloat64())))
+		r.MaxRSSBytes = new(*r.MaxRSSBytes + random.Int64N(256)<<12)
+		records[i] = r
+	}
+	return records
+}
+
+// benchFarm returns a farm whose latest sweep has so many real-sized trials,
+// behind other sweeps of small ones.
+func benchFarm(b *testing.B, trials, others int) *farm.Farm {
+	b.Helper()
+	dir := filepath.Join(*benchData, fmt.Sprintf("%d+%d", trials, others))
+	if *benchData == "" {
+		dir = filepath.Join(b.TempDir(), "data")
+	}
+	complete := filepath.Join(dir, "complete")
+	_, missing := os.Stat(complete)
+	f, err := farm.Start(b.Context(), farm.Config{Data: dir})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = f.Close() }) // nothing was written since the last commit
+	if !errors.Is(missing, fs.ErrNotExist) {
+		return f
+	}
+	sweeps := slices.Repeat([][]trial.Record{spread(tt.Cell("g1", []float64{100}), benchTrials)}, others/benchTrials)
+	for _, records := range append(sweeps, spread(realRecords(b), trials)) {
+		if _, err := f.Coordinator.Import(b.Context(), wire.Import{Records: records}, ""); err != nil {
+			b.Fatal(err)
+		}
+	}
+	if err := os.WriteFile(complete, nil, 0o600); err != nil {
+		b.Fatal(err)
+	}
+	return f
+}
+
+// BenchmarkOpenSweep serves the page of a sweep of 10,000 trials from a
+// dashboard that has not seen it, in turn from a store that holds nothing else
+// and from one that holds a million trials.
+func BenchmarkOpenSweep(b *testing.B) {
+	farms := []*farm.Farm{benchFarm(b, benchTrials, 0), benchFarm(b, benchTrials, 1_000_000-benchTrials)}
+	open := func(h http.Handler) float64 {
+		runtime.GC()
+		response, start := httptest.NewRecorder(), time.Now()
+		h.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "http://localhost/sweeps/latest", nil))
+		if response.Code != http.StatusOK {
+			b.Fatal(response.Body)
+		}
+		return time.Since(start).Seconds() * 1000
+	}
+	var first, again [2][]float64
+	for b.Loop() {
+		for i, f := range farms {
+			h := New(f.Coordinator, Options{})
+			first[i], again[i] = append(first[i], open(h)), append(again[i], open(h))
+		}
+	}
+	median := func(ms []float64) float64 { return slices.Sorted(slices.Values(ms))[len(ms)/2] }
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(first[0]), "ms/open")
+	b.ReportMetric(median(again[0]), "ms/reopen")
+	b.ReportMetric(median(first[1]), "ms/open-in-million")
+	b.ReportMetric(median(first[1])/median(first[0]), "ratio")
+}
+
+// BenchmarkExport reports the most live heap, of server and client together,
+// while sweeps of two sizes are exported over HTTP.
+func BenchmarkExport(b *testing.B) {
+	for _, trials := range []int{benchTrials / 10, benchTrials} {
+		for _, format := range export.Formats() {
+			b.Run(fmt.Sprintf("%s/%d", format.Name, trials), func(b *testing.B) {
+				server := httptest.NewServer(New(benchFarm(b, trials, 0).Coordinator, Options{}))
+				defer server.Close()
+				runtime.GC()
+				var watcher heapWatcher
+				for b.Loop() {
+					response, err := server.Client().Get(server.URL + "/api/v1/sweeps/latest/trials?format=" + format.Name)
+					if err != nil {
+						b.Fatal(err)
+					}
+					size, err := io.Copy(&watcher, response.Body)
+					if response.Body.Close(); err != nil || response.StatusCode != http.StatusOK {
+						b.Fatal(response.Status, err)
+					}
+					b.SetBytes(size)
+				}
+				b.ReportMetric(float64(watcher.peak)/(1<<20), "live-MiB")
+			})
+		}
+	}
+}
+
+// heapWatcher discards what it is given, and notes the live heap each time.
+type heapWatcher struct{ peak uint64 }
+
+func (w *heapWatcher) Write(p []byte) (int, error) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	w.peak = max(w.peak, live[0].Value.Uint64())
+	return len(p), nil
+}

@@ -1,0 +1,141 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/worker"
+)
+
+func TestMain(m *testing.M) {
+	// The workers of these tests must not wait for the cores of other tests.
+	locks, err := os.MkdirTemp("", "gcfarm-locks")
+	if err == nil {
+		err = os.Setenv("GCFARM_LOCK_DIR", locks)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	status := m.Run()
+	os.RemoveAll(locks)
+	os.Exit(status)
+}
+
+// site is a real farm behind a dashboard on a loopback port.
+type site struct {
+	*farm.Farm
+	t   testing.TB
+	url string
+}
+
+func newSite(t testing.TB, options Options) *site {
+	t.Helper()
+	f, err := farm.Start(t.Context(), farm.Config{Data: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(New(f.Coordinator, options))
+	t.Cleanup(func() {
+		server.Close()
+		if err := f.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return &site{f, t, server.URL}
+}
+
+func (s *site) addWorker(hardware string) {
+	s.t.Helper()
+	if err := s.AddWorker(s.t.Context(), worker.Config{Name: "on-" + hardware, Hardware: hardware}); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// store saves records as a sweep, and returns its ID.
+func (s *site) store(name string, records ...[]trial.Record) string {
+	s.t.Helper()
+	status, err := s.Coordinator.Import(s.t.Context(), wire.Import{Name: name, Labels: map[string]string{"commit": name}, Records: slices.Concat(records...)}, "")
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return status.ID
+}
+
+type answer struct {
+	t      testing.TB
+	what   string
+	status int
+	header http.Header
+	body   string
+}
+
+// do sends a request with headers given as "Name: value", and follows no redirect.
+func (s *site) do(method, path, body string, headers ...string) answer {
+	s.t.Helper()
+	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	for _, header := range headers {
+		if name, value, _ := strings.Cut(header, ": "); name == "Host" {
+			request.Host = value
+		} else {
+			request.Header.Set(name, value)
+		}
+	}
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return answer{s.t, fmt.Sprint(method, " ", path, " ", headers), response.StatusCode, response.Header, string(content)}
+}
+
+func (s *site) get(path string, headers ...string) answer {
+	s.t.Helper()
+	return s.do(http.MethodGet, path, "", headers...)
+}
+
+// is checks the status, and that the body has each text, escaped for HTML or not.
+func (a answer) is(status int, texts ...string) answer {
+	a.t.Helper()
+	if a.status != status {
+		a.t.Fatalf("%s: status %d, want %d: %.2000s", a.what, a.status, status, a.body)
+	}
+	for _, text := range texts {
+		if !strings.Contains(a.body, text) && !strings.Contains(html.UnescapeString(a.body), text) {
+			a.t.Errorf("%s lacks %q: %.3000s", a.what, text, a.body)
+		}
+	}
+	return a
+}
+
+func decode[T any](a answer) (value T) {
+	a.t.Helper()
+	if err := json.Unmarshal([]byte(a.body), &value); err != nil {
+		a.t.Fatalf("%s: %v: %s", a.what, err, a.body)
+	}
+	return value
+}
+
+const (
+	asYAML = "Content-Type: application/yaml"
+	// tinySweep is two trials of a few milliseconds.
+	tinySweep = "name: tiny\ncollectors: [semispace]\nworkloads: [{name: binary-trees, params: {depth: 8}}]\nheaps: [8MiB]\nrepeats: 2\n"
+)
