@@ -13,7 +13,7 @@ ARG TARGETARCH
 # "off" builds in a fraction of the time, and makes the engine slower.
 ARG PGO=auto
 ENV CGO_ENABLED=0 GOARCH=$TARGETARCH GOFLAGS="-trimpath -pgo=$PGO"
-RUN ["go", "build", "-o", "/gcfarm", "./cmd/gcfarm"]
+RUN ["/usr/local/go/bin/go", "build", "-o", "/gcfarm", "./cmd/gcfarm"]
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
