@@ -1,4 +1,4 @@
 package workload
 
 // engineWorkloads lists the workloads that exist to load a mechanism.
-func engineWorkloads() []Workload { return nil }
+func engineWorkloads() []Workload { return serviceWorkloads() }

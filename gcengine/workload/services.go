@@ -1,0 +1,4 @@
+package workload
+
+// serviceWorkloads lists the workloads of the retainer profile and the bridge.
+func serviceWorkloads() []Workload { return nil }
