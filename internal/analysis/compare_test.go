@@ -2,9 +2,12 @@ package analysis
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/perf/benchmath"
 
 	"github.com/gcfarm/gcfarm/internal/trial"
 	tt "github.com/gcfarm/gcfarm/internal/trial/trialtest"
@@ -83,6 +86,23 @@ func TestBenjaminiHochberg(t *testing.T) {
 	for i, want := range []float64{0.04 * 4 / 3, 0.02, 0.5, 0.04 * 4 / 3} {
 		if c := changes[i]; !near(c.AdjustedP, want, 1e-12) || (c.Verdict == Worse) != (i == 1) {
 			t.Errorf("p=%v: adjusted to %v and %s, want %v", c.P, c.AdjustedP, c.Verdict, want)
+		}
+	}
+}
+
+func TestMannWhitneyAgreesWithBenchmath(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	draw := func(shift float64) []float64 {
+		values := make([]float64, 1+r.IntN(exactLimit+5))
+		for i := range values {
+			values[i] = shift + r.NormFloat64()
+		}
+		return values
+	}
+	for range 300 {
+		a, b := draw(0), draw(r.NormFloat64())
+		if got, want := mannWhitney(a, b), benchmath.AssumeNothing.Compare(newSample(a), newSample(b)).P; !near(got, want, want*1e-8) {
+			t.Fatalf("%v against %v: got %v, want %v", a, b, got, want)
 		}
 	}
 }

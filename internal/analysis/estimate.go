@@ -64,11 +64,7 @@ func RepeatsNeeded(comparisons int) int {
 }
 
 // canTell reports whether two samples of these sizes that do not overlap at all
-// would pass the correction alone. Their two-sided p is 2 / C(n1+n2, n1).
+// would pass the correction alone.
 func canTell(n1, n2, comparisons int) bool {
-	p := 2.0
-	for i := 1; i <= n1; i++ {
-		p *= float64(i) / float64(n2+i)
-	}
-	return p*float64(max(comparisons, 1)) <= falseDiscoveryRate
+	return 2*atMostWins(n1, n2, 0)*float64(max(comparisons, 1)) <= falseDiscoveryRate
 }

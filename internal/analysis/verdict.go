@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"golang.org/x/perf/benchmath"
 )
 
 // Verdict is what the trials say about a change.
@@ -58,18 +56,6 @@ func newChange(m Metric, base, sample []float64) *Change {
 		c.P = 1
 	}
 	return c
-}
-
-// mannWhitney returns the two-sided p. With ties the exact distribution of U is
-// not symmetric and the library doubles only its lower tail, so both orders are
-// tried and the more cautious answer is kept.
-func mannWhitney(a, b []float64) float64 {
-	x, y := newSample(a), newSample(b)
-	p := benchmath.AssumeNothing.Compare(x, y).P
-	if all := slices.Sorted(slices.Values(slices.Concat(a, b))); len(slices.Compact(all)) < len(a)+len(b) {
-		p = max(p, benchmath.AssumeNothing.Compare(y, x).P)
-	}
-	return min(p, 1)
 }
 
 // judge gives verdicts to all the changes of one table, by the Benjamini-Hochberg

@@ -1,0 +1,24 @@
+package trial
+
+// Brief returns the record with only its single figures: without histograms,
+// MMU, phases, counters, timeline and retainers. It is about a tenth of the
+// size, and all that most tables and charts of a sweep need.
+func (r Record) Brief() Record {
+	r = r.WithoutHistograms()
+	r.MMU, r.PhaseNS, r.Counters, r.Timeline, r.Retainers = nil, nil, nil, nil, nil
+	return r
+}
+
+// WithoutHistograms returns the record with copies of its distributions that
+// lack their histograms.
+func (r Record) WithoutHistograms() Record {
+	for _, d := range []**Distribution{
+		&r.Pauses, &r.TimeToSafepoint, &r.PausesAtSafepoint, &r.ResumeDelay, &r.Stalls, &r.Latency, &r.MeteredLatency,
+	} {
+		if *d != nil {
+			*d = new(**d)
+			(*d).Histogram = ""
+		}
+	}
+	return r
+}
