@@ -207,6 +207,19 @@ func Failures(cells []*Cell) [][]*Cell {
 	return groupBy(failed, func(c *Cell) string { return string(c.Status) })
 }
 
+// WithTrials returns a copy of the cell that reads its figures from other
+// records, such as fuller ones of the same trials. The copy points into the slice.
+func (c *Cell) WithTrials(records []trial.Record) *Cell {
+	twin := *c
+	twin.Trials, twin.ok = make([]*trial.Record, len(records)), nil
+	for i := range records {
+		if twin.Trials[i] = &records[i]; records[i].Status == trial.OK {
+			twin.ok = append(twin.ok, &records[i])
+		}
+	}
+	return &twin
+}
+
 // Completed reports whether the cell has figures and no failed trial.
 func (c *Cell) Completed() bool { return c.Status == trial.OK }
 

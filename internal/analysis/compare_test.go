@@ -281,6 +281,19 @@ func TestAbsentIsNotZero(t *testing.T) {
 	}
 }
 
+func TestInBriefSaysWhatABriefHolds(t *testing.T) {
+	full := tt.Cell("g1", []float64{1000}, tt.Detailed)
+	whole, brief := Group(full)[0], Group([]trial.Record{full[0].Brief()})[0]
+	for _, m := range append(Metrics(), CounterMetric("young")) {
+		if same := whole.Estimate(m) == brief.Estimate(m); same != m.InBrief() {
+			t.Errorf("%s: InBrief is %v", m.Name, m.InBrief())
+		}
+	}
+	if full[0].Pauses.Histogram == "" || brief.Trials[0].Pauses.Histogram != "" {
+		t.Error("only the brief may lose its histograms")
+	}
+}
+
 func TestFormat(t *testing.T) {
 	for _, c := range []struct {
 		unit  Unit

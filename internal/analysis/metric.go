@@ -179,6 +179,11 @@ func Measured(cells []*Cell) (metrics, counters []Metric) {
 	return slices.DeleteFunc(Metrics(), func(m Metric) bool { return !m.In(cells) }), counters
 }
 
+// InBrief reports whether the metric can be read from a trial.Record.Brief.
+func (m Metric) InBrief() bool {
+	return !strings.HasPrefix(m.Name, counterPrefix) && !strings.HasPrefix(m.Name, "mmu_") && m.Name != "metadata"
+}
+
 // In reports whether any of the cells has the metric.
 func (m Metric) In(cells []*Cell) bool {
 	return slices.ContainsFunc(cells, func(c *Cell) bool { return c.has(m) })

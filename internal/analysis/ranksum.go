@@ -29,7 +29,7 @@ func mannWhitney(a, b []float64) float64 {
 		}
 	}
 	fewer := int(math.Ceil(min(wins, float64(len(a)*len(b))-wins)))
-	return min(2*atMostWins(len(a), len(b), fewer), 1)
+	return min(2*atMostWins(min(len(a), len(b)), max(len(a), len(b)), fewer), 1)
 }
 
 // atMostWins returns the share of all orderings of m and n values in which one

@@ -57,6 +57,9 @@ type Request struct {
 	X string
 	// Link returns where a cell's points lead. It may be nil.
 	Link func(*analysis.Cell) string
+	// Expand returns cells with their whole records. It must be set if the cells
+	// have only briefs, and is called for just the panels that need more.
+	Expand func([]*analysis.Cell) ([]*analysis.Cell, error)
 }
 
 // Plan is a chart divided into panels, so that a panel holds only cells that
@@ -66,6 +69,7 @@ type Plan struct {
 	metric analysis.Metric
 	axis   analysis.Axis
 	link   func(*analysis.Cell) string
+	expand func([]*analysis.Cell) ([]*analysis.Cell, error)
 	panels [][]*analysis.Cell
 	// within holds the axes that vary within a panel, and unnamed those that a
 	// series' name leaves out.
@@ -79,7 +83,7 @@ func NewPlan(cells []*analysis.Cell, request Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Kind: kind, axis: kind.axis, link: request.Link}
+	p := &Plan{Kind: kind, axis: kind.axis, link: request.Link, expand: request.Expand}
 	if request.Metric != "" && kind.metric == "" && kind.Name != "pareto" {
 		return nil, fmt.Errorf("a chart of kind %s takes no metric; use the kind metric", kind.Name)
 	}
@@ -154,6 +158,13 @@ func (p *Plan) PanelID(panel int) string { return p.panels[panel][0].Without(p.w
 // Figure draws one panel.
 func (p *Plan) Figure(panel int) (*Figure, error) {
 	cells := p.panels[panel]
+	// The kinds without an axis are those that draw histograms and MMU curves.
+	if p.expand != nil && (p.axis == "" || !p.metric.InBrief()) {
+		var err error
+		if cells, err = p.expand(cells); err != nil {
+			return nil, err
+		}
+	}
 	f := &Figure{Subtitle: cells[0].Without(p.within...).String()}
 	if err := p.Kind.build(p, f, cells); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Subtitle, err)
