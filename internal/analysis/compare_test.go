@@ -3,6 +3,7 @@ package analysis
 import (
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -305,6 +306,18 @@ func TestFormat(t *testing.T) {
 	} {
 		if got := c.unit.Format(c.value); got != c.want {
 			t.Errorf("%v %s: got %q, want %q", c.value, c.unit, got, c.want)
+		}
+	}
+}
+
+func TestEveryMetricIsExplained(t *testing.T) {
+	page, err := os.ReadFile("../../docs/metrics.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, m := range Metrics() {
+		if m.Help == "" || !strings.Contains(string(page), "`"+m.Name+"`") {
+			t.Errorf("%s lacks its help, or its place in the docs", m.Name)
 		}
 	}
 }

@@ -37,6 +37,9 @@ func noisySweep(r *rand.Rand, slower float64) []*Cell {
 }
 
 func TestAlikeCellsRarelyShowADifference(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it analyses a thousand sweeps")
+	}
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 1))
 	differs := func(table *Table) int {
@@ -62,6 +65,9 @@ func TestAlikeCellsRarelyShowADifference(t *testing.T) {
 }
 
 func TestOneSlowCellInFortyFailsTheGate(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it analyses a thousand sweeps")
+	}
 	t.Parallel()
 	r := rand.New(rand.NewPCG(2, 2))
 	caught := 0
