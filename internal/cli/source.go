@@ -114,6 +114,9 @@ func (s *sweepSource) status(ctx context.Context) (wire.SweepStatus, error) {
 			status.Hardware = append(status.Hardware, record.Hardware)
 		}
 	}
+	if status.Total == 0 {
+		return status, usageErrorf("%s holds no trials", s.Name)
+	}
 	status.Finished, status.Cells = status.Total, len(cells)
 	if status.Statuses[trial.Cancelled] > 0 {
 		status.State = wire.Cancelled

@@ -15,7 +15,7 @@ func artifactName(kind string) string {
 	if kind == trial.ArtifactRetainers {
 		return "retainers.pb.gz"
 	}
-	return "events.gclog"
+	return "events.gcev"
 }
 
 // artifactPath returns where to write a kind of artifact, or "" if none is wanted.

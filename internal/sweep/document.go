@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -34,7 +35,8 @@ func readDocument(data []byte) (*node, error) {
 	}
 	file, err := yamlparser.Parse(tokens, 0, yamlparser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, at(syntax.GetToken()).errorf("not valid YAML: %s", syntax.GetMessage())
+		place := at(syntax.GetToken())
+		return nil, place.errorf("not valid YAML: %s", cmp.Or(pastingSlip(text, place.line), syntax.GetMessage()))
 	} else if err != nil {
 		return nil, fmt.Errorf("not valid YAML: %w", err)
 	}
@@ -56,6 +58,24 @@ func readDocument(data []byte) (*node, error) {
 		return nil, errors.New("the file is empty; a sweep needs at least collectors and workloads")
 	}
 	return root, nil
+}
+
+// pastingSlip names what is wrong with a line, where that is hard to see or the
+// YAML library's message does not say.
+func pastingSlip(text string, number int) string {
+	lines := strings.Split(text, "\n")
+	line := strings.TrimLeft(lines[min(max(number, 1), len(lines))-1], " ")
+	switch {
+	case strings.ContainsRune(line, '\u00a0'):
+		return "the line has a no-break space; replace it with a plain one"
+	case strings.HasPrefix(line, "\t") && !strings.HasPrefix(strings.TrimSpace(text), "{"):
+		return "the line is indented with a tab; use spaces"
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence"
+	case strings.HasPrefix(line, "//"):
+		return "a comment starts with #, not //"
+	}
+	return ""
 }
 
 // builder makes nodes from YAML's syntax tree. An alias shares its anchor's

@@ -136,7 +136,7 @@ func (s sweptSettings) read(n *node, what string) (Axes, error) {
 		}
 		axes[name], err = axis(pair.value, name, func(text string) (string, error) {
 			for _, setting := range s[name] {
-				if value, err := setting.option.Normalize(text); err == nil && slices.Contains(setting.values, value) {
+				if value, err := normalizer(setting.option)(text); err == nil && slices.Contains(setting.values, value) {
 					return value, nil
 				}
 			}

@@ -189,7 +189,7 @@ func settings(n *node, what string, find func(string) (gcengine.Option, error), 
 		if err != nil {
 			return nil, setting.key.wrap(err)
 		}
-		values, err := axis(setting.value, option.Name, option.Normalize)
+		values, err := axis(setting.value, option.Name, normalizer(option))
 		if err != nil {
 			return nil, err
 		}

@@ -129,7 +129,7 @@ func TestSpellingsOfOneSweepAreEqual(t *testing.T) {
 	const clean = "collectors: [sgen, {name: jvm/g1, options: {MaxGCPauseMillis: [20]}, runtime: [jdk25]}]\n" +
 		"workloads: [{name: splay, params: {size: [500]}}]\nheaps: [1GiB, 2x]\ncpus: [2]\nhardware: [epyc]\nrepeats: 6\n"
 	const asJSON = "{\n\t\"collectors\": [\"sgen\", {\"name\": \"jvm\\/g1\", \"options\": {\"MaxGCPauseMillis\": 20}, \"runtime\": \"jdk25\"}],\n" +
-		"\t\"workloads\":[{\"name\":\"splay\",\"params\":{\"size\":500}}],\n\t\"heaps\": [\"1GiB\", \"2x\"],\n" +
+		"\t\"workloads\":[{\"name\":\"splay\",\"params\":{\"size\":500.0}}],\n\t\"heaps\": [\"1GiB\", \"2x\"],\n" +
 		"\t\"cpus\": [\n\t\t2.0\n\t],\n\t\"hardware\": [\"epyc\"], \"repeats\":6, \"name\": null\n}\n"
 	utf16 := func(order unicode.Endianness) string {
 		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(clean)
@@ -213,6 +213,8 @@ func TestMistakesAreNamedAndPlaced(t *testing.T) {
 		{minimal + "cpus: *none", "", "3:7: alias *none has no anchor"},
 		{minimal + "cpus: &a [*a]", "", "has no anchor"},
 		{minimal + "cpus: [1, 2", "", "s.yaml:3:7: not valid YAML"},
+		{"collectors:\n\t- sgen", "", "2:1: not valid YAML: the line is indented with a tab"},
+		{"name:\u00a0a\n" + minimal, "", "no-break space"},
 		{"- sgen", "", "is a mapping"},
 		{"# nothing\n", "", "s.yaml: the file is empty"},
 		{"\x7fELF\x00\x01", "", "not text"},

@@ -39,8 +39,7 @@ func ParseTimeout(text string) (time.Duration, error) {
 
 func wholeNumber(what string, lowest, highest int) func(string) (int, error) {
 	return func(text string) (int, error) {
-		// Programs that write JSON often give 2 as 2.0.
-		n, err := strconv.Atoi(strings.TrimSuffix(text, ".0"))
+		n, err := strconv.Atoi(withoutPoint(text))
 		switch {
 		case err != nil && !errors.Is(err, strconv.ErrRange):
 			return 0, fmt.Errorf("%s: %q is not a whole number", what, text)
@@ -49,6 +48,16 @@ func wholeNumber(what string, lowest, highest int) func(string) (int, error) {
 		}
 		return n, nil
 	}
+}
+
+// withoutPoint undoes what programs that write JSON often do to 2: make it 2.0.
+func withoutPoint(text string) string { return strings.TrimSuffix(text, ".0") }
+
+func normalizer(option gcengine.Option) func(string) (string, error) {
+	if option.Kind != "int" {
+		return option.Normalize
+	}
+	return func(text string) (string, error) { return option.Normalize(withoutPoint(text)) }
 }
 
 func parsePrecision(text string) (float64, error) {
