@@ -1,4 +1,18 @@
 package workload
 
+// engineHeap is the default heap of every engine workload.
+const engineHeap = 256 * mib
+
 // engineWorkloads lists the workloads that exist to load a mechanism.
-func engineWorkloads() []Workload { return serviceWorkloads() }
+func engineWorkloads() []Workload {
+	return append([]Workload{churn(), server(), cache(), deepStack(), pinnedIO(), graph(), fragment()}, serviceWorkloads()...)
+}
+
+// sumTo returns 1 + 2 + … + n.
+func sumTo(n int) uint64 { return uint64(n) * uint64(n+1) / 2 }
+
+// below returns a number from 0 to n-1. n must fit 32 bits.
+func (s *splitmix) below(n int) int { return int(s.next() >> 32 * uint64(n) >> 32) }
+
+// fraction returns a number in [0, 1).
+func (s *splitmix) fraction() float64 { return float64(s.next()>>11) / (1 << 53) }
