@@ -1,5 +1,8 @@
 package gcengine
 
-import "github.com/gcfarm/gcfarm/gcengine/internal/vm"
+import (
+	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
+	"github.com/gcfarm/gcfarm/gcengine/internal/zgc"
+)
 
-func concurrentPlans() []vm.Plan { return nil }
+func concurrentPlans() []vm.Plan { return []vm.Plan{zgc.Plan()} }

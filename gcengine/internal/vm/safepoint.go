@@ -26,6 +26,8 @@ type world struct {
 	running    atomic.Int32
 	owner      atomic.Pointer[Thread]
 	releasedAt time.Duration
+	// errand is the work of a pause that no thread has taken up yet.
+	errand errand
 }
 
 func (w *world) init() { w.arrived.L, w.released.L = &w.mu, &w.mu }
@@ -61,6 +63,9 @@ func (w *world) enter() {
 func (w *world) exit() {
 	if w.running.Add(-1) == 0 {
 		w.arrived.Signal()
+		if w.errand.by != nil {
+			w.released.Broadcast()
+		}
 	}
 }
 
@@ -99,7 +104,7 @@ func (t *Thread) clearPending() {
 func (h *Heap) spin(done func() bool) {
 	w := &h.world
 	threads := len(w.mutators)
-	if owner := w.owner.Load(); owner != nil && owner.daemon {
+	if owner := w.owner.Load(); owner != nil && owner.daemon && w.errand.by == nil {
 		threads++
 	}
 	if threads > runtime.NumCPU() || done() {
@@ -127,6 +132,11 @@ func (t *Thread) park() {
 	h := t.Heap
 	w := &h.world
 	w.mu.Lock()
+	if w.errand.by != nil && w.running.Load() == 1 {
+		w.running.Store(0)
+		t.runErrand()
+		return
+	}
 	waited := w.owner.Load() != nil
 	w.exit()
 	if !t.daemon {
@@ -206,11 +216,70 @@ func (t *Thread) tryStop() (Pause, bool) {
 		w.arrived.Wait()
 	}
 	w.mu.Unlock()
-	p.stopped = h.Events.Now()
-	h.Events.Send(event.Event{Kind: event.StopRequested, Thread: t.ID, At: p.requested})
-	h.Events.Send(event.Event{Kind: event.Stopped, Thread: t.ID, At: p.stopped})
-	t.checkHeap()
+	p.begin()
 	return p, true
+}
+
+// begin reports that all threads have stopped.
+func (p *Pause) begin() {
+	t, events := p.owner, p.owner.Heap.Events
+	p.stopped = events.Now()
+	events.Send(event.Event{Kind: event.StopRequested, Thread: t.ID, At: p.requested})
+	events.Send(event.Event{Kind: event.Stopped, Thread: t.ID, At: p.stopped})
+	t.checkHeap()
+}
+
+// errand is a pause whose work any thread may do.
+type errand struct {
+	by    *Thread
+	pause Pause
+	name  string
+	work  func()
+}
+
+// InPause has work done in a pause of the given name, and returns after it. The
+// last thread to stop does the work and releases the others, so the pause never
+// waits for the caller to be woken or given a CPU, which would take longer than
+// work of a few microseconds.
+func (t *Thread) InPause(name string, work func()) {
+	h := t.Heap
+	w := &h.world
+	t.checkHeap()
+	cpu := processCPU()
+	for w.mu.Lock(); !w.owner.CompareAndSwap(nil, t); w.mu.Lock() {
+		w.mu.Unlock()
+		t.park()
+		cpu = processCPU()
+	}
+	requested := h.Events.Now()
+	w.interruptAll()
+	w.exit()
+	w.errand = errand{by: t, pause: Pause{requested: requested, cpu: cpu}, name: name, work: work}
+	for w.errand.by == t && w.running.Load() > 0 {
+		w.released.Wait()
+	}
+	if w.errand.by == t {
+		// The last thread blocked or ended rather than polled.
+		t.runErrand()
+		return
+	}
+	w.enter()
+	t.clearPending()
+	w.mu.Unlock()
+	t.resume()
+}
+
+// runErrand makes t the owner of the pause and completes it. It needs mu, with
+// no thread running, and unlocks it.
+func (t *Thread) runErrand() {
+	w := &t.Heap.world
+	e := w.errand
+	w.errand, e.pause.owner = errand{}, t
+	w.owner.Store(t)
+	w.mu.Unlock()
+	e.pause.begin()
+	e.work()
+	e.pause.Resume(e.name)
 }
 
 // Resume ends the pause and reports it under a name, such as "young".

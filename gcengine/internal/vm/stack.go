@@ -16,8 +16,8 @@ const MaxFrame = 256
 type Chunk struct {
 	// Below is the next older chunk.
 	Below *Chunk
-	// Epoch is the collector's, to note when it last scanned the chunk. A new
-	// top chunk inherits that of the chunk below.
+	// Epoch is the colour that all its slots would have if they had one. A new
+	// chunk has the thread's good colour; after that it is the collector's.
 	Epoch atomic.Uint64
 	// slots.End is stale while the chunk is on top.
 	slots mem.Range
@@ -68,7 +68,9 @@ func (t *Thread) GrowStack() {
 	t.StackLock.Lock()
 	if c.Below = t.top; t.top != nil {
 		t.top.slots.End = t.SP
-		c.Epoch.Store(t.top.Epoch.Load())
+	}
+	if c.Epoch.Load() != t.Good {
+		c.Epoch.Store(t.Good)
 	}
 	t.setTop(c, c.slots.Start)
 	t.StackLock.Unlock()

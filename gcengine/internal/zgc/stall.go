@@ -1,0 +1,96 @@
+package zgc
+
+import (
+	"github.com/gcfarm/gcfarm/gcengine/internal/event"
+	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
+	"github.com/gcfarm/gcfarm/gcengine/internal/zgc/page"
+)
+
+// routineTries is how many routine cycles a stalled mutator waits for while
+// other mutators take what they free.
+const routineTries = 3
+
+// Await implements vm.Cycler.
+func (c *collector) Await(t *vm.Thread, effort vm.Effort) {
+	demand := routine
+	if effort == vm.Last {
+		demand = exhaustive
+	}
+	cycle := c.driver.request(requested, demand)
+	if effort != vm.Quick {
+		defer c.heap.Events.Span(event.Stall, t.ID, "collect", c.heap.Events.Now())
+		c.driver.awaitCycle(t, cycle, func() bool { return false })
+	}
+}
+
+// Stall implements vm.Cycler. It waits for the cycle that is running, then for
+// routine ones of its own, and at last for one that frees all that it can.
+func (c *collector) Stall(t *vm.Thread) bool {
+	d, h := c.driver, c.heap
+	defer h.Events.Span(event.Stall, t.ID, "allocation", h.Events.Now())
+	if begun, _ := d.progress(); d.awaitCycle(t, begun, t.Retry) {
+		return true
+	}
+	for range routineTries {
+		before := h.Allocated()
+		if d.awaitCycle(t, d.request(stalled, routine), t.Retry) {
+			return true
+		}
+		if h.Allocated() == before {
+			break
+		}
+	}
+	m, _ := t.Allocator.(*mutator)
+	return d.lastResort(m)
+}
+
+// lastResort runs a cycle during which no other mutator is given memory, so that
+// if m still finds none, the live objects really do not fit.
+func (d *driver) lastResort(m *mutator) bool {
+	t := m.t
+	for seen := d.news(); !d.favoured.CompareAndSwap(nil, m); seen = d.news() {
+		d.awaitNews(t, seen)
+		if t.Retry() {
+			return true
+		}
+	}
+	defer func() {
+		d.favoured.Store(nil)
+		d.announce()
+	}()
+	if t.Retry() {
+		return true
+	}
+	demand := exhaustive
+	if d.c.space.ClassOf(m.refused) != page.Small {
+		demand = sliding
+	}
+	return d.awaitCycle(t, d.request(stalled, demand), t.Retry)
+}
+
+// admits reports whether m may be given memory.
+func (d *driver) admits(m *mutator) bool {
+	favoured := d.favoured.Load()
+	return favoured == nil || favoured == m
+}
+
+// awaitCycle blocks t until a cycle has ended, unless satisfied returns true
+// first or just then, and reports whether it did.
+func (d *driver) awaitCycle(t *vm.Thread, cycle int64, satisfied func() bool) bool {
+	d.waiting.Add(1)
+	defer d.waiting.Add(-1)
+	for {
+		seen := d.news()
+		d.mu.Lock()
+		over := d.ended >= cycle
+		d.waited = true
+		d.mu.Unlock()
+		if satisfied() {
+			return true
+		}
+		if over {
+			return false
+		}
+		d.awaitNews(t, seen)
+	}
+}
