@@ -169,7 +169,7 @@ func (t *thread) revive(obj gcengine.Ref, n *node) {
 	c.add(obj, n)
 	c.run()
 	if obj = t.m.Pop(); t.random.IntN(3) == 0 {
-		t.setHandle(t.random.IntN(len(t.handles)), obj, n)
+		t.setHandle(t.anyHandle(), obj, n)
 	}
 }
 
@@ -254,7 +254,12 @@ func (t *thread) collectOnce() {
 	}
 	before := t.core.Collections()
 	for range 3 {
-		t.setHandle(t.random.IntN(len(t.handles)), gcengine.Nil, nil)
+		t.setHandle(t.anyHandle(), gcengine.Nil, nil)
+		anchor := t.handles[t.random.IntN(anchorCount)]
+		if i := t.usedSlot(anchor.node.slots); i >= 0 {
+			t.m.Store(t.m.Get(anchor.root), i, gcengine.Nil)
+			anchor.node.slots[i] = nil
+		}
 	}
 	t.m.Collect()
 	var hidden []*node

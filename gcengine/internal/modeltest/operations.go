@@ -128,6 +128,9 @@ func (t *thread) pickInto(slot int, suits func(*node) bool) *node {
 func anyNode(*node) bool    { return true }
 func hasSlots(n *node) bool { return n.kind <= refArray && len(n.slots) > 0 }
 
+// anyHandle returns a global or handle that may be overwritten.
+func (t *thread) anyHandle() int { return anchorCount + t.random.IntN(len(t.handles)-anchorCount) }
+
 func (t *thread) setHandle(i int, obj gcengine.Ref, n *node) {
 	t.m.Set(t.handles[i].root, obj)
 	t.handles[i].node = n
@@ -138,21 +141,27 @@ func (t *thread) place(obj gcengine.Ref, n *node) {
 	f := t.top()
 	f.Set(0, obj)
 	choice := t.random.IntN(16)
-	if choice > 2 {
-		if holder := t.pickInto(1, hasSlots); holder != nil {
-			i := t.anySlot(len(holder.slots))
-			t.m.Store(f.Get(1), i, f.Get(0))
-			holder.slots[i] = n
-			return
-		}
-	}
-	if choice < 2 {
+	anchor := t.handles[t.random.IntN(anchorCount)]
+	var holder *node
+	switch {
+	case choice == 0:
+		t.setHandle(t.anyHandle(), obj, n)
+		return
+	case choice < 3:
 		i := t.anySlot(len(f.nodes))
-		f.Set(scratch+i, f.Get(0))
+		f.Set(scratch+i, obj)
 		f.nodes[i] = n
-	} else {
-		t.setHandle(t.random.IntN(len(t.handles)), f.Get(0), n)
+		return
+	case choice > 6:
+		holder = t.pickInto(1, hasSlots)
 	}
+	if holder == nil {
+		holder = anchor.node
+		f.Set(1, t.m.Get(anchor.root))
+	}
+	i := t.anySlot(len(holder.slots))
+	t.m.Store(f.Get(1), i, f.Get(0))
+	holder.slots[i] = n
 }
 
 // adopt gives a new object its node, its ID and its data.

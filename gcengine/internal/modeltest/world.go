@@ -11,6 +11,9 @@ import (
 )
 
 const (
+	// The first globals are anchors: arrays that are never replaced, so that
+	// the graph grows large and parts of it grow old.
+	anchorCount = 8
 	globalCount = 24
 	queueCount  = 2
 	// scratch is how many slots at the start of each frame hold the operands
@@ -143,6 +146,10 @@ func (t *thread) setUp() {
 	t.contended = m.NewGlobal("model.contended", m.NewPair(t.link, m.New(t.link), gcengine.Nil))
 	for range globalCount {
 		t.handles = append(t.handles, handle{root: m.NewGlobal("model.global", gcengine.Nil)})
+	}
+	for i := range anchorCount {
+		obj, n := t.newRefArray(4 << i)
+		t.setHandle(i, obj, n)
 	}
 }
 
