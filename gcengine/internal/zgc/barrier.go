@@ -91,6 +91,7 @@ func (m *mutator) LoadWeak(ref mem.Addr, i int) mem.Addr {
 			return obj
 		}
 		t.Push(ref)
+		t.Break("zgc.await-verdict")
 		c.driver.awaitNews(t, seen)
 		ref = t.Pop()
 	}

@@ -164,11 +164,11 @@ func (d *driver) schedule(cause director.Cause, demand demand) {
 	}
 }
 
-// progress returns the numbers of the last cycles begun and ended.
-func (d *driver) progress() (begun, ended int64) {
+// current returns the number of the last cycle that has begun.
+func (d *driver) current() int64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.begun, d.ended
+	return d.begun
 }
 
 // pool returns the threads for the daemon's next run.

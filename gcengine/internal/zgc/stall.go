@@ -6,10 +6,6 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/zgc/page"
 )
 
-// routineTries is how many routine cycles a stalled mutator waits for while
-// other mutators take what they free.
-const routineTries = 3
-
 // Await implements vm.Cycler.
 func (c *collector) Await(t *vm.Thread, effort vm.Effort) {
 	demand := routine
@@ -23,30 +19,27 @@ func (c *collector) Await(t *vm.Thread, effort vm.Effort) {
 	}
 }
 
-// Stall implements vm.Cycler. It waits for the cycle that is running, then for
-// routine ones of its own, and at last for one that frees all that it can.
+// Stall implements vm.Cycler. It waits for the cycle that is running, then for a
+// routine one of its own, and at last for one that frees all that it can.
 func (c *collector) Stall(t *vm.Thread) bool {
 	d, h := c.driver, c.heap
 	defer h.Events.Span(event.Stall, t.ID, "allocation", h.Events.Now())
-	if begun, _ := d.progress(); d.awaitCycle(t, begun, t.Retry) {
+	t.Break("zgc.stall")
+	if d.awaitCycle(t, d.current(), t.Retry) {
 		return true
 	}
-	for range routineTries {
-		before := h.Allocated()
-		if d.awaitCycle(t, d.request(stalled, routine), t.Retry) {
-			return true
-		}
-		if h.Allocated() == before {
-			break
-		}
+	before := h.Allocated()
+	if d.awaitCycle(t, d.request(stalled, routine), t.Retry) {
+		return true
 	}
 	m, _ := t.Allocator.(*mutator)
-	return d.lastResort(m)
+	return d.lastResort(m, h.Allocated() != before)
 }
 
-// lastResort runs a cycle during which no other mutator is given memory, so that
-// if m still finds none, the live objects really do not fit.
-func (d *driver) lastResort(m *mutator) bool {
+// lastResort runs cycles during which no other mutator is given memory, so that
+// if m still finds none, the live objects really do not fit. If others may have
+// taken what the last cycle freed, soft references get one more chance.
+func (d *driver) lastResort(m *mutator, overtaken bool) bool {
 	t := m.t
 	for seen := d.news(); !d.favoured.CompareAndSwap(nil, m); seen = d.news() {
 		d.awaitNews(t, seen)
@@ -58,7 +51,7 @@ func (d *driver) lastResort(m *mutator) bool {
 		d.favoured.Store(nil)
 		d.announce()
 	}()
-	if t.Retry() {
+	if t.Retry() || overtaken && d.awaitCycle(t, d.request(stalled, routine), t.Retry) {
 		return true
 	}
 	demand := exhaustive

@@ -36,10 +36,12 @@ type Table struct{ entries []atomic.Uint64 }
 // at or above twice their number.
 func Size(objects int) int { return 1 << bits.Len(uint(2*max(objects, 1)-1)) }
 
-// home is a multiplicative hash. Its high bits spread the even strides at which
-// objects of one size lie.
+// home multiplies twice. Objects of one size lie at an even stride, and any one
+// multiplier sends some strides to long runs of neighbouring slots.
 func (t Table) home(from Index) int {
-	return int(uint64(uint32(from)*0x9e3779b9) * uint64(len(t.entries)) >> 32)
+	hash := uint32(from) * 0x9e3779b9
+	hash = (hash ^ hash>>15) * 0x85ebca6b
+	return int(uint64(hash) * uint64(len(t.entries)) >> 32)
 }
 
 // Find returns where the object at from has gone, if it has, and adds the

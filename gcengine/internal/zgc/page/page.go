@@ -51,16 +51,18 @@ type Geometry struct {
 }
 
 // NewGeometry scales pages to a heap: small ones reach 2 MiB in a heap of
-// 256 MiB, and medium ones 32 MiB in one of 1 GiB.
+// 256 MiB, and medium ones 32 MiB in one of 1 GiB. A heap of less than
+// 2 MiB has no medium objects.
 func NewGeometry(heap mem.Size) Geometry {
 	const objectsPerPage = 8
 	heap = 1 << (bits.Len64(uint64(heap)) - 1)
 	small := min(max(heap/128, 16*mem.KiB), 2*mem.MiB)
 	medium := min(heap/32, 32*mem.MiB)
+	largestSmall := max(small/objectsPerPage, vm.ZeroStep)
 	return Geometry{
 		Shift:  uint8(bits.TrailingZeros64(uint64(max(small/objectsPerPage, vm.StartSpan)))),
 		Page:   [Large]mem.Size{small, medium},
-		Object: [Large]mem.Size{max(small/objectsPerPage, vm.ZeroStep), medium / objectsPerPage},
+		Object: [Large]mem.Size{largestSmall, max(medium/objectsPerPage, largestSmall)},
 	}
 }
 
