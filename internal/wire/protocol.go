@@ -53,7 +53,7 @@ func WorkSubject(needToken, sweep, trialID string) string {
 // WakeSubject tells the idle workers of a class that there is work. The body is
 // the current Orders.RoutesVersion.
 func WakeSubject(hardware string) string {
-	return "gcfarm.wake." + hex.EncodeToString([]byte(hardware))
+	return "gcfarm.wake.x" + hex.EncodeToString([]byte(hardware))
 }
 
 // Envelope starts every message.
