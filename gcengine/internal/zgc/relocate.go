@@ -1,6 +1,7 @@
 package zgc
 
 import (
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/event"
@@ -67,20 +68,41 @@ func (k *copier) relocate(f *forwarding, from mem.Addr) mem.Addr {
 // evacuate relocates all objects of a page, for a worker. With down set, none
 // goes to a new page above its own.
 func (k *copier) evacuate(f *forwarding, down bool) {
-	ceiling, marks, emptied := page.Anywhere, k.c.marks, true
+	ceiling := page.Anywhere
 	if down {
 		ceiling = f.from.Start
 	}
 	f.mu.RLock()
-	if f.page != nil {
-		for from := marks.Next(f.from.Start, f.from.End); from < f.from.End && emptied; from = marks.Next(from+mem.Word, f.from.End) {
-			emptied = k.forward(f, from, ceiling) != 0
-		}
-	}
+	emptied := f.page != nil && k.forwardAll(f, ceiling)
 	f.mu.RUnlock()
 	k.retire()
 	k.settle(f, emptied)
 	k.retire()
+}
+
+// forwardAll forwards the live objects of a page, until there is no room. Each
+// insertion is a fence, so misses on the objects and the table would come one
+// after the other if they were not prefetched a span ahead.
+func (k *copier) forwardAll(f *forwarding, ceiling mem.Addr) bool {
+	const lookAhead = 2
+	m, words := k.c.heap.Memory, k.c.marks.Words(f.from)
+	first := func(i int, word uint64) mem.Addr {
+		return f.from.Start + mem.Addr(i*mem.BitmapSpan+bits.TrailingZeros64(word)*mem.Word)
+	}
+	for i, word := range words {
+		if next := i + lookAhead; next < len(words) && words[next] != 0 {
+			m.Prefetch(first(next, 1), mem.BitmapSpan)
+			for word := words[next]; word != 0; word &= word - 1 {
+				f.table.Prefetch(f.index(first(next, word)))
+			}
+		}
+		for ; word != 0; word &= word - 1 {
+			if k.forward(f, first(i, word), ceiling) == 0 {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // forward returns the final address of an object, which it copies if no thread
@@ -105,6 +127,7 @@ func (k *copier) forward(f *forwarding, from, ceiling mem.Addr) mem.Addr {
 	}
 
 	to := buffer.Start
+	m.Prefetch(to+mem.BitmapSpan, size)
 	if size <= shortCopy {
 		for at := mem.Addr(0); at < mem.Addr(size); at += mem.Word {
 			m.Set(to+at, m.Get(from+at))

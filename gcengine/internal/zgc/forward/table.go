@@ -44,6 +44,9 @@ func (t Table) home(from Index) int {
 	return int(uint64(hash) * uint64(len(t.entries)) >> 32)
 }
 
+// Prefetch readies the cache for a Find or Insert that is to come.
+func (t Table) Prefetch(from Index) { mem.PrefetchEntry(&t.entries[t.home(from)]) }
+
 // Find returns where the object at from has gone, if it has, and adds the
 // entries that it looked at to probes. It ends even if the table is full.
 func (t Table) Find(from Index, probes *int64) (to mem.Addr, ok bool) {
