@@ -95,7 +95,7 @@ func newFilterBar(a address, cells []*analysis.Cell) filterBar {
 			bar.Clear = cleared.String()
 		}
 	}
-	for _, axis := range analysis.Varying(cells) {
+	for _, axis := range offeredAxes(cells) {
 		row, chosen := filterRow{Name: axis.Name()}, a.query[string(axis)]
 		for _, value := range analysis.Values(cells, axis) {
 			l := link{ID: "filter-" + url.QueryEscape(string(axis)+"-"+value), Label: value, Current: slices.Contains(chosen, value)}
@@ -111,6 +111,18 @@ func newFilterBar(a address, cells []*analysis.Cell) filterBar {
 		bar.Rows = append(bar.Rows, row)
 	}
 	return bar
+}
+
+// offeredAxes returns the axes that vary, the workload first. It leaves out the
+// settings that have one value wherever they are set, such as a workload's size.
+func offeredAxes(cells []*analysis.Cell) []analysis.Axis {
+	axes := slices.DeleteFunc(analysis.Varying(cells), func(axis analysis.Axis) bool {
+		return axis.Owner() != "" && len(analysis.Values(analysis.OnAxis(cells, axis), axis)) < 2
+	})
+	if last := len(axes) - 1; last > 0 && axes[last] == analysis.Workload {
+		axes = slices.Insert(axes[:last], 0, analysis.Workload)
+	}
+	return axes
 }
 
 const (

@@ -47,7 +47,7 @@ func TestBrowserRunsASweepFromTheForm(t *testing.T) {
 	b.click("#filter-heap-8MiB")
 	b.count("#comparison tbody tr", 4)
 	b.has("#comparison tr.baseline", "marksweep")
-	b.choose("#menu-baseline", "collector semispace")
+	b.choose("#menu-baseline", "semispace")
 	b.has("#comparison tr.baseline", "semispace")
 	b.until(`neverReloaded && location.search.includes("heap=8MiB") && location.search.includes("baseline=collector%3Dsemispace")`)
 	b.do(chromedp.Reload())

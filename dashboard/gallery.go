@@ -111,7 +111,7 @@ func newGallery(a address, sweep string, cells []*analysis.Cell) (gallery, error
 }
 
 func axisMenu(cells []*analysis.Cell, chosen analysis.Axis) menu {
-	axes := analysis.Varying(cells)
+	axes := offeredAxes(cells)
 	if !slices.Contains(axes, chosen) {
 		axes = append(axes, chosen)
 	}

@@ -25,8 +25,9 @@ type comparisonTable struct {
 type header struct {
 	Key, Label, Help, Href string
 	// Sorted is the value of aria-sort.
-	Sorted  string
-	Numeric bool
+	Sorted string
+	// Barred says that the column has a bar after each figure.
+	Numeric, Barred bool
 }
 
 type comparisonRow struct {
@@ -156,7 +157,7 @@ func headers(a address, t *analysis.Table, axes []analysis.Axis, withBefore bool
 		all = append(all, header{Label: "Before", Numeric: true})
 	}
 	for i, m := range t.Metrics {
-		all = append(all, header{Key: m.Name, Label: m.Title, Help: m.Help, Numeric: true})
+		all = append(all, header{Key: m.Name, Label: m.Title, Help: m.Help, Numeric: true, Barred: i == 0 && !withBefore})
 		if i == 0 {
 			all = append(all, header{Key: byChange, Label: "Change", Help: "The change of the median from the baseline's.", Numeric: true}, header{Label: "Verdict"})
 		}
@@ -235,7 +236,7 @@ func geomeanBoxes(t *analysis.Table) []geomeanBox {
 		box := geomeanBox{Geomean: g, Heading: g.Where.Without(fixed...).String()}
 		shared := slices.Clone(fixed)
 		for _, axis := range []analysis.Axis{analysis.Heap, analysis.CPUs, analysis.Hardware, analysis.Build, analysis.Collector} {
-			if t.Baseline.Axis == axis || axis == analysis.Collector && t.Baseline.Axis.Name() != string(t.Baseline.Axis) {
+			if t.Baseline.Axis == axis || axis == analysis.Collector && t.Baseline.Axis.Owner() == analysis.Collector {
 				continue
 			}
 			shared = append(shared, axis)
@@ -264,7 +265,11 @@ func baselineMenu(cells []*analysis.Cell, axes []analysis.Axis, chosen analysis.
 			// A collector's bare name stands for its first variant.
 			selected := !found && chosen.Axis == axis && (value == chosen.Value || strings.HasPrefix(value, chosen.Value+" "))
 			found = found || selected
-			group.Items = append(group.Items, menuItem{analysis.Selector{Axis: axis, Value: value}.String(), axis.Name() + " " + value, selected})
+			item := menuItem{analysis.Selector{Axis: axis, Value: value}.String(), value, selected}
+			if axis != analysis.Collector {
+				item.Label = axis.Name() + " " + value
+			}
+			group.Items = append(group.Items, item)
 		}
 		m.Groups = append(m.Groups, group)
 	}

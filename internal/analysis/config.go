@@ -51,6 +51,18 @@ func (a Axis) Name() string {
 	return strings.TrimPrefix(strings.TrimPrefix(string(a), optionPrefix), paramPrefix)
 }
 
+// Owner returns the axis that this one is a setting of, if any: Collector for an
+// option or the runtime, and Workload for a parameter.
+func (a Axis) Owner() Axis {
+	switch {
+	case a == Runtime || strings.HasPrefix(string(a), optionPrefix):
+		return Collector
+	case strings.HasPrefix(string(a), paramPrefix):
+		return Workload
+	}
+	return ""
+}
+
 // Value returns the place on one axis.
 func (c Config) Value(axis Axis) string {
 	var value string

@@ -144,6 +144,20 @@ func Filter(cells []*Cell, selectors []Selector) []*Cell {
 	})
 }
 
+// OnAxis drops the collectors, or workloads, that never set an option, or
+// parameter.
+func OnAxis(cells []*Cell, axis Axis) []*Cell {
+	owner := axis.Owner()
+	if owner == "" {
+		return cells
+	}
+	sets := map[string]bool{}
+	for _, c := range cells {
+		sets[c.Value(owner)] = sets[c.Value(owner)] || c.Value(axis) != unset
+	}
+	return slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !sets[c.Value(owner)] })
+}
+
 // Partition groups the cells that differ on the given axes only, keeping their
 // order.
 func Partition(cells []*Cell, axes ...Axis) [][]*Cell {

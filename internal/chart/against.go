@@ -45,6 +45,7 @@ func (p *Plan) against(f *Figure, cells []*analysis.Cell) error {
 	var numeric bool
 	f.Title, f.Y = m.Title+" against "+axisTitle(p.axis), scale
 	f.X, places, numeric = sweptAxis(cells, p.axis)
+	f.dodge = numeric
 	lines := p.lines(cells)
 	for i, line := range lines {
 		s := p.series(line[0])
@@ -144,7 +145,7 @@ func sweptAxis(cells []*analysis.Cell, axis analysis.Axis) (scale Axis, places m
 }
 
 func (p *Plan) speedup(f *Figure, cells []*analysis.Cell) error {
-	f.Title = "Speed-up against CPUs"
+	f.Title, f.dodge = "Speed-up against CPUs", true
 	f.X, _, _ = sweptAxis(cells, analysis.CPUs)
 	f.Y = Axis{Label: "Speed-up", Unit: analysis.Ratio, Include: []float64{0, 1}}
 	for _, line := range p.lines(cells) {

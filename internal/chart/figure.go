@@ -18,6 +18,9 @@ type Figure struct {
 
 	// bars says that each series is one horizontal bar, named on the Y axis.
 	bars bool
+	// dodge sets the series a little apart, so that whiskers at one X do not hide
+	// each other.
+	dodge bool
 	// wide asks for twice the usual width.
 	wide bool
 }

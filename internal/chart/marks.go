@@ -47,10 +47,13 @@ func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 	for i, lane := range m.Lanes {
 		m.lane(lane, m.lanesTop-vg.Length(i)*lineHeight, to, area)
 	}
-	for _, s := range m.Series {
-		if len(s.Points) > 0 {
-			m.out.series(s.Name, func() { m.curve(s, to, area) })
+	drawn := slices.DeleteFunc(slices.Clone(m.Series), func(s Series) bool { return len(s.Points) == 0 })
+	for i, s := range drawn {
+		shifted := to
+		if n := vg.Length(len(drawn)); m.dodge {
+			shifted.x = func(v float64) vg.Length { return to.x(v) + (vg.Length(i)-(n-1)/2)*min(4, 20/n) }
 		}
+		m.out.series(s.Name, func() { m.curve(s, shifted, area) })
 	}
 }
 

@@ -99,7 +99,9 @@ func NewPlan(cells []*analysis.Cell, request Request) (*Plan, error) {
 		if p.axis, err = analysis.ParseAxis(request.X, cells); err != nil {
 			return nil, err
 		}
-		cells = onAxis(cells, p.axis)
+		if cells = analysis.OnAxis(cells, p.axis); len(cells) == 0 {
+			return nil, fmt.Errorf("no cell sets %s", p.axis.Name())
+		}
 	}
 	if kind.Name == "speedup" && len(analysis.Values(cells, analysis.CPUs)) < 2 {
 		return nil, errors.New("speed-up needs more than one CPU count; sweep them, as in cpus: [1, 2, 4]")
@@ -128,25 +130,6 @@ func NewPlan(cells []*analysis.Cell, request Request) (*Plan, error) {
 		}
 	}
 	return p, nil
-}
-
-// onAxis drops the collectors, or workloads, that never set an option, or
-// parameter.
-func onAxis(cells []*analysis.Cell, axis analysis.Axis) []*analysis.Cell {
-	if axis.Name() == string(axis) {
-		return cells
-	}
-	owner := analysis.Collector
-	if strings.HasPrefix(string(axis), "params.") {
-		owner = analysis.Workload
-	}
-	var owners []analysis.Selector
-	for _, c := range cells {
-		if s := (analysis.Selector{Axis: owner, Value: c.Value(owner)}); c.Value(axis) != (analysis.Config{}).Value(axis) && !slices.Contains(owners, s) {
-			owners = append(owners, s)
-		}
-	}
-	return analysis.Filter(cells, owners)
 }
 
 // Panels returns the number of panels.

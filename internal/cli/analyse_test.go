@@ -73,6 +73,8 @@ Geometric mean over ring, splay
   zgc   -2.12%
   nogc  completed no workload
 
+Verdicts are corrected for 2 comparisons; p is from before the correction.
+
 out-of-memory: splay, nogc
   it was out-of-memory
 

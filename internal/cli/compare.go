@@ -97,6 +97,9 @@ func printTable(w io.Writer, t *analysis.Table, earlier string) error {
 		printRows(&out, t, column, earlier != "")
 		printGeomeans(&out, t, m)
 	}
+	if t.Comparisons > 1 {
+		fmt.Fprintf(&out, "\nVerdicts are corrected for %d comparisons; p is from before the correction.\n", t.Comparisons)
+	}
 	printFailures(&out, cells)
 	if len(t.Missing) > 0 {
 		fmt.Fprintf(&out, "\nOnly in %s: %s\n", plain(earlier), plain(listCells(t.Missing, nil)))
@@ -174,6 +177,9 @@ func tabbed(fields []string) string {
 
 func printGeomeans(w io.Writer, t *analysis.Table, m analysis.Metric) {
 	fixed := analysis.Fixed(t.Cells())
+	table := newTable(w)
+	defer table.Flush()
+	var previous string
 	for _, g := range t.Geomeans {
 		if g.Metric != m.Name {
 			continue
@@ -182,12 +188,13 @@ func printGeomeans(w io.Writer, t *analysis.Table, m analysis.Metric) {
 		if len(g.LeftOut) > 0 {
 			heading += " (left out: " + strings.Join(g.LeftOut, ", ") + ")"
 		}
-		fmt.Fprintf(w, "\n%s\n", plain(heading))
-		table := newTable(w)
+		if heading != previous {
+			fmt.Fprintf(table, "\n%s\n", plain(heading))
+		}
+		previous = heading
 		for _, r := range g.Ratios {
 			fmt.Fprintln(table, "  "+tabbed([]string{r.Config.Name(fixed), r.String()}))
 		}
-		table.Flush()
 	}
 }
 

@@ -166,7 +166,7 @@ func printEvidence(w io.Writer, d *analysis.Decision) {
 	}
 	var notes []string
 	if len(compared) > 0 {
-		varying := slices.DeleteFunc(analysis.Axes(compared), func(a analysis.Axis) bool { return slices.Contains(fixed, a) || a.Name() != string(a) })
+		varying := slices.DeleteFunc(analysis.Axes(compared), func(a analysis.Axis) bool { return slices.Contains(fixed, a) || a.Owner() != "" })
 		if common := compared[0].Without(varying...).String(); common != "" {
 			notes = append(notes, "All cells: "+common+".")
 		}
