@@ -120,8 +120,8 @@ func (f *sweepForm) choice(group *choices, name, summary string, table []gcengin
 	item := choice{link: link{Label: name, Current: slices.Contains(f.values[group.ID], name)}, Summary: summary}
 	for _, option := range table {
 		help := option.Help
-		if len(option.Choices) > 0 {
-			help += " (" + strings.Join(option.Choices, ", ") + ")"
+		if option.Kind == "choice" {
+			help += ": " + strings.Join(option.Choices, ", ")
 		}
 		item.Fields = append(item.Fields, f.field(group.ID+":"+name+":"+option.Name, option.Name, option.Default, help))
 	}

@@ -21,7 +21,7 @@ type Figure struct {
 	// dodge sets the series a little apart, so that whiskers at one X do not hide
 	// each other.
 	dodge bool
-	// wide asks for twice the usual width.
+	// wide asks for the width of a page.
 	wide bool
 }
 
@@ -35,6 +35,8 @@ type Axis struct {
 	Ticks []Tick
 	// Include holds values that the axis must reach, such as 0.
 	Include []float64
+	// Tight ends a linear axis at its last value, not at the next round one.
+	Tight bool
 }
 
 // Tick is a labelled place on an axis.

@@ -3,6 +3,7 @@ package chart
 import (
 	"fmt"
 	"image/color"
+	"math"
 	"strings"
 	"unicode"
 
@@ -16,6 +17,7 @@ import (
 // The measures of a panel, in points.
 const (
 	panelWidth  vg.Length = 440
+	wideWidth   vg.Length = 1000
 	plotHeight  vg.Length = 240
 	padding     vg.Length = 10
 	lineHeight  vg.Length = 17
@@ -84,7 +86,7 @@ type legendEntry struct {
 func newLayout(f *Figure) *layout {
 	l := &layout{Figure: f, width: panelWidth, plotHeight: plotHeight}
 	if f.wide {
-		l.width *= 2
+		l.width = wideWidth
 	}
 	switch {
 	case f.Empty():
@@ -155,7 +157,7 @@ func (l *layout) draw(c canvas, corner vg.Point) {
 			continue
 		}
 		c.series(entry.series.Name, func() {
-			drawSample(c, entry.series, at)
+			drawSample(c, entry.series, at.Sub(vg.Point{Y: 1}))
 			label()
 		})
 	}
@@ -167,7 +169,16 @@ func (l *layout) draw(c canvas, corner vg.Point) {
 		if len(l.Lanes) > 0 {
 			area.Min.X += 16 // room for the lanes' names
 		}
-		l.newPlot(&marks{l.Figure, c, lanesTop}).Draw(area)
+		p := l.newPlot(&marks{l.Figure, c, lanesTop})
+		// Given the label of a logarithmic Y axis, gonum shrinks the plot to make
+		// room for it in the wrong place.
+		if label := p.Y.Label.Text; label != "" {
+			style := textStyle(textSize, muted)
+			style.Rotation, style.XAlign = math.Pi/2, text.XCenter
+			page.FillText(style, vg.Point{X: area.Min.X + textSize/2, Y: area.Center().Y + lineHeight}, shorten(label, textSize, l.plotHeight-2*lineHeight))
+			p.Y.Label.Text, area.Min.X = "", area.Min.X+lineHeight+2
+		}
+		p.Draw(area)
 	}
 	y -= l.plotHeight + 4
 	for _, note := range l.notes {
@@ -202,7 +213,6 @@ func (l *layout) newPlot(data plot.Plotter) *plot.Plot {
 		axis.Color, axis.Tick.Color, axis.Tick.Length = rule, rule, 4
 	}
 	p.X.Label.Text = shorten(p.X.Label.Text, textSize, 0.8*l.width)
-	p.Y.Label.Text = shorten(p.Y.Label.Text, textSize, l.plotHeight)
 	p.Y.Color, p.Y.Tick.Color = color.Transparent, color.Transparent
 	room := 0.8 * l.width
 	if l.bars {

@@ -39,6 +39,9 @@ func (a Axis) fit(out *plot.Axis, values []float64) {
 	default:
 		factor, name := a.Unit.Scale(max(high, -low))
 		out.Min, out.Max, ticks = linearTicks(low, high, factor)
+		if a.Tight && high > low {
+			out.Max, ticks = high, slices.DeleteFunc(ticks, func(t plot.Tick) bool { return t.Value > high })
+		}
 		if name != "" {
 			out.Label.Text += " (" + name + ")"
 		}

@@ -21,7 +21,7 @@ func Timeline(r *trial.Record) *Figure {
 	ns := func(n int64) string { return analysis.Nanoseconds.Format(float64(n)) }
 	f := &Figure{
 		Title: "Timeline", Subtitle: analysis.ConfigOf(r).String(), wide: true,
-		X: Axis{Label: "Time in the measured round", Unit: analysis.Nanoseconds, Include: []float64{0}},
+		X: Axis{Label: "Time in the measured round", Unit: analysis.Nanoseconds, Include: []float64{0}, Tight: true},
 		Y: Axis{Label: "Heap in use", Unit: analysis.Bytes, Include: []float64{0}},
 	}
 	var end int64
