@@ -1,0 +1,99 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gcfarm/gcfarm/gcengine/internal/g1/remset"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+)
+
+const (
+	// mostLive is the share of a region from which it is not worth evacuating.
+	mostLive = 0.85
+	// waste is the share of the heap that is not worth mixed pauses.
+	waste = 0.05
+	// mixedPauses is the most pauses that one cycle's candidates are spread over.
+	mixedPauses = 8
+	// leastIHOP keeps a large young generation from starting cycles that have
+	// next to nothing to find.
+	leastIHOP = 0.2
+)
+
+// RecordCycle learns how long it took from the start of marking to its cleanup.
+func (p *Policy) RecordCycle(d time.Duration) { p.cycleTime.add(float64(d)) }
+
+// MarkingThreshold returns the size of the old regions at which marking must
+// start, if it is to end before they crowd the young generation.
+func (p *Policy) MarkingThreshold() mem.Size {
+	if !p.config.AdaptiveIHOP || !p.cycleTime.sampled {
+		return mem.Size(p.config.IHOP * p.heap())
+	}
+	needed := p.oldRate.predict()*p.cycleTime.predict() + float64(p.youngSize) + p.survivors(float64(p.youngSize))
+	return mem.Size(max((1-reserve-waste)*p.heap()-needed, min(leastIHOP, p.config.IHOP)*p.heap()))
+}
+
+// Candidate is an old region that marking has measured.
+type Candidate struct {
+	Region remset.Region
+	Live   mem.Size
+	// Cards is the occupancy of its remembered set.
+	Cards int
+}
+
+func (p *Policy) oldTime(c Candidate) float64 {
+	return float64(c.Cards)*p.perCard.predict() + float64(c.Live)*p.perByte.predict()
+}
+
+func (p *Policy) gain(c Candidate) float64 { return float64(p.config.RegionSize - c.Live) }
+
+// SetCandidates replaces the regions that mixed pauses choose from. It keeps and
+// reorders the slice.
+func (p *Policy) SetCandidates(regions []Candidate) {
+	regions = slices.DeleteFunc(regions, func(c Candidate) bool { return float64(c.Live) >= mostLive*float64(p.config.RegionSize) })
+	slices.SortFunc(regions, func(a, b Candidate) int {
+		return cmp.Or(cmp.Compare(p.oldTime(a)/p.gain(a), p.oldTime(b)/p.gain(b)), cmp.Compare(a.Region, b.Region))
+	})
+	// The worst are left for good, as far as they add up to less than the waste.
+	for left := 0.0; len(regions) > 0; regions = regions[:len(regions)-1] {
+		if left += p.gain(regions[len(regions)-1]); left >= waste*p.heap() {
+			break
+		}
+	}
+	p.candidates, p.perPause = regions, (len(regions)+mixedPauses-1)/mixedPauses
+}
+
+// Mixed reports whether candidates are waiting.
+func (p *Policy) Mixed() bool { return len(p.candidates) > 0 }
+
+// dueOld predicts the time and the copies of the old regions that the next pause
+// must take.
+func (p *Policy) dueOld() (duration, live float64) {
+	for _, c := range p.candidates[:min(p.perPause, len(p.candidates))] {
+		duration += p.oldTime(c)
+		live += float64(c.Live)
+	}
+	return duration, live
+}
+
+// TakeOld removes and returns the candidates for a pause that also collects so
+// many young bytes: its share of them, and more while the goal allows. Their
+// copies must fit the free regions, but there is always one, so that mixed
+// pauses come to an end.
+func (p *Policy) TakeOld(young mem.Size, free int) []Candidate {
+	timeLeft := p.budget() - p.youngTime(float64(young))
+	room := float64(free-1)*float64(p.config.RegionSize) - p.survivors(float64(young))
+	n := 0
+	for i, c := range p.candidates {
+		timeLeft -= p.oldTime(c)
+		room -= float64(c.Live)
+		if i > 0 && room < 0 || i >= p.perPause && (timeLeft < 0 || room < reserve/2*p.heap()) {
+			break
+		}
+		n++
+	}
+	taken := p.candidates[:n]
+	p.candidates = p.candidates[n:]
+	return taken
+}
