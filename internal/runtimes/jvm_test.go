@@ -129,6 +129,9 @@ func readFlight(t *testing.T, java, classes, file string) (narrow, wide flight) 
 // A concurrent collector may start a cycle just as a marker is printed, and it
 // may then fall on either side. Without one, narrow and wide are the same.
 func TestFiguresAgreeWithTheFlightRecorder(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it records every collector of every JDK")
+	}
 	t.Parallel()
 	onEach(t, JVM, func(t *testing.T, host *Host) {
 		classes := compileJobs(t, host)
