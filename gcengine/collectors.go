@@ -8,12 +8,13 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/marksweep"
 	"github.com/gcfarm/gcfarm/gcengine/internal/nogc"
 	"github.com/gcfarm/gcfarm/gcengine/internal/semispace"
+	"github.com/gcfarm/gcfarm/gcengine/internal/sgen"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
 // plans is the registry of collectors.
 func plans() []vm.Plan {
-	return slices.Concat([]vm.Plan{nogc.Plan(), semispace.Plan(), marksweep.Plan()}, regionPlans(), concurrentPlans())
+	return slices.Concat([]vm.Plan{nogc.Plan(), semispace.Plan(), marksweep.Plan(), sgen.Plan()}, regionPlans(), concurrentPlans())
 }
 
 // Collector describes one of the engine's collectors.

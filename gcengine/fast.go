@@ -35,18 +35,20 @@ func (m *Mutator) new(t Type, slow func(*Mutator, Type) Ref) Ref {
 // first two slots. It is a safepoint, across which it keeps a and b alive.
 func (m *Mutator) NewPair(t Type, a, b Ref) Ref { return m.newPair(t, a, b, (*Mutator).newPairSlow) }
 
-func (m *Mutator) newPair(t Type, a, b Ref, slow func(*Mutator, Type, Ref, Ref) Ref) Ref {
-	obj := m.t.Cursor
-	end := obj + mem.Addr(t.header>>object.SizeShift)
-	if uint64(end) > atomic.LoadUint64(&m.t.Limit) {
+// newPair moves the cursor before it checks it, which saves just enough of the
+// budget. The slow path moves it back.
+func (m *Mutator) newPair(t Type, a, b Ref, slow func(*Mutator, Type, Ref, Ref) Ref) (obj Ref) {
+	obj = Ref(m.t.Cursor)
+	m.t.Cursor += mem.Addr(t.header >> object.SizeShift)
+	if uint64(m.t.Cursor) > atomic.LoadUint64(&m.t.Limit) {
 		return slow(m, t, a, b)
 	}
-	m.t.Cursor = end
 	// No other thread can see the object yet, so it needs no barrier.
-	p := (*[3]uint64)(unsafe.Add(m.t.Memory.Base, obj))
-	p[0], p[1], p[2] = t.header, uint64(a)|m.t.Good, uint64(b)|m.t.Good
-	return Ref(obj)
+	*(*pair)(unsafe.Add(m.t.Memory.Base, obj)) = pair{t.header, uint64(a) | m.t.Good, uint64(b) | m.t.Good}
+	return
 }
+
+type pair struct{ header, a, b uint64 }
 
 // Load returns the reference in slot i of a record or reference array.
 func (m *Mutator) Load(obj Ref, i int) Ref { return m.load(obj, i, (*Mutator).loadSlow) }

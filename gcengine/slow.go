@@ -22,6 +22,7 @@ func (m *Mutator) newSlow(t Type) Ref {
 
 //go:noinline
 func (m *Mutator) newPairSlow(t Type, a, b Ref) Ref {
+	m.t.Cursor -= mem.Addr(t.header >> object.SizeShift)
 	h := t.plain()
 	if h.Layout() != object.Record || h.Refs() < 2 {
 		vm.Abort("gcengine: NewPair needs a record type with at least two references")

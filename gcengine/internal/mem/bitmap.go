@@ -45,6 +45,18 @@ func (b Bitmap) Claim(a Addr) bool {
 	}
 }
 
+// SetEvery sets the bit of every step bytes of r, which needs no alignment, while
+// other threads claim bits in the same words.
+func (b Bitmap) SetEvery(r Range, step Size) {
+	for a := r.Start; a < r.End; {
+		i, set := a/BitmapSpan, uint64(0)
+		for end := min((i+1)*BitmapSpan, r.End); a < end; a = a.Plus(step) {
+			set |= 1 << (a / Word % 64)
+		}
+		atomic.OrUint64(&b.words[i], set)
+	}
+}
+
 // Words returns the words that cover r.
 func (b Bitmap) Words(r Range) []uint64 { return b.words[r.Start/BitmapSpan : r.End/BitmapSpan] }
 

@@ -13,7 +13,7 @@ func NewVector[T any](a *Account) Vector[T] { return Vector[T]{account: a} }
 // Push appends x.
 func (v *Vector[T]) Push(x T) {
 	if len(v.Items) == cap(v.Items) {
-		v.grow()
+		v.Grow()
 	}
 	v.Items = append(v.Items, x)
 }
@@ -37,7 +37,8 @@ func (v *Vector[T]) Free() {
 	v.Items = nil
 }
 
-func (v *Vector[T]) grow() {
+// Grow doubles the capacity.
+func (v *Vector[T]) Grow() {
 	items := Alloc[T](v.account, max(64, 2*cap(v.Items)))
 	n := copy(items, v.Items)
 	Free(v.account, v.Items)
