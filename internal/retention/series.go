@@ -18,14 +18,14 @@ const (
 // other labels the sum of the sets that a census in a record does not list.
 const other = "OTHER"
 
-// Series returns censuses for a record whose offsets count from begin. A long
-// series is thinned evenly, and keeps its first, last and largest census.
-func Series(censuses []gcengine.Census, begin time.Duration) []trial.Census {
+// Series returns censuses for a record, whose offsets clock gives. A long series
+// is thinned evenly, and keeps its first, last and largest census.
+func Series(censuses []gcengine.Census, clock func(offset time.Duration) int64) []trial.Census {
 	var series []trial.Census
 	peak, stride := largest(censuses), (len(censuses)+maxCensuses-1)/maxCensuses
 	for i, census := range censuses {
 		if i%stride == 0 || i == peak || i == len(censuses)-1 {
-			series = append(series, trial.Census{AtNS: int64(max(census.At-begin, 0)), AllocatedBytes: census.AllocatedBytes, Sets: topSets(census.Sets)})
+			series = append(series, trial.Census{AtNS: clock(census.At), AllocatedBytes: census.AllocatedBytes, Sets: topSets(census.Sets)})
 		}
 	}
 	return series
