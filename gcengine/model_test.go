@@ -3,12 +3,26 @@ package gcengine_test
 import (
 	"testing"
 
-	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/gcengine/internal/conformance"
 	"github.com/gcfarm/gcfarm/gcengine/internal/modeltest"
 )
 
 func TestModel(t *testing.T) {
-	for _, c := range gcengine.Collectors() {
-		t.Run(c.Name, func(t *testing.T) { modeltest.Matrix(t, modeltest.Config{Collector: c.Name}) })
-	}
+	everyCollector(t, func(t *testing.T, collector string) { modeltest.Matrix(t, modeltest.Config{Collector: collector}) })
+}
+
+func TestModelDiscoveringByReferent(t *testing.T) {
+	everyRealCollector(t, func(t *testing.T, collector string) {
+		modeltest.Run(t, modeltest.Config{Collector: collector, Options: "ref-discovery=referent stress=32KiB", Verify: true, Threads: 2, FirstSeed: 6})
+	})
+}
+
+func TestModelWithStrayWords(t *testing.T) {
+	everyRealCollector(t, func(t *testing.T, collector string) {
+		modeltest.Run(t, modeltest.Config{Collector: collector, StrayWords: true, Verify: true, Threads: 2, FirstSeed: 9})
+	})
+}
+
+func TestConformance(t *testing.T) {
+	everyCollector(t, func(t *testing.T, collector string) { conformance.Matrix(t, conformance.Config{Collector: collector}) })
 }
