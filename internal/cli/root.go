@@ -29,6 +29,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletions(root) // after SetOut, since cobra keeps the writer that it finds
 
 	// Whatever fails before a command starts is a mistake on the command line.
 	started := false
@@ -68,9 +69,8 @@ and CPU count, on which hardware. Start with "gcfarm demo".`,
 		&cobra.Group{ID: groupAnalyse, Title: "Analyse results:"},
 		&cobra.Group{ID: groupOperate, Title: "Operate a farm:"},
 	)
-	root.AddCommand(newRunCommand(), newSubmitCommand(), newStatusCommand(), newCancelCommand(), newListCommand(),
+	root.AddCommand(newDemoCommand(), newRunCommand(), newSubmitCommand(), newStatusCommand(), newCancelCommand(), newListCommand(),
 		newWorkersCommand(), newDeleteCommand(), newVersionCommand())
 	root.AddCommand(slices.Concat(farmCommands(), dashCommands(), runtimesCommands(), engineCommands())...)
-	addCompletions(root)
 	return root
 }

@@ -91,6 +91,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		job.Output = cmd.ErrOrStderr() // standard output is for the result
 	}
 	record := r.Run(cmd.Context(), job)
+	record.Attempt = 1
 	saveErr := files.save(&record, cmd.ErrOrStderr())
 
 	if f.json {

@@ -19,6 +19,8 @@ import (
 
 type submitFlags struct {
 	server                    *serverFlags
+	worker                    *workerFlags
+	artifacts                 string
 	wait, local, dryRun, json bool
 }
 
@@ -35,14 +37,15 @@ the flags of a worker, and the trial records are printed as JSON Lines.`,
 		Example: `  gcfarm submit sweep.yaml --dry-run
   gcfarm submit sweep.yaml --wait
   gcfarm submit sweep.yaml --local > trials.jsonl`,
-		Args: oneArgument("FILE: a sweep in YAML or JSON"),
+		Args: cobra.MatchAll(oneArgument("FILE: a sweep in YAML or JSON"), checkLocalFlags),
 	}
-	f := submitFlags{server: addServerFlags(cmd)}
+	f := submitFlags{server: addServerFlags(cmd), worker: addWorkerFlags(cmd)}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.wait, "wait", false, "show progress until the sweep ends; exit 1 if a trial crashed or had a wrong checksum")
 	flags.BoolVar(&f.local, "local", false, "run the sweep here, with no server, and print its trial records")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check the file and count its trials, with no server")
 	flags.BoolVar(&f.json, "json", false, "print the sweep's status, or with --dry-run its counts, as JSON")
+	flags.StringVar(&f.artifacts, "artifacts", "", "with --local, keep the trials' artifacts in this `FOLDER`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		file, err := readSweepFile(cmd.InOrStdin(), args[0])
 		switch {
@@ -50,10 +53,25 @@ the flags of a worker, and the trial records are printed as JSON Lines.`,
 			return usageError(err)
 		case f.dryRun:
 			return f.plan(cmd, file)
+		case f.local:
+			return f.runLocally(cmd, file)
 		}
 		return f.submit(cmd, file)
 	}
 	return cmd
+}
+
+// checkLocalFlags refuses flags that a coordinator would silently ignore. It
+// runs before the environment is read, whose settings may be meant for a worker.
+func checkLocalFlags(cmd *cobra.Command, _ []string) error {
+	local, _ := cmd.Flags().GetBool("local")
+	dryRun, _ := cmd.Flags().GetBool("dry-run")
+	for _, name := range []string{"name", "hardware", "cpuset", "programs", "build", "artifacts"} {
+		if cmd.Flags().Changed(name) && !local && !dryRun {
+			return fmt.Errorf("--%s works only with --local; a farm's workers have their own flags", name)
+		}
+	}
+	return nil
 }
 
 // sweepFile is a sweep as the user wrote it.

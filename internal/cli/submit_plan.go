@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -8,12 +9,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gcfarm/gcfarm/internal/analysis"
+	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/runner"
+	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 )
 
 // plan is submit --dry-run: it shows what one hardware class would run.
 func (f *submitFlags) plan(cmd *cobra.Command, file sweepFile) error {
-	known, err := catalogWith(cmd.Context(), "")
+	known, err := f.offlineCatalog(cmd.Context())
 	if err != nil {
 		return usageError(err)
 	}
@@ -43,6 +47,23 @@ func (f *submitFlags) plan(cmd *cobra.Command, file sweepFile) error {
 	}
 	_, err = fmt.Fprintln(out, describeSize(len(cells), total, parsed), "for one hardware class")
 	return err
+}
+
+// offlineCatalog returns what a worker with these flags would announce.
+func (f *submitFlags) offlineCatalog(ctx context.Context) (catalog.Catalog, error) {
+	worker, err := f.worker.config()
+	if err != nil {
+		return catalog.Catalog{}, err
+	}
+	known, err := catalogWith(ctx, worker.Programs)
+	if err != nil || len(worker.Builds) == 0 {
+		return known, err
+	}
+	builds, err := runner.New(runner.Config{Builds: worker.Builds, Programs: &runtimes.Host{}})
+	if err != nil {
+		return known, err
+	}
+	return known.Merge(builds.Catalog()), nil
 }
 
 // describeSize counts a sweep's cells and trials. parsed is nil if only the

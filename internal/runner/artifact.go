@@ -1,11 +1,13 @@
 package runner
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/retention"
 	"github.com/gcfarm/gcfarm/internal/trial"
 )
 
@@ -24,6 +26,19 @@ func artifactPath(spec trial.Spec, dir, kind string) string {
 		return ""
 	}
 	return filepath.Join(dir, artifactName(kind))
+}
+
+// saveRetainers writes the round's retainer profile, and adds its censuses to
+// the record. A missing profile does not spoil the trial's other figures.
+func (r *round) saveRetainers(record *trial.Record, path string) {
+	err := errors.New("the round took no census; lower the option retainer-interval")
+	if len(r.censuses) > 0 {
+		record.Retainers = retention.Series(r.censuses, newClock(r.begin, r.stats.Inspections).at)
+		err = retention.SaveProfile(path, r.censuses)
+	}
+	if err != nil {
+		record.Warnings = append(record.Warnings, trial.Warning{Code: "no-retainers", Message: "there is no retainer profile: " + err.Error()})
+	}
 }
 
 // findArtifacts lists what a trial has left, however it ended: the event log of

@@ -18,8 +18,9 @@ var errUnsteadyChecksum = errors.New("two rounds gave different checksums")
 
 // round is the raw outcome of one run of a workload.
 type round struct {
-	result workload.Result
-	stats  gcengine.Stats
+	result   workload.Result
+	stats    gcengine.Stats
+	censuses []gcengine.Census
 	// begin is the offset in stats at which the clocks started.
 	begin, wall, cpu time.Duration
 	peakRSS          int64
@@ -32,6 +33,10 @@ func runOnEngine(spec trial.Spec, artifactDir string) trial.Record {
 	record := NewRecord(spec)
 	record.Runtime.Version = Version()
 	measured, err := runRounds(spec, artifactDir)
+	// A trial that ran out of memory is the one whose profile is most wanted.
+	if path := artifactPath(spec, artifactDir, trial.ArtifactRetainers); path != "" {
+		measured.saveRetainers(&record, path)
+	}
 	if record.Status = statusOf(err); err != nil {
 		record.Error = err.Error()
 		return record
@@ -120,6 +125,7 @@ func runRound(heap *gcengine.Heap, instance *workload.Instance, thorough bool) (
 	r.wall, r.cpu = time.Since(start), cpuTime()-cpu
 	runtime.ReadMemStats(&after)
 	r.stats, r.peakRSS = heap.Stats(), machine.PeakRSS()
+	r.censuses = heap.Censuses()
 	r.goAllocated, r.goCycles = int64(after.TotalAlloc-before.TotalAlloc), int64(after.NumGC-before.NumGC)
 	return r, err
 }

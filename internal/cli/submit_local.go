@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+)
+
+// runLocally is submit --local. Whatever has finished is printed, even if the
+// sweep is interrupted.
+func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error) {
+	ctx, log := cmd.Context(), cmd.ErrOrStderr()
+	worker, err := f.worker.config()
+	if err != nil {
+		return err
+	}
+	if f.artifacts != "" {
+		if err := os.MkdirAll(f.artifacts, 0o777); err != nil {
+			return usageErrorf("--artifacts: %w", err)
+		}
+	}
+	dir, err := os.MkdirTemp("", "gcfarm-local-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	local, err := startLocalFarm(ctx, farm.Config{Data: dir, Worker: &worker}, log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, local.Close()) }()
+
+	status, err := local.Coordinator.Submit(ctx, file.source, "")
+	if errors.Is(err, coordinator.ErrInvalid) {
+		return file.locate(err)
+	} else if err != nil {
+		return err
+	}
+	parsed, _ := sweep.Parse(file.name, file.source, catalog.Builtin()) // nil if it names a program
+	fmt.Fprintln(log, describeSize(status.Cells, status.Total, parsed))
+	warnOfFewRepeats(log, status.Cells, status.Total, parsed)
+
+	status, err = followLocally(ctx, log, local.Coordinator, status)
+	if printErr := f.printTrials(cmd, local.Coordinator, status.ID); err != nil || printErr != nil {
+		return errors.Join(err, printErr)
+	}
+	return sweepOutcome(log, status)
+}
+
+// startLocalFarm starts a farm that logs only what goes wrong.
+func startLocalFarm(ctx context.Context, config farm.Config, log io.Writer) (*farm.Farm, error) {
+	config.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError}))
+	local, err := farm.Start(ctx, config)
+	if errors.Is(err, farm.ErrWorkerConfig) {
+		return nil, usageError(err)
+	}
+	return local, err
+}
+
+// followLocally follows a sweep on a farm that no other worker can join, so
+// that a trial which the one worker cannot run would wait for ever.
+func followLocally(ctx context.Context, log io.Writer, c *coordinator.Coordinator, status wire.SweepStatus) (wire.SweepStatus, error) {
+	return followSweep(ctx, log, status, func() (wire.SweepStatus, error) {
+		now, err := c.Sweep(status.ID)
+		for _, wait := range now.Waiting {
+			if slices.ContainsFunc(c.Workers(), func(w wire.Worker) bool { return !w.Meets(wait.Need) }) {
+				return now, usageErrorf("the sweep would wait for ever for %s; see --hardware, --build and --programs", wait.Reason)
+			}
+		}
+		return now, err
+	})
+}
+
+func (f *submitFlags) printTrials(cmd *cobra.Command, c *coordinator.Coordinator, id string) error {
+	out, dropped := bufio.NewWriter(cmd.OutOrStdout()), false
+	err := c.Export(id, func(record trial.Record) error {
+		if f.artifacts == "" {
+			dropped = dropped || len(record.Artifacts) > 0
+		} else if err := saveArtifacts(c, record, filepath.Join(f.artifacts, record.ID)); err != nil {
+			return errors.Join(err, printJSON(out, record))
+		}
+		return printJSON(out, record)
+	})
+	if dropped {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning: the trials' artifacts were not kept; name a folder for them with --artifacts")
+	}
+	return errors.Join(err, out.Flush())
+}
+
+func saveArtifacts(c *coordinator.Coordinator, record trial.Record, dir string) error {
+	for _, artifact := range record.Artifacts {
+		content, err := c.Artifact(record.ID, artifact.Name)
+		if err == nil {
+			err = os.MkdirAll(dir, 0o777)
+		}
+		if err == nil {
+			err = writeFileFrom(filepath.Join(dir, artifact.Name), content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gcfarm/gcfarm/dashboard"
+	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/worker"
+)
+
+// tinySweep lacks its closing brace. Its nogc trial runs out of memory.
+const tinySweep = "{collectors: [nogc, marksweep], workloads: {name: binary-trees, params: {depth: 12}}, heaps: 4MiB, repeats: 1, warmup: 0"
+
+func TestASweepFromSubmitToDelete(t *testing.T) {
+	ownCores(t)
+	f, err := farm.Start(t.Context(), farm.Config{Data: t.TempDir(), Worker: &worker.Config{Name: "w1", Hardware: "bench"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	server := httptest.NewServer(dashboard.New(f.Coordinator, dashboard.Options{Token: "secret"}))
+	defer server.Close()
+	t.Setenv("GCFARM_SERVER", server.URL)
+	t.Setenv("GCFARM_TOKEN", "secret")
+
+	invoke(t, "", "workers --token wrong").exits(exitFailed, "token")
+	invoke(t, "", "workers").exits(0).prints(`w1 +bench .* idle`)
+	invoke(t, "", "status").exits(0, "No sweeps yet")
+	invoke(t, "collectors: nogc\nworkloads: [spley]", "submit -").exits(exitUsage, `gcfarm: standard input:2:13: unknown workload "spley"`)
+
+	id := strings.TrimSpace(invoke(t, tinySweep+`, name: "\e[2J<b>"}`, "submit - --wait").exits(0, "1 ok, 1 out-of-memory").prints(`^\w+\n$`).stdout)
+	invoke(t, "", "status "+id[:6]).exits(0).prints(`name +\\x1b\[2J<b>`, `state +done`, "2 of 2 finished")
+	invoke(t, "", "__complete status "+id[:2]).exits(0).prints(id)
+	invoke(t, "", "cancel "+id).exits(0).prints("already done")
+
+	invoke(t, tinySweep+", hardware: absent}", "submit - --json").exits(0, "waiting for").prints(`"state":"running"`)
+	invoke(t, "", "status latest").exits(0).prints(`waiting for .*absent`)
+	invoke(t, "", "status --limit 1").exits(0, "older sweeps").prints(`running \(waiting\) +0/2`)
+	invoke(t, "", "delete latest").exits(exitUsage, "cancel")
+	invoke(t, "", "cancel latest").exits(0).prints("is cancelled")
+	invoke(t, "", "delete "+id).exits(0).prints("is deleted")
+	invoke(t, "", "status "+id).exits(exitUsage, id)
+
+	server.Close()
+	invoke(t, tinySweep+"}", "submit -").exits(exitFailed, "gcfarm serve")
+	invoke(t, "collectors: nogk", "submit -").exits(exitUsage, `did you mean "nogc"?`)
+}
+
+func TestSubmitLocal(t *testing.T) {
+	ownCores(t)
+	lines := invoke(t, tinySweep+", hardware: CI}", "submit - --local --hardware ci").exits(0).prints(`"hardware":"ci"`).stdout
+	invoke(t, lines, "status -").exits(0).prints("1 ok, 1 out-of-memory")
+	invoke(t, lines+"oops", "status -").exits(exitUsage, "line 3: not a trial record")
+	invoke(t, tinySweep+", builds: absent}", "submit - --local").exits(exitUsage, "absent", "--build")
+
+	dir := t.TempDir()
+	invoke(t, tinySweep+", artifacts: events}", "submit - --local --artifacts "+dir).exits(0)
+	if logs, _ := filepath.Glob(filepath.Join(dir, "*", "events*")); len(logs) != 2 {
+		t.Errorf("kept %v", logs)
+	}
+
+	self, err := os.Executable()
+	broken := filepath.Join(t.TempDir(), "broken")
+	if err != nil || os.WriteFile(broken, fmt.Appendf(nil, "#!/bin/sh\n[ $1 = internal-trial ] && exit 9\nexec '%s' $1\n", self), 0o755) != nil {
+		t.Fatal("cannot write a build")
+	}
+	invoke(t, tinySweep+", builds: b}", "submit - --local --build b="+broken).exits(exitFailed, "2 crashed").prints("exit status 9")
+}
+
+func TestDemoComparesEveryCollector(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the demo takes up to a minute")
+	}
+	ownCores(t)
+	data := t.TempDir()
+	demo := invoke(t, "", "demo --exit --listen 127.0.0.1:0 --data "+data).exits(0, "http://127.0.0.1:")
+	f, err := farm.Start(t.Context(), farm.Config{Data: data})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	records, err := f.Coordinator.Summaries("latest")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, collector := range gcengine.Collectors() {
+		demo.prints(collector.Name)
+		if !slices.ContainsFunc(records, func(r trial.Record) bool { return r.Collector == collector.Name && r.Status == trial.OK }) {
+			t.Errorf("no trial of %s completed", collector.Name)
+		}
+	}
+}
