@@ -37,8 +37,8 @@ type Config struct {
 	HeapSize int64
 	// Options sets the collector's options by name.
 	Options map[string]string
-	// Verify checks every access, and the whole heap around every collection.
-	// It is many times slower.
+	// Verify checks the whole heap around every collection, and every access but
+	// a load that finds nil. It is many times slower.
 	Verify bool
 	// EventLog, if set, is the path of a file to write an event log to.
 	EventLog string

@@ -13,6 +13,11 @@ const maxFrame = vm.MaxFrame
 
 //go:noinline
 func (m *Mutator) newSlow(t Type) Ref {
+	if t.header != 0 {
+		if obj := m.t.TryAllocate(object.Header(t.header), mem.Size(t.header>>object.SizeShift)); obj != 0 {
+			return Ref(obj)
+		}
+	}
 	h := t.plain()
 	if h.Layout() != object.Record {
 		vm.Abort("gcengine: New needs a record type from Define; arrays come from NewArray")
@@ -27,12 +32,10 @@ func (m *Mutator) newPairSlow(t Type, a, b Ref) Ref {
 	if h.Layout() != object.Record || h.Refs() < 2 {
 		vm.Abort("gcengine: NewPair needs a record type with at least two references")
 	}
-	if !m.t.Checked {
-		if obj := m.t.TakeCell(h, mem.Size(t.header>>object.SizeShift)); obj != 0 {
-			m.t.Memory.Store(obj.Slot(0), m.t.Word(mem.Addr(a)))
-			m.t.Memory.Store(obj.Slot(1), m.t.Word(mem.Addr(b)))
-			return Ref(obj)
-		}
+	if obj := m.t.TryAllocate(h, mem.Size(t.header>>object.SizeShift)); obj != 0 {
+		m.t.Memory.Store(obj.Slot(0), m.t.Word(mem.Addr(a)))
+		m.t.Memory.Store(obj.Slot(1), m.t.Word(mem.Addr(b)))
+		return Ref(obj)
 	}
 	m.checkRef(a)
 	m.checkRef(b)

@@ -9,7 +9,7 @@ import (
 type Stats struct {
 	// Elapsed is the offset at which these figures were taken.
 	Elapsed time.Duration
-	// AllocatedBytes may lag by a few KiB for each running mutator.
+	// AllocatedBytes may lag by a buffer for each running mutator.
 	AllocatedBytes int64
 	UsedBytes      int64
 	Collections    int64

@@ -81,6 +81,15 @@ func (m Memory) Store(a Addr, v uint64) {
 	}
 }
 
+// Publish is Memory.Store for a word anywhere.
+func Publish(word *uint64, v uint64) {
+	if PlainSlots {
+		*word = v
+	} else {
+		atomic.StoreUint64(word, v)
+	}
+}
+
 // Get reads a word that no other thread is writing.
 func (m Memory) Get(a Addr) uint64 { return *(*uint64)(unsafe.Add(m.Base, a)) }
 

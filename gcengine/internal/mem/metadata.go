@@ -131,9 +131,6 @@ func Free[T any](a *Account, s []T) {
 	a.owner.give(unsafe.Pointer(unsafe.SliceData(s)), size)
 }
 
-// FreeOne takes back the only element of a slice from Alloc.
-func FreeOne[T any](a *Account, p *T) { Free(a, unsafe.Slice(p, 1)) }
-
 func rounded(n Size) Size {
 	if n > largestRecord {
 		return n.AlignUp(4 * KiB)

@@ -10,10 +10,14 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
 )
 
-// ZeroStep is how far ahead of the cursor a buffer is zeroed, and so the largest
-// object that the inlined path allocates. Zeroing in short steps leaves the
-// memory in the first-level cache for the objects that follow.
+// ZeroStep bounds how far ahead of the cursor a buffer is zeroed, and so the
+// objects that the inlined path allocates. Memory is prefetched this far ahead.
 const ZeroStep mem.Size = 4096
+
+// zeroAhead is how much is zeroed at a time. The step is short so that its
+// prefetches are all in flight while the mutator fills it, and stays below the
+// size from which Go clears with a slower string instruction.
+const zeroAhead mem.Size = 1536
 
 // buffer is the rest of a thread's allocation state.
 type buffer struct {
@@ -26,13 +30,15 @@ type buffer struct {
 	// wanted is the header that Retry allocates, and granted its result.
 	wanted  object.Header
 	granted mem.Addr
+	// watched says that allocation is checked, logged or counted closely.
+	watched bool
 }
 
 // Allocate is the slow path of allocation, and a safepoint. It returns a zeroed
 // object with the given header.
 func (t *Thread) Allocate(h object.Header) mem.Addr {
 	size, heap := h.Size(), t.Heap
-	if obj := t.TakeCell(h, size); obj != 0 {
+	if obj := t.TryAllocate(h, size); obj != 0 {
 		return obj
 	}
 	t.count()
@@ -50,17 +56,24 @@ func (t *Thread) Allocate(h object.Header) mem.Addr {
 	return t.granted
 }
 
-// TakeCell allocates from the thread's cells, or returns 0. It is no safepoint,
-// and the object needs no barrier to be initialised.
-func (t *Thread) TakeCell(h object.Header, size mem.Size) mem.Addr {
-	if size > trace.ExactCell || t.StopRequested() || t.Heap.Events.Objects {
+// TryAllocate allocates from the rest of the thread's buffer or from its cells,
+// or returns 0. It is no safepoint, and the object needs no barrier to be
+// initialised.
+func (t *Thread) TryAllocate(h object.Header, size mem.Size) (obj mem.Addr) {
+	switch {
+	case t.watched || t.StopRequested():
 		return 0
-	}
-	obj := t.Cells[size/mem.Word].Take(size)
-	if obj != 0 {
+	case t.Cursor.Plus(size) <= t.end && size <= ZeroStep:
+		obj = t.bump(size)
+	case size > trace.ExactCell:
+		return 0
+	default:
+		if obj = t.Cells[size/mem.Word].Take(size); obj == 0 {
+			return 0
+		}
 		t.uncounted += size
-		t.Memory.Store(obj, uint64(h))
 	}
+	t.Memory.Store(obj, uint64(h))
 	return obj
 }
 
@@ -111,28 +124,27 @@ func (t *Thread) retire() {
 
 // bump allocates from the buffer, which has room, and zeroes the next step.
 func (t *Thread) bump(size mem.Size) mem.Addr {
-	const cacheLine = 64
 	h, obj := t.Heap, t.Cursor
 	t.Cursor = obj.Plus(size)
 	if h.Starts != nil {
 		h.Starts.Note(obj)
 	}
-	if zeroed := min(t.Cursor.Plus(ZeroStep)&^(cacheLine-1), t.end); zeroed > t.zeroed {
-		t.Memory.Zero(t.zeroed, mem.Size(zeroed-t.zeroed))
-		t.zeroed = zeroed
-	}
-	if h.Events.Objects {
-		return obj // the limit stays 0, so that each allocation comes here
-	}
+	fresh := mem.Range{Start: t.zeroed, End: max(min(t.Cursor.Plus(zeroAhead)&^(mem.CacheLine-1), t.end), t.zeroed)}
+	t.Memory.Zero(fresh.Start, fresh.Size())
+	t.zeroed = fresh.End
 	limit := t.zeroed
-	for _, p := range h.periodic {
-		limit = min(limit, t.Cursor+mem.Addr(p.interval))
+	if t.watched {
+		if h.Events.Objects || t.Checked {
+			return obj // the limit stays 0, so that each allocation comes here
+		}
+		for _, p := range h.periodic {
+			limit = min(limit, t.Cursor+mem.Addr(p.interval))
+		}
 	}
-	atomic.StoreUint64(&t.Limit, uint64(limit))
-	if t.StopRequested() {
-		// The request may have cleared the limit just before.
-		atomic.StoreUint64(&t.Limit, 0)
-	}
+	// This may undo a stop request that arrives just now. The thread then stops
+	// one step later, or at its next poll, which is cheaper than a fence here.
+	mem.Publish(&t.Limit, uint64(limit))
+	t.Memory.Prefetch(fresh.Start.Plus(ZeroStep), min(fresh.Size(), ZeroStep))
 	return obj
 }
 

@@ -200,7 +200,7 @@ func (h *Heap) Poison(r mem.Range) {
 	}
 }
 
-// Allocated returns the bytes allocated so far. It lags by up to a buffer step
+// Allocated returns the bytes allocated so far. It lags by up to a buffer
 // for each running mutator.
 func (h *Heap) Allocated() int64 { return h.allocated.Load() }
 

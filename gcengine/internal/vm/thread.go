@@ -59,6 +59,7 @@ func (h *Heap) Run(t *Thread, name string, body func() error) (err error) {
 	// The page at nil is unmapped. Make touching it a panic, as for Go's nil.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	t.Heap, t.Memory, t.Name, t.ID, t.Checked = h, h.Memory, name, h.Events.NewThread(), h.Verifying
+	t.watched = t.Checked || h.Events.Objects || len(h.periodic) > 0
 	t.SetColours(0, 0)
 	t.SetPlain(mem.Range{End: ^mem.Addr(0)})
 	h.world.join(t)
