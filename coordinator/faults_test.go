@@ -1,0 +1,222 @@
+package coordinator_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/agent"
+	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store"
+)
+
+func (r *rig) waitHeld(w *scriptedWorker, name string) {
+	r.t.Helper()
+	eventually(r.t, name+" holds a trial", func() bool {
+		for _, live := range r.Workers() {
+			if live.Name == name && live.Trial != nil {
+				return len(w.started()) > 0
+			}
+		}
+		return false
+	})
+}
+
+func TestHandingBackCostsNoAttempt(t *testing.T) {
+	r := newRig(t, farm.Config{Lease: 10 * patience}) // so no lease ever runs out
+	id := r.submit(grid(1, 1) + "hardware: small")
+	for range 4 {
+		w := r.worker("leaving", until(nil))
+		r.waitHeld(w, "leaving")
+		w.stop()
+		eventually(t, "it is off the list", func() bool { return len(r.Workers()) == 0 })
+	}
+	r.worker("staying", succeed)
+	if record := r.finish(id)[0]; record.Status != trial.OK || record.Attempt != 1 {
+		t.Errorf("%s in attempt %d", record.Status, record.Attempt)
+	}
+}
+
+func TestAttemptsAreCountedAcrossAWipe(t *testing.T) {
+	r := newRig(t, farm.Config{Lease: shortLease})
+	id := r.submit(grid(1, 1) + "hardware: small")
+	for _, name := range []string{"first", "second", "third"} {
+		w := r.worker(name, until(nil))
+		r.waitHeld(w, name)
+		w.die()
+		if name == "second" {
+			check(t, r.jetStream().DeleteStream(t.Context(), wire.WorkStream))
+		}
+	}
+	last := r.worker("last", succeed)
+	if record := r.finish(id)[0]; record.Status != trial.Crashed || record.Attempt != 3 || !strings.Contains(record.Error, "3 attempts") {
+		t.Errorf("%s in attempt %d: %s", record.Status, record.Attempt, record.Error)
+	}
+	if len(last.started()) != 0 || r.metric(`gcfarm_redeliveries_total{verdict="run"}`) != 2 {
+		t.Error("the trial did not run exactly three times")
+	}
+}
+
+func TestWipeRequeuesWhatWaitedAndNotWhatRuns(t *testing.T) {
+	r := newRig(t, farm.Config{Lease: 2 * shortLease})
+	release := make(chan struct{})
+	w := r.worker("w", until(release))
+	id := r.submit(grid(3, 1))
+	r.waitHeld(w, "w")
+	js := r.jetStream()
+	for _, stream := range []string{wire.WorkStream, wire.ResultStream, "OBJ_" + wire.ObjectBucket} {
+		check(t, js.DeleteStream(t.Context(), stream))
+	}
+	eventually(t, "the waiting trial is queued again", func() bool { return r.metric("gcfarm_requeued_total") == 1 })
+	close(release)
+	for _, record := range r.finish(id) {
+		if record.Status != trial.OK || record.Attempt != 1 {
+			t.Errorf("%s in attempt %d", record.Status, record.Attempt)
+		}
+	}
+	if n := len(w.started()); n != 3 {
+		t.Errorf("%d trials ran", n)
+	}
+}
+
+func TestConsumerThatSkippedItsJobsIsReplaced(t *testing.T) {
+	r := newRig(t, farm.Config{Lease: shortLease})
+	release := make(chan struct{})
+	w := r.worker("w", until(release))
+	id := r.submit(grid(2, 1))
+	r.waitHeld(w, "w")
+	js := r.jetStream()
+	consumer := <-must(js.Stream(t.Context(), wire.WorkStream))(t).ConsumerNames(t.Context()).Name()
+	reply := must(js.Conn().Request("$JS.API.CONSUMER.RESET."+wire.WorkStream+"."+consumer, []byte(`{"seq":1000}`), patience))(t)
+	if bytes.Contains(reply.Data, []byte(`"error"`)) {
+		t.Fatalf("%s", reply.Data)
+	}
+	close(release)
+	allHave(t, r.finish(id), 2, trial.OK)
+}
+
+func TestFirstResultStands(t *testing.T) {
+	r := newRig(t, farm.Config{})
+	step := make(chan struct{})
+	r.worker("w", until(step))
+	id := r.submit(grid(1, 2))
+	step <- struct{}{}
+	eventually(t, "a result is stored", func() bool { return r.status(id).Finished == 1 })
+	late := must(r.Summaries(id))(t)[0]
+	late.Worker = "late"
+	data := must(wire.Encode(&wire.Result{Ticket: wire.Ticket{Sweep: id, Trial: late.ID, Dispatch: 1}, Record: &late}))(t)
+	must(r.jetStream().Publish(t.Context(), wire.ResultSubject, data))(t)
+	eventually(t, "the late result is dropped", func() bool { return r.metric("gcfarm_duplicate_results_total") == 1 })
+	close(step)
+	if records := r.finish(id); records[0].Worker != "w" || r.metric(`gcfarm_trials_total{status="ok"}`) != 2 {
+		t.Errorf("stored: %+v", records)
+	}
+}
+
+func TestLargeResultsAndArtifactsArriveWhole(t *testing.T) {
+	r := newRig(t, farm.Config{ArtifactLimit: 6 << 20})
+	content := make([]byte, 5<<20+123)
+	must(rand.NewChaCha8([32]byte{}).Read(content))(t)
+	const spans = 60_000
+	r.worker("w", func(_ context.Context, a agent.Assignment, record *trial.Record) {
+		for _, name := range []string{"kept.bin", "over.bin"} {
+			if err := os.WriteFile(filepath.Join(a.ArtifactDir, name), content, 0o600); err != nil {
+				t.Error(err)
+			}
+			record.Artifacts = append(record.Artifacts, trial.Artifact{Kind: trial.ArtifactEvents, Name: name, Bytes: int64(len(content))})
+		}
+		record.Timeline = &trial.Timeline{Pauses: make([]trial.Span, spans)}
+	})
+	record := r.run(grid(1, 1) + "artifacts: [events]")[0]
+	if len(record.Timeline.Pauses) != spans || len(must(json.Marshal(record))(t)) < 1<<20 {
+		t.Errorf("the record has %d pauses", len(record.Timeline.Pauses))
+	}
+	if got := must(io.ReadAll(must(r.Artifact(record.ID, "kept.bin"))(t)))(t); !bytes.Equal(got, content) {
+		t.Errorf("the artifact came back as %d other bytes", len(got))
+	}
+	if len(record.Artifacts) != 1 || len(record.Warnings) != 1 || !strings.Contains(record.Warnings[0].Message, "over.bin") {
+		t.Errorf("artifacts %v, warnings %v", record.Artifacts, record.Warnings)
+	}
+	objects := must(r.jetStream().ObjectStore(t.Context(), wire.ObjectBucket))(t)
+	eventually(t, "the objects are deleted", func() bool { return must(objects.Status(t.Context()))(t).Size() < 1<<16 })
+}
+
+func TestUnreadableMessagesAreSetAside(t *testing.T) {
+	r := newRig(t, farm.Config{})
+	js := r.jetStream()
+	results := []string{`not JSON`, `{"v":99,"record":[]}`, `{"v":1,"trial":"x"}`, `{"v":1,"record":{"collector":"g1","status":"fine"}}`}
+	for _, result := range results {
+		must(js.Publish(t.Context(), wire.ResultSubject, []byte(result)))(t)
+	}
+	must(js.Publish(t.Context(), wire.WorkSubject(wire.Need{Hardware: "small", CPUs: 1}.Token(), "s", "t"), []byte("{")))(t)
+	r.worker("w", succeed)
+	allHave(t, r.run(grid(2, 1)), 2, trial.OK)
+	eventually(t, "all are set aside", func() bool {
+		return r.queued(wire.RejectedStream) == len(results)+1 && r.queued(wire.ResultStream)+r.queued(wire.WorkStream) == 0
+	})
+}
+
+func TestWorkerOfAnotherWireVersionIsRefused(t *testing.T) {
+	r := newRig(t, farm.Config{})
+	reply := must(r.jetStream().Conn().Request(wire.HeartbeatSubject, []byte(`{"v":2,"worker":"of another shape"}`), patience))(t)
+	var orders wire.Orders
+	check(t, wire.Decode(reply.Data, &orders))
+	if !strings.Contains(orders.Refused, "wire version 2") || len(r.Workers()) != 0 {
+		t.Errorf("orders: %+v", orders)
+	}
+}
+
+func TestRefusedWorkerStopsWithTheReason(t *testing.T) {
+	r := newRig(t, farm.Config{})
+	err := agent.Run(t.Context(), r.jetStream().Conn(), agent.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err == nil || !strings.Contains(err.Error(), "refused this worker") || !strings.Contains(err.Error(), "no hardware") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSecondCoordinatorOnOneNATSIsRefused(t *testing.T) {
+	r := newRig(t, farm.Config{})
+	s := must(store.Open(filepath.Join(t.TempDir(), store.FileName)))(t)
+	defer func() { check(t, s.Close()) }()
+	second, err := coordinator.Start(s, r.jetStream().Conn(), coordinator.Config{})
+	if err == nil {
+		second.Close()
+	}
+	if err == nil || !strings.Contains(err.Error(), "another coordinator") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEpochIsNewWithTheStream(t *testing.T) {
+	r := newRig(t, farm.Config{Lease: shortLease})
+	r.worker("w", until(nil))
+	r.submit(grid(2, 1))
+	js := r.jetStream()
+	consumer := func() (name string) {
+		eventually(t, "there is a consumer", func() bool {
+			var stream jetstream.Stream
+			if stream, _ = js.Stream(t.Context(), wire.WorkStream); stream != nil {
+				name = <-stream.ConsumerNames(t.Context()).Name()
+			}
+			return name != ""
+		})
+		return name
+	}
+	before := consumer()
+	check(t, js.DeleteStream(t.Context(), wire.WorkStream))
+	if consumer() == before {
+		t.Errorf("an acknowledgement to the old %s would reach the new stream", before)
+	}
+}
