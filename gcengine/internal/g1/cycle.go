@@ -179,7 +179,7 @@ func (y *cycle) runOnce(t *vm.Thread) {
 	}
 	pool, yield := h.ConcurrentPool, t.StopRequested
 	mark := func() bool { return y.trace(pool, yield, y.rootRegionsJob(pool, yield)) && !y.hasRootRegions() }
-	preclean := func() bool { return y.marker.Refs.Preclean(y.marker.Gang.Workers[0], yield) && mark() }
+	preclean := func() bool { return mark() && y.marker.Refs.Preclean(y.marker.Gang.Workers[0], yield) && mark() }
 
 	if concurrently("mark", mark) && concurrently("preclean", preclean) && stopped("remark", y.remark) && concurrently("scrub", y.scrubber()) {
 		stopped("cleanup", y.cleanup)
