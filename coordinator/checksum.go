@@ -53,7 +53,7 @@ func (r *run) judgeChecksums(ch *change) error {
 		winners[i] = b.winner()
 	}
 	wrong := map[store.Key]string{}
-	err := ch.EachSummary(r.ID, func(k store.Key, record *trial.Record) error {
+	err := ch.EachBrief(r.ID, func(k store.Key, record *trial.Record) error {
 		i := r.cells[k.Cell].ballot
 		switch b, winner := r.ballots[i], winners[i]; {
 		case record.Status != trial.OK || record.Checksum == "" || record.Checksum == winner:

@@ -44,7 +44,38 @@ func (c *Coordinator) Source(ref string) ([]byte, error) {
 // Summaries returns a sweep's finished trials, round by round, without their
 // timelines and retainers.
 func (c *Coordinator) Summaries(ref string) ([]trial.Record, error) {
-	return readSweep(c, ref, func(tx *store.Tx, s store.Sweep) ([]trial.Record, error) { return tx.Summaries(s.ID) })
+	return c.records(ref, (*store.Tx).Summaries)
+}
+
+// Briefs is like Summaries, but returns only each record's single figures, which
+// is several times faster.
+func (c *Coordinator) Briefs(ref string) ([]trial.Record, error) {
+	return c.records(ref, (*store.Tx).Briefs)
+}
+
+func (c *Coordinator) records(ref string, read func(*store.Tx, []store.Key) ([]trial.Record, error)) ([]trial.Record, error) {
+	return readSweep(c, ref, func(tx *store.Tx, s store.Sweep) ([]trial.Record, error) {
+		keys, err := tx.Keys(s.ID)
+		if err != nil {
+			return nil, err
+		}
+		return read(tx, keys)
+	})
+}
+
+// SummariesOf returns the summaries of some finished trials, in the same order.
+func (c *Coordinator) SummariesOf(trialIDs []string) (records []trial.Record, err error) {
+	keys := make([]store.Key, len(trialIDs))
+	for i, id := range trialIDs {
+		if keys[i], err = store.ParseKey(id); err != nil {
+			return nil, err
+		}
+	}
+	err = c.store.View(func(tx *store.Tx) (err error) {
+		records, err = tx.Summaries(keys)
+		return err
+	})
+	return records, err
 }
 
 // Export calls fn with each of a sweep's finished trials, whole. It takes

@@ -79,7 +79,7 @@ func loadRun(tx *store.Tx, s store.Sweep) (*run, error) {
 	if err := r.loadCells(tx); err != nil {
 		return nil, err
 	}
-	err = tx.EachSummary(s.ID, func(k store.Key, record *trial.Record) error {
+	err = tx.EachBrief(s.ID, func(k store.Key, record *trial.Record) error {
 		r.count(k, record)
 		return nil
 	})

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"runtime"
 
@@ -24,20 +26,11 @@ const (
 
 // PutResult stores a trial's record. It is an error if the trial has one.
 func (t *Tx) PutResult(k Key, r *trial.Record) error {
-	summaries, err := t.part(k.Sweep, bucketSummaries)
-	if err != nil {
-		return err
-	}
-	if summaries.Get(k.bytes()) != nil {
+	if t.get(k, bucketBriefs) != nil {
 		return fmt.Errorf("trial %s has a result already", k)
 	}
-	summary := *r
-	summary.Timeline, summary.Retainers = nil, nil
-	if err := put(summaries, k.bytes(), &summary); err != nil {
+	if err := t.putSummary(k, *r); err != nil || r.Timeline == nil && r.Retainers == nil {
 		return err
-	}
-	if r.Timeline == nil && r.Retainers == nil {
-		return nil
 	}
 	b, err := t.part(k.Sweep, bucketDetails)
 	if err != nil {
@@ -46,26 +39,52 @@ func (t *Tx) PutResult(k Key, r *trial.Record) error {
 	return put(b, k.bytes(), &details{r.Timeline, r.Retainers})
 }
 
+func (t *Tx) putSummary(k Key, r trial.Record) error {
+	r.Timeline, r.Retainers = nil, nil
+	summary, summaryErr := json.Marshal(&r)
+	brief, briefErr := json.Marshal(new(r.Brief()))
+	briefs, briefsErr := t.part(k.Sweep, bucketBriefs)
+	summaries, summariesErr := t.part(k.Sweep, bucketSummaries)
+	if err := errors.Join(summaryErr, briefErr, briefsErr, summariesErr); err != nil {
+		return err
+	}
+	if len(summary) > len(brief) {
+		if err := summaries.Put(k.bytes(), summary); err != nil {
+			return err
+		}
+	}
+	return briefs.Put(k.bytes(), brief)
+}
+
+// get returns a trial's value in one of its sweep's buckets, or nil.
+func (t *Tx) get(k Key, bucket string) []byte {
+	b, err := t.part(k.Sweep, bucket)
+	if err != nil {
+		return nil
+	}
+	return b.Get(k.bytes())
+}
+
+func (t *Tx) encodedSummary(k Key) []byte {
+	if data := t.get(k, bucketSummaries); data != nil {
+		return data
+	}
+	return t.get(k, bucketBriefs)
+}
+
 // SetStatus changes the status and error of a stored result, and nothing else.
 func (t *Tx) SetStatus(k Key, status trial.Status, why string) error {
 	r, err := t.Summary(k)
 	if err != nil {
 		return err
 	}
-	summaries, err := t.part(k.Sweep, bucketSummaries)
-	if err != nil {
-		return err
-	}
 	r.Status, r.Error = status, why
-	return put(summaries, k.bytes(), &r)
+	return t.putSummary(k, r)
 }
 
 // Summary returns a trial's record without its timeline and retainers.
 func (t *Tx) Summary(k Key) (r trial.Record, err error) {
-	var data []byte
-	if summaries, err := t.part(k.Sweep, bucketSummaries); err == nil {
-		data = summaries.Get(k.bytes())
-	}
+	data := t.encodedSummary(k)
 	if data == nil {
 		return r, fmt.Errorf("trial %q %w", k, ErrNotFound)
 	}
@@ -85,28 +104,24 @@ func (t *Tx) Result(k Key) (trial.Record, error) {
 
 // addDetails completes a summary, and returns how many bytes that took.
 func (t *Tx) addDetails(k Key, r *trial.Record) (int, error) {
-	b, err := t.part(k.Sweep, bucketDetails)
-	if err != nil {
-		return 0, err
-	}
-	data := b.Get(k.bytes())
+	data := t.get(k, bucketDetails)
 	if data == nil {
 		return 0, nil
 	}
 	var d details
-	err = decode(data, &d)
+	err := decode(data, &d)
 	r.Timeline, r.Retainers = d.Timeline, d.Retainers
 	return len(data), err
 }
 
-// EachSummary calls fn with the summary of each of a sweep's results, round by
-// round. fn must not write results.
-func (t *Tx) EachSummary(sweep string, fn func(Key, *trial.Record) error) error {
-	summaries, err := t.part(sweep, bucketSummaries)
+// EachBrief calls fn with the brief of each of a sweep's results, round by round.
+// fn must not write results.
+func (t *Tx) EachBrief(sweep string, fn func(Key, *trial.Record) error) error {
+	briefs, err := t.part(sweep, bucketBriefs)
 	if err != nil {
 		return err
 	}
-	return summaries.ForEach(func(k, data []byte) error {
+	return briefs.ForEach(func(k, data []byte) error {
 		var r trial.Record
 		if err := decode(data, &r); err != nil {
 			return err
@@ -115,17 +130,35 @@ func (t *Tx) EachSummary(sweep string, fn func(Key, *trial.Record) error) error 
 	})
 }
 
-// Summaries returns the summaries of all of a sweep's results, round by round.
-// Decoding is nearly all of the cost, so it runs on every CPU.
-func (t *Tx) Summaries(sweep string) ([]trial.Record, error) {
-	summaries, err := t.part(sweep, bucketSummaries)
+// Keys returns the keys of a sweep's results, round by round.
+func (t *Tx) Keys(sweep string) ([]Key, error) {
+	briefs, err := t.part(sweep, bucketBriefs)
 	if err != nil {
 		return nil, err
 	}
-	var encoded [][]byte
-	c := summaries.Cursor()
-	for k, data := c.First(); k != nil; k, data = c.Next() {
-		encoded = append(encoded, data)
+	var keys []Key
+	err = briefs.ForEach(func(k, _ []byte) error {
+		keys = append(keys, keyOf(sweep, k))
+		return nil
+	})
+	return keys, err
+}
+
+// Briefs returns the briefs of some results, in the order of their keys.
+func (t *Tx) Briefs(keys []Key) ([]trial.Record, error) {
+	return decodeAll(keys, func(k Key) []byte { return t.get(k, bucketBriefs) })
+}
+
+// Summaries is Summary for many results at once.
+func (t *Tx) Summaries(keys []Key) ([]trial.Record, error) { return decodeAll(keys, t.encodedSummary) }
+
+// decodeAll decodes on every CPU, since that is nearly all of a read's cost.
+func decodeAll(keys []Key, get func(Key) []byte) ([]trial.Record, error) {
+	encoded := make([][]byte, len(keys))
+	for i, k := range keys {
+		if encoded[i] = get(k); encoded[i] == nil {
+			return nil, fmt.Errorf("trial %q %w", k, ErrNotFound)
+		}
 	}
 	records := make([]trial.Record, len(encoded))
 	var group errgroup.Group
@@ -168,18 +201,19 @@ func (s *Store) Scan(sweep string, fn func(trial.Record) error) error {
 
 // page reads whole records from a key on, and returns the key after them.
 func (t *Tx) page(from Key) (page []trial.Record, next *Key, err error) {
-	summaries, err := t.part(from.Sweep, bucketSummaries)
+	briefs, err := t.part(from.Sweep, bucketBriefs)
 	if err != nil {
 		return nil, nil, err
 	}
 	size := 0
-	c := summaries.Cursor()
-	for k, data := c.Seek(from.bytes()); k != nil; k, data = c.Next() {
+	c := briefs.Cursor()
+	for k, _ := c.Seek(from.bytes()); k != nil; k, _ = c.Next() {
 		key := keyOf(from.Sweep, k)
 		if len(page) == pageRecords || size >= pageBytes {
 			return page, &key, nil
 		}
 		var r trial.Record
+		data := t.encodedSummary(key)
 		if err := decode(data, &r); err != nil {
 			return nil, nil, err
 		}

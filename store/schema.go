@@ -22,6 +22,7 @@ const (
 	bucketIdentities = "identities"
 	bucketSearches   = "searches"
 	bucketTasks      = "tasks"
+	bucketBriefs     = "briefs"
 	bucketSummaries  = "summaries"
 	bucketDetails    = "details"
 	bucketArtifacts  = "artifacts"

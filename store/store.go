@@ -15,7 +15,8 @@
 //	    identities    hash of a cell's axes, cell → nothing
 //	    searches      search → Search
 //	    tasks         trial ID → Task
-//	    summaries     repeat, cell → the record without its details
+//	    briefs        repeat, cell → the record's single figures (trial.Record.Brief)
+//	    summaries     repeat, cell → the record without its details, if that is more
 //	    details       repeat, cell → the record's timeline and retainers
 //	    artifacts     repeat, cell, name, 0, chunk → bytes
 //

@@ -34,7 +34,11 @@ func filled(t *testing.T, results int) string {
 		err := tx.CreateSweep(&Sweep{ID: "abc"}, []byte("source"), nil)
 		for i := range results {
 			k := Key{Sweep: "abc", Cell: i % 7, Repeat: i / 7}
-			err = errors.Join(err, tx.PutResult(k, &trial.Record{ID: k.String(), Status: trial.OK, Timeline: &trial.Timeline{Thinned: true}}))
+			r := trial.Record{ID: k.String(), Status: trial.OK, Timeline: &trial.Timeline{Thinned: true}}
+			if i%2 == 1 { // only these are more than their brief
+				r.Counters = map[string]int64{"n": 1}
+			}
+			err = errors.Join(err, tx.PutResult(k, &r))
 		}
 		return err
 	}))
@@ -144,9 +148,13 @@ func TestOpenStoreIsLocked(t *testing.T) {
 func TestScanSeesEveryRecordOnceAcrossPages(t *testing.T) {
 	const n = 3*pageRecords + 5
 	s := opened(t, filled(t, n))
-	var summaries []trial.Record
-	check(t, s.View(func(tx *Tx) (err error) {
-		summaries, err = tx.Summaries("abc")
+	var summaries, briefs []trial.Record
+	check(t, s.View(func(tx *Tx) error {
+		keys, err := tx.Keys("abc")
+		check(t, err)
+		briefs, err = tx.Briefs(keys)
+		check(t, err)
+		summaries, err = tx.Summaries(keys)
 		return err
 	}))
 	i := 0
@@ -154,6 +162,9 @@ func TestScanSeesEveryRecordOnceAcrossPages(t *testing.T) {
 		want := fmt.Sprintf("abc-%d-%d", i%7, i/7)
 		if r.ID != want || r.Timeline == nil || summaries[i].ID != want || summaries[i].Timeline != nil {
 			return fmt.Errorf("record %d is %+v, and its summary %+v", i, r, summaries[i])
+		}
+		if len(r.Counters) != i%2 || len(summaries[i].Counters) != i%2 || briefs[i].ID != want || briefs[i].Counters != nil {
+			return fmt.Errorf("record %d has the counters %v, its summary %v, and its brief is %+v", i, r.Counters, summaries[i].Counters, briefs[i])
 		}
 		if open := s.db.Stats().OpenTxN; open != 0 {
 			return fmt.Errorf("%d transactions are open during the callback", open)

@@ -56,7 +56,7 @@ func (t *Tx) CreateSweep(s *Sweep, source, definition []byte) (err error) {
 		return err
 	}
 	for _, name := range []string{
-		bucketCells, bucketIdentities, bucketSearches, bucketTasks, bucketSummaries, bucketDetails, bucketArtifacts,
+		bucketCells, bucketIdentities, bucketSearches, bucketTasks, bucketBriefs, bucketSummaries, bucketDetails, bucketArtifacts,
 	} {
 		if _, err := data.CreateBucket([]byte(name)); err != nil {
 			return err
