@@ -44,7 +44,7 @@ func parseTemplates() templates {
 		"plural":    analysis.Plural,
 		"join":      strings.Join,
 		"colour":    func(collector string) string { return chart.StyleOf(collector).Hex() },
-		"cpuList":   machine.FormatCPUList,
+		"cpuList":   cpuList,
 		"sweepName": sweepName,
 		"describe":  describeMachine,
 		"roughly":   func(ns int64) string { return roughly(time.Duration(ns)) },
@@ -90,6 +90,17 @@ func sweepName(status wire.SweepStatus) string { return cmp.Or(status.Name, "Swe
 
 func failedTrials(status wire.SweepStatus) int {
 	return status.Finished - status.Statuses[trial.OK] - status.Statuses[trial.Cancelled]
+}
+
+// cpuList names CPUs so that their numbers are not taken for a count.
+func cpuList(cpus []int) string {
+	switch len(cpus) {
+	case 0:
+		return ""
+	case 1:
+		return "CPU " + machine.FormatCPUList(cpus)
+	}
+	return "CPUs " + machine.FormatCPUList(cpus)
 }
 
 func describeMachine(m trial.Machine) string {

@@ -48,6 +48,12 @@ func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 		m.lane(lane, m.lanesTop-vg.Length(i)*lineHeight, to, area)
 	}
 	drawn := slices.DeleteFunc(slices.Clone(m.Series), func(s Series) bool { return len(s.Points) == 0 })
+	// Ribbons go first, so that none dulls another series' line.
+	for _, s := range drawn {
+		if s.Band {
+			m.out.series(s.Name, func() { m.ribbon(s, to) })
+		}
+	}
 	for i, s := range drawn {
 		shifted := to
 		if n := vg.Length(len(drawn)); m.dodge {
@@ -57,19 +63,23 @@ func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 	}
 }
 
+func (m *marks) ribbon(s Series, to projection) {
+	var lows, highs []vg.Point
+	for _, p := range s.Points {
+		lows, highs = append(lows, to.at(p.X.At, p.Y.Low)), append(highs, to.at(p.X.At, p.Y.High))
+	}
+	slices.Reverse(highs)
+	fill(m.out, fade(s.Style.Color, 0.12), polygon(slices.Concat(lows, highs)...))
+}
+
 func (m *marks) curve(s Series, to projection, area draw.Canvas) {
-	var line, lows, highs []vg.Point
+	var line []vg.Point
 	for _, p := range s.Points {
 		line = append(line, to.at(p.X.At, p.Y.At))
-		lows, highs = append(lows, to.at(p.X.At, p.Y.Low)), append(highs, to.at(p.X.At, p.Y.High))
 	}
 	if s.Area {
 		floor := []vg.Point{{X: line[len(line)-1].X, Y: area.Min.Y}, {X: line[0].X, Y: area.Min.Y}}
 		fill(m.out, fade(s.Style.Color, 0.16), polygon(slices.Concat(line, floor)...))
-	}
-	if s.Band {
-		slices.Reverse(highs)
-		fill(m.out, fade(s.Style.Color, 0.14), polygon(slices.Concat(lows, highs)...))
 	}
 	if s.Line && len(line) > 1 {
 		stroke(m.out, s.Style.Color, 1.6, s.Style.dashes(), polyline(line...))

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"image/color"
 	"io"
 
 	"golang.org/x/text/encoding/charmap"
@@ -22,6 +23,12 @@ type pdf struct{ *vgpdf.Canvas }
 
 func (pdf) series(_ string, draw func())             { draw() }
 func (pdf) mark(_, _ string, _ vg.Path, draw func()) { draw() }
+
+// SetColor hands over the channels as they are. vgpdf takes them for that, and
+// with the usual product of channel and opacity a faint colour would turn grey.
+func (c pdf) SetColor(colour color.Color) {
+	c.Canvas.SetColor(color.RGBA(color.NRGBAModel.Convert(colour).(color.NRGBA)))
+}
 
 // FillString converts to the code page in which vgpdf embeds fonts. Without
 // that, µ and × would each come out as two wrong letters.

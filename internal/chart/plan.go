@@ -154,9 +154,11 @@ func (p *Plan) Figure(panel int) (*Figure, error) {
 	}
 	failures := p.failures(cells)
 	f.Notes, f.Failures = append(failures, f.Notes...), len(failures) > 0
+	var warnings []string
 	for _, w := range analysis.Warnings(cells) {
-		f.Notes = append(f.Notes, fmt.Sprintf("Warning: %s in %s", w.Code, analysis.Plural(w.Trials, "trial")))
+		warnings = append(warnings, fmt.Sprintf("%s (%d)", w.Code, w.Trials))
 	}
+	f.noteOn("Trials with warnings", warnings)
 	if !f.Empty() && slices.ContainsFunc(cells, func(c *analysis.Cell) bool { return c.OK > 0 && c.OK < analysis.MinForInterval }) {
 		f.Notes = append(f.Notes, fmt.Sprintf("With under %d trials, the range stands in for the 95%% interval", analysis.MinForInterval))
 	}

@@ -58,7 +58,7 @@ func StyleOf(collector string) Style {
 		color uint32
 	}{
 		{"jvm/serial", 0x999933}, {"jvm/parallel", 0x44aa99}, {"jvm/g1", 0x7566cc}, {"jvm/zgc", 0xcc6677},
-		{"jvm/shenandoah", 0xaa4499}, {"mono/sgen", 0x9c6b3c}, {"go/gc", 0x6699cc},
+		{"jvm/shenandoah", 0xaa4499}, {"mono/sgen", 0x9c6b3c}, {"go/gc", 0x607d9a},
 	}
 	for i, peer := range peers {
 		if peer.name == collector {
