@@ -25,6 +25,9 @@ const (
 	selecting
 )
 
+// marked reports whether the current cycle's live maps are complete.
+func (p phase) marked() bool { return p == selecting || p == relocating }
+
 func (c *collector) inPhase() phase { return phase(c.phase.Load()) }
 
 // enter begins a phase outside a pause, and wakes those who wait for a verdict.
@@ -83,6 +86,7 @@ func (c *collector) markStart() {
 	c.heap.RetireBuffers()
 	c.marker.pinned = c.pins.Gather(c.objectAt)
 	c.cycle++
+	c.marks, c.earlier = c.earlier, c.marks
 	c.space.BeginCycle(c.cycle)
 	c.flip(c.stale^(marked0|marked1), marking)
 	for _, t := range c.heap.Mutators() {
@@ -109,10 +113,10 @@ func (c *collector) flip(good uint64, p phase) {
 }
 
 // clearMarks empties the live map of a page.
-func (c *collector) clearMarks(p *page.Page) {
+func clearMarks(marks mem.Bitmap, p *page.Page) {
 	r := p.Range
 	if p.Class == page.Large {
 		r.End = r.Start + mem.BitmapSpan
 	}
-	c.marks.Clear(r)
+	marks.Clear(r)
 }

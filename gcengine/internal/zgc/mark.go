@@ -69,11 +69,6 @@ func (k *marker) mark(clearSoft bool) {
 			k.old.Push(p)
 		}
 	})
-	for _, p := range k.old.Items {
-		if p.Live > 0 {
-			c.clearMarks(p)
-		}
-	}
 
 	k.refs.Begin(clearSoft)
 	for _, pinned := range k.pinned {
@@ -106,7 +101,10 @@ func (k *marker) processReferences() {
 	k.takeLogs()
 
 	for _, p := range k.old.Items {
-		p.Live = 0
+		if p.Live > 0 {
+			clearMarks(c.earlier, p)
+			p.Live = 0
+		}
 	}
 	for i := range k.workers {
 		w := &k.workers[i]
@@ -238,14 +236,15 @@ func (k *marker) drain(w *gang.Worker) {
 // height in a register, and leaves all else to unusual.
 func (k *marker) batch(w *gang.Worker) {
 	c, m, stack, n := k.c, k.memory, w.Stack, w.N
-	state, good, bad := &k.workers[w.ID], c.good, c.bad()
+	state, good, stale := &k.workers[w.ID], c.good, c.stale
+	live, shift := state.live, c.space.Shift&63
 	for budget := gang.Batch; budget > 0 && n > 0; budget-- {
 		n--
 		obj := mem.Addr(stack[uint(n)%gang.StackSize])
 		var h object.Header
 		if !trace.IsSlice(uint64(obj)) {
 			h = object.Load(m, obj)
-			state.live[obj>>(c.space.Shift&63)] += h.Size()
+			live[obj>>shift] += h.Size()
 		}
 		slots := mem.Addr(uint16(h >> object.LengthShift))
 		if shape := h & (object.LayoutMask | object.Special | object.Awaited); shape != object.Record || slots > gang.Headroom || n > gang.StackSize-gang.Headroom {
@@ -258,7 +257,7 @@ func (k *marker) batch(w *gang.Worker) {
 		}
 		for slot, end := obj+mem.Word, obj+slots*mem.Word; slot <= end; slot += mem.Word {
 			word := m.Load(slot)
-			if word&bad == 0 {
+			if word&mem.ColourMask&^good == 0 {
 				continue
 			}
 			child := mem.Addr(word &^ mem.ColourMask)
@@ -266,7 +265,7 @@ func (k *marker) batch(w *gang.Worker) {
 				m.CompareAndSwap(slot, word, 0)
 				continue
 			}
-			if word&c.stale != 0 && c.set.at(child) != nil {
+			if word&stale != 0 && c.set.byGranule[child>>shift] != nil {
 				child = c.remap(word, &state.probes)
 			}
 			// If this fails, a mutator has healed the slot or stored a good word.

@@ -55,6 +55,8 @@ func (k *copier) relocate(f *forwarding, from mem.Addr) mem.Addr {
 	f.mu.RLock()
 	to := k.forward(f, from, page.Anywhere)
 	f.mu.RUnlock()
+	// An inspection may walk the heap without retiring buffers.
+	object.Fill(k.c.heap.Memory, k.buffer)
 	if to == 0 {
 		events := k.c.heap.Events
 		start := events.Now()
@@ -127,7 +129,6 @@ func (k *copier) forward(f *forwarding, from, ceiling mem.Addr) mem.Addr {
 	}
 
 	to := buffer.Start
-	m.Prefetch(to+mem.BitmapSpan, size)
 	if size <= shortCopy {
 		for at := mem.Addr(0); at < mem.Addr(size); at += mem.Word {
 			m.Set(to+at, m.Get(from+at))
@@ -169,7 +170,7 @@ func (k *copier) settle(f *forwarding, emptied bool) {
 		top = k.slide(f)
 	}
 	c.checkTable(f)
-	c.clearMarks(p)
+	clearMarks(c.marks, p)
 	f.page = nil
 	c.set.relocatedPages.Add(1)
 	if top == p.Start {

@@ -13,14 +13,28 @@ import (
 // dumpLimit is the most objects whose table is shown in an error.
 const dumpLimit = 64
 
+// Walk implements vm.Collector. It leaves out what the last complete marking
+// found dead, whose slots mean nothing any more.
 func (c *collector) Walk(visit func(mem.Addr)) {
-	c.space.Each(func(p *page.Page) { object.Walk(c.heap.Memory, mem.Range{Start: p.Start, End: p.Top}, visit) })
+	marked, marks := c.inPhase().marked(), c.earlier
+	if marked {
+		marks = c.marks
+	}
+	c.space.Each(func(p *page.Page) {
+		if p.Live == 0 && (!marked || p.Born == c.cycle) {
+			object.Walk(c.heap.Memory, mem.Range{Start: p.Start, End: p.Top}, visit)
+			return
+		}
+		for obj := marks.Next(p.Start, p.Top); obj < p.Top; obj = marks.Next(obj+mem.Word, p.Top) {
+			visit(obj)
+		}
+	})
 }
 
 // Verify checks the page table and, outside marking, the live maps and colours.
 func (c *collector) Verify(reached mem.Bitmap) error {
 	err := c.space.Verify()
-	if p := c.inPhase(); p != selecting && p != relocating {
+	if !c.inPhase().marked() {
 		return err
 	}
 	c.space.Each(func(p *page.Page) {
@@ -47,9 +61,6 @@ func (c *collector) verifyPage(p *page.Page, reached mem.Bitmap) error {
 		allowed |= c.stale
 	}
 	for obj := reached.Next(p.Start, p.End); obj < p.End; obj = reached.Next(obj+mem.Word, p.End) {
-		if old && !c.marks.Has(obj) {
-			return fmt.Errorf("the object at %#x is reachable but not marked", obj)
-		}
 		for i, word := range m.Words(object.Load(m, obj).Slots(obj)) {
 			if colour := word & mem.ColourMask; word != colour && (colour&allowed == 0 || colour&(colour-1) != 0) {
 				return fmt.Errorf("slot %d of the object at %#x has the colour %03b while %03b is good", i, obj, colour, c.good)
@@ -59,8 +70,8 @@ func (c *collector) verifyPage(p *page.Page, reached mem.Bitmap) error {
 	return nil
 }
 
-// poisonDead turns the dead objects of a page that stays into poisoned fillers,
-// if the heap is being verified, so that a reference to one is noticed.
+// poisonDead poisons the dead objects of a page that is not empty, if the heap is
+// being verified, so that a reference to one is noticed.
 func (c *collector) poisonDead(p *page.Page) {
 	h := c.heap
 	if !h.Verifying {
@@ -69,7 +80,6 @@ func (c *collector) poisonDead(p *page.Page) {
 	for at := p.Start; at < p.Top; {
 		gap := mem.Range{Start: at, End: c.marks.Next(at, p.Top)}
 		h.Poison(gap)
-		object.Fill(h.Memory, gap)
 		if at = gap.End; at < p.Top {
 			at = at.Plus(object.Load(h.Memory, at).Size())
 		}

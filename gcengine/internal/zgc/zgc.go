@@ -46,11 +46,14 @@ type collector struct {
 	space *page.Space
 	// marks holds the live maps of all pages. Only pages born before the
 	// current cycle have bits set.
-	marks  mem.Bitmap
-	marker *marker
-	set    *relocationSet
-	pins   *pin.Queue
-	driver *driver
+	marks mem.Bitmap
+	// earlier holds the last cycle's maps until this one's are complete, and is
+	// clear otherwise. Without them no walk could tell the dead from the living.
+	earlier mem.Bitmap
+	marker  *marker
+	set     *relocationSet
+	pins    *pin.Queue
+	driver  *driver
 
 	// These change only in pauses.
 	cycle page.Cycle
@@ -71,8 +74,9 @@ type collector struct {
 func newCollector(h *vm.Heap) (vm.Collector, error) {
 	c := &collector{
 		heap: h, space: page.NewSpace(h), pins: pin.NewQueue(h),
-		marks: mem.NewBitmap(h.Meta.Account("mark-bits"), h.Objects.End),
-		good:  remapped, stale: marked0,
+		marks:   mem.NewBitmap(h.Meta.Account("mark-bits"), h.Objects.End),
+		earlier: mem.NewBitmap(h.Meta.Account("mark-bits"), h.Objects.End),
+		good:    remapped, stale: marked0,
 		healed:      h.Counters.Get("zgc.healed"),
 		probes:      h.Counters.Get("zgc.forwarding.probes"),
 		byCollector: h.Counters.Get("zgc.relocated_by_gc"),

@@ -195,3 +195,29 @@ func TestVerifierFindsASkippedBarrier(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// An inspection walks the heap with buffers in use, and follows whatever an
+// ambiguous word points into.
+func TestWalkInEachPhaseOmitsTheDead(t *testing.T) {
+	h := heaptest.Open(t, gcengine.Config{Collector: "zgc"})
+	f := &fixture{T: t, heap: h, breaks: heaptest.NewBreakpoints(t, h)}
+	heaptest.Run(t, h, func(m *gcengine.Mutator) {
+		f.node = m.Define(gcengine.TypeSpec{Name: "node", Refs: 2, Words: 1})
+		dead, pinned := f.newNode(m, 1), f.newNode(m, 2)
+		m.Pin(pinned)
+		m.Collect()
+		for _, step := range steps() {
+			m.Push(f.newNode(m, 3))
+			daemon, thread := f.cycleTo(m, step), heaptest.Thread(m)
+			var walked []gcengine.Ref
+			pause := thread.Stop()
+			thread.Heap.Collector.Walk(func(obj mem.Addr) { walked = append(walked, gcengine.Ref(obj)) })
+			pause.ResumeInspection("walk")
+			if slices.Contains(walked, dead) || !slices.Contains(walked, pinned) || !slices.Contains(walked, m.Pop()) {
+				t.Errorf("after %s the walk gave %#x; %#x is dead", step, walked, dead)
+			}
+			daemon.Release()
+			m.Collect()
+		}
+	})
+}
