@@ -99,7 +99,7 @@ type comparison struct {
 }
 
 func (t *thread) newComparison() *comparison {
-	return &comparison{thread: t, seen: set{}, address: map[*node]gcengine.Ref{}}
+	return &comparison{thread: t, seen: t.newSet(), address: map[*node]gcengine.Ref{}}
 }
 
 func (c *comparison) add(obj gcengine.Ref, n *node) {
@@ -110,8 +110,8 @@ func (c *comparison) add(obj gcengine.Ref, n *node) {
 		return
 	}
 	c.match(obj, n)
-	if c.address[n] = obj; n != nil && !c.seen[n] {
-		c.seen[n], c.gray = true, append(c.gray, n)
+	if c.address[n] = obj; c.seen.add(n) {
+		c.gray = append(c.gray, n)
 	}
 }
 
@@ -136,7 +136,7 @@ func (c *comparison) run() {
 		}
 		n := c.unread[len(c.unread)-1]
 		c.unread = c.unread[:len(c.unread)-1]
-		clear(c.address)
+		c.address = map[*node]gcengine.Ref{}
 		target, value := c.readWeak(c.m.Pop(), n)
 		c.add(target, n.target)
 		c.add(value, n.value)

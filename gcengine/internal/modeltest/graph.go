@@ -3,6 +3,7 @@ package modeltest
 import (
 	"fmt"
 	"maps"
+	"slices"
 )
 
 type kind uint8
@@ -61,22 +62,39 @@ type graph struct {
 	strong, kept set
 }
 
-type set map[*node]bool
+// set is a set of nodes.
+type set struct {
+	byID []bool
+	// ephemerons lists the members of that kind, and bytes is the size of all.
+	ephemerons []*node
+	bytes      int
+}
+
+func (g *graph) newSet() set { return set{byID: make([]bool, g.lastID+1)} }
+
+func (s *set) has(n *node) bool { return n != nil && n.id < uint64(len(s.byID)) && s.byID[n.id] }
+
+// add reports whether n is a new member.
+func (s *set) add(n *node) bool {
+	if n == nil || s.byID[n.id] {
+		return false
+	}
+	s.byID[n.id] = true
+	s.bytes += n.size
+	if n.kind == ephemeron {
+		s.ephemerons = append(s.ephemerons, n)
+	}
+	return true
+}
 
 // reach returns from, with all that is reachable from seeds. It follows strong
 // edges, the values of reached keys, and the references that pass follow.
 func reach(from set, seeds []*node, follow func(*node) bool) set {
-	reached := set{}
-	maps.Copy(reached, from)
-	var gray, ephemerons []*node
+	reached := set{slices.Clone(from.byID), slices.Clone(from.ephemerons), from.bytes}
+	var gray []*node
 	visit := func(n *node) {
-		if n != nil && !reached[n] {
-			reached[n], gray = true, append(gray, n)
-		}
-	}
-	for n := range from {
-		if n.kind == ephemeron {
-			ephemerons = append(ephemerons, n)
+		if reached.add(n) {
+			gray = append(gray, n)
 		}
 	}
 	for _, n := range seeds {
@@ -89,14 +107,12 @@ func reach(from set, seeds []*node, follow func(*node) bool) set {
 			for _, child := range n.slots {
 				visit(child)
 			}
-			if n.kind == ephemeron {
-				ephemerons = append(ephemerons, n)
-			} else if n.isReference() && follow(n) {
+			if n.isReference() && follow(n) {
 				visit(n.target)
 			}
 		}
-		for _, e := range ephemerons {
-			if reached[e.target] {
+		for _, e := range reached.ephemerons {
+			if reached.has(e.target) {
 				visit(e.value)
 			}
 		}
@@ -122,13 +138,13 @@ func (g *graph) unfinalized() []*node { return g.where(func(n *node) bool { retu
 
 // doubt notes what a collection could clear or finalize now.
 func (g *graph) doubt(roots []*node) {
-	g.strong = reach(nil, roots, g.surelyHolds)
+	g.strong = reach(g.newSet(), roots, g.surelyHolds)
 	for _, n := range g.byID {
 		switch {
 		case n.finalizable:
-			n.doubtful = n.doubtful || !g.strong[n]
+			n.doubtful = n.doubtful || !g.strong.has(n)
 		case n.kind == weak, n.kind == soft && !g.keepsSoft:
-			n.doubtful = n.doubtful || !g.strong[n.target]
+			n.doubtful = n.doubtful || !g.strong.has(n.target)
 		}
 	}
 	g.kept = reach(g.strong, g.unfinalized(), g.surelyHolds)
@@ -139,7 +155,7 @@ func (g *graph) doubt(roots []*node) {
 // memory of the past.
 func (g *graph) mayBeCleared(n *node) bool {
 	if n.kind >= phantom {
-		return !g.kept[n.target]
+		return !g.kept.has(n.target)
 	}
 	return n.doubtful
 }
@@ -157,15 +173,15 @@ func (g *graph) foundCleared(n *node) {
 // objects that the collector's own queues may have held when it began.
 func (g *graph) collect(roots, hidden []*node) (dying []*node) {
 	g.doubt(roots)
-	live := reach(nil, append(hidden, roots...), g.mayHold)
+	live := reach(g.newSet(), append(hidden, roots...), g.mayHold)
 	// References that are first met from finalizable objects count as strong.
 	kept := reach(live, g.unfinalized(), func(*node) bool { return true })
 	for _, n := range g.byID {
 		switch {
-		case n.finalizable && !live[n]:
+		case n.finalizable && !live.has(n):
 			dying = append(dying, n)
-		case !g.strong[n]:
-		case n.kind >= phantom && !kept[n.target], n.kind < phantom && !live[n.target]:
+		case !g.strong.has(n):
+		case n.kind >= phantom && !kept.has(n.target), n.kind < phantom && !live.has(n.target):
 			n.target, n.value = nil, nil
 		}
 	}
@@ -174,14 +190,13 @@ func (g *graph) collect(roots, hidden []*node) (dying []*node) {
 
 // prune forgets the dead, once the collector's queues are known to be empty, and
 // returns the bytes that are left.
-func (g *graph) prune(roots []*node) (bytes int) {
-	live := reach(nil, roots, func(*node) bool { return true })
-	maps.DeleteFunc(g.byID, func(_ uint64, n *node) bool { return !live[n] })
-	for n := range live {
-		bytes += n.size
-		if n.finalizable && g.strong[n] {
+func (g *graph) prune(roots []*node) int {
+	live := reach(g.newSet(), roots, func(*node) bool { return true })
+	maps.DeleteFunc(g.byID, func(_ uint64, n *node) bool { return !live.has(n) })
+	for _, n := range g.byID {
+		if n.finalizable && g.strong.has(n) {
 			n.doubtful = false
 		}
 	}
-	return bytes
+	return live.bytes
 }
