@@ -11,20 +11,21 @@ import (
 
 // getComparison answers as 'gcfarm compare --json' does.
 func (s *server) getComparison(c *gin.Context) error {
-	later, err := s.selectedCells(c, c.Param("id"))
+	metrics, err := analysis.LookupMetrics(commaList(c.QueryArray("metric")...))
+	if err != nil {
+		return badRequest(err)
+	}
+	later, err := s.selectedCells(c, c.Param("id"), metrics...)
 	if err != nil {
 		return err
 	}
 	earlier := later
 	if against := c.Query("against"); against != "" {
-		if earlier, err = s.selectedCells(c, against); err != nil {
+		if earlier, err = s.selectedCells(c, against, metrics...); err != nil {
 			return err
 		}
 	}
-	var options analysis.CompareOptions
-	if options.Metrics, err = analysis.LookupMetrics(commaList(c.QueryArray("metric")...)); err != nil {
-		return badRequest(err)
-	}
+	options := analysis.CompareOptions{Metrics: metrics}
 	if baseline := c.Query("baseline"); baseline != "" {
 		if options.Baseline, err = analysis.ParseSelector(baseline, earlier); err != nil {
 			return badRequest(err)
@@ -38,20 +39,24 @@ func (s *server) getComparison(c *gin.Context) error {
 
 // getRecommendation answers as 'gcfarm recommend --json' does.
 func (s *server) getRecommendation(c *gin.Context) error {
-	cells, err := s.selectedCells(c, c.Param("id"))
+	loaded, err := s.load(c.Param("id"))
 	if err != nil {
 		return err
 	}
-	options, err := analysis.ParseRecommendOptions(c.QueryArray("require"), commaList(c.QueryArray("minimize")...), c.QueryArray("price"), cells)
+	options, err := analysis.ParseRecommendOptions(c.QueryArray("require"), commaList(c.QueryArray("minimize")...), c.QueryArray("price"), loaded.cells)
 	if err != nil {
 		return badRequest(err)
+	}
+	cells, err := s.selectedCells(c, loaded.status.ID, options.Metrics()...)
+	if err != nil {
+		return err
 	}
 	return reply(c, http.StatusOK, analysis.Recommend(cells, options), nil)
 }
 
 // selectedCells returns the cells of a sweep that the where parameters pick.
-func (s *server) selectedCells(c *gin.Context, ref string) ([]*analysis.Cell, error) {
-	loaded, err := s.load(ref)
+func (s *server) selectedCells(c *gin.Context, ref string, metrics ...analysis.Metric) ([]*analysis.Cell, error) {
+	loaded, err := s.load(ref, metrics...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,14 +1,12 @@
 package dashboard
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
 
 	"github.com/gcfarm/gcfarm/internal/analysis"
-	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
 // The cache holds the sweeps that were read last, within both of these bounds.
@@ -17,10 +15,12 @@ const (
 	cachedTrials = 30_000
 )
 
-// loadedSweep is a sweep's status with its trials so far.
-type loadedSweep struct {
-	status wire.SweepStatus
-	cells  []*analysis.Cell
+// contents is what has been read of a sweep. It is shared, and never changed.
+type contents struct {
+	cells []*analysis.Cell
+	// samples has one whole trial of each collector on each workload, which
+	// tells what metrics and counters there are.
+	samples []*analysis.Cell
 }
 
 // sweepCache spares a page's filters, charts and downloads from reading the
@@ -32,61 +32,49 @@ type sweepCache struct {
 }
 
 type cacheEntry struct {
-	id, version string
-	trials      int
-	cells       []*analysis.Cell
+	name, version string
+	trials        int
+	contents
 }
 
-// load returns a sweep's present status and cells.
-func (s *server) load(ref string) (*loadedSweep, error) {
-	status, err := s.farm.Sweep(ref)
-	if err != nil {
-		return nil, err
-	}
-	// A stored result changes only in its status, so the counts name the contents.
-	version := fmt.Sprint(status.ID, status.State, status.Finished, status.Statuses)
-	if cells, ok := s.sweeps.get(version); ok {
-		return &loadedSweep{status, cells}, nil
-	}
-	cells, err, _ := s.sweeps.reading.Do(version, func() (any, error) {
-		records, err := s.farm.Summaries(status.ID)
-		if err != nil {
-			return nil, err
+// get returns one version of what a name stands for, and forgets any other.
+func (c *sweepCache) get(name, version string, read func() (contents, error)) (contents, error) {
+	found, err, _ := c.reading.Do(name+" "+version, func() (any, error) {
+		if entry, ok := c.find(name, version); ok {
+			return entry.contents, nil
 		}
-		cells := analysis.Group(records)
-		s.sweeps.put(cacheEntry{status.ID, version, len(records), cells})
-		return cells, nil
+		fresh, err := read()
+		if err == nil {
+			c.put(cacheEntry{name: name, version: version, contents: fresh})
+		}
+		return fresh, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &loadedSweep{status, cells.([]*analysis.Cell)}, nil
+	return found.(contents), err
 }
 
-func (c *sweepCache) get(version string) ([]*analysis.Cell, bool) {
+func (c *sweepCache) find(name, version string) (cacheEntry, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range c.entries {
-		if e.version == version {
-			return e.cells, true
+		if e.name == name && e.version == version {
+			return e, true
 		}
 	}
-	return nil, false
+	return cacheEntry{}, false
 }
 
 func (c *sweepCache) put(entry cacheEntry) {
-	if entry.trials > cachedTrials {
-		return
+	for _, cell := range entry.cells {
+		entry.trials += len(cell.Trials)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	older := slices.DeleteFunc(c.entries, func(e cacheEntry) bool { return e.id == entry.id })
-	c.entries = []cacheEntry{entry}
-	trials := entry.trials
-	for _, e := range older {
-		if trials += e.trials; trials > cachedTrials || len(c.entries) == cachedSweeps {
-			break
+	older := slices.DeleteFunc(c.entries, func(e cacheEntry) bool { return e.name == entry.name })
+	c.entries = nil
+	trials := 0
+	for _, e := range append([]cacheEntry{entry}, older...) {
+		if trials+e.trials <= cachedTrials && len(c.entries) < cachedSweeps {
+			c.entries, trials = append(c.entries, e), trials+e.trials
 		}
-		c.entries = append(c.entries, e)
 	}
 }

@@ -47,7 +47,9 @@ func newPanel(f *chart.Figure, file address) panel {
 	return panel{template.HTML(chart.Inline(f)), file.at(file.path + ".svg").String(), file.at(file.path + ".pdf").String()}
 }
 
-func newGallery(a address, sweep string, cells []*analysis.Cell) (gallery, error) {
+// newGallery draws some of a sweep's cells.
+func (s *server) newGallery(a address, loaded *loadedSweep, cells []*analysis.Cell) (gallery, error) {
+	sweep := loaded.status.ID
 	current := cmp.Or(a.query.Get("chart"), overview)
 	g := gallery{Help: "Wall time and the longest pause against heap: what more memory buys.", Carried: a.carried("y", "x")}
 	plain := a.with("y").with("x")
@@ -71,11 +73,12 @@ func newGallery(a address, sweep string, cells []*analysis.Cell) (gallery, error
 		if err != nil {
 			return g, err
 		}
-		g.Help, g.Menus = y.Help, []menu{metricMenu("y", cells, y), axisMenu(cells, analysis.Axis(cmp.Or(a.query.Get("x"), string(analysis.Heap))))}
+		g.Help, g.Menus = y.Help, []menu{metricMenu("y", loaded.samples, y), axisMenu(cells, analysis.Axis(cmp.Or(a.query.Get("x"), string(analysis.Heap))))}
 	}
 	var plans []*chart.Plan
 	for _, request := range requests {
 		request.Link = func(c *analysis.Cell) string { return cellPath(sweep, c) }
+		request.Expand = s.expand
 		plan, err := chart.NewPlan(cells, request)
 		if err != nil {
 			g.Problem = err.Error()
@@ -129,7 +132,7 @@ func (s *server) sweepChart(c *gin.Context) error {
 		return err
 	}
 	cells := analysis.Filter(loaded.cells, newFilterBar(addressOf(c, ""), loaded.cells).selectors)
-	plan, err := chart.NewPlan(cells, chart.Request{Kind: chartName(c), Metric: c.Query("y"), X: c.Query("x")})
+	plan, err := chart.NewPlan(cells, chart.Request{Kind: chartName(c), Metric: c.Query("y"), X: c.Query("x"), Expand: s.expand})
 	if err != nil {
 		return badRequest(err)
 	}

@@ -56,7 +56,8 @@ func (s *server) findCell(c *gin.Context) (*loadedSweep, *analysis.Cell, error) 
 	}
 	for _, cell := range loaded.cells {
 		if cell.ID() == c.Param("cell") {
-			return loaded, cell, nil
+			whole, err := s.expand([]*analysis.Cell{cell})
+			return loaded, whole[0], err
 		}
 	}
 	return nil, nil, refuse(http.StatusNotFound, "sweep %s has no trials of a cell %q", loaded.status.ID, c.Param("cell"))

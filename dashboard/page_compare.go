@@ -36,15 +36,11 @@ func (s *server) comparePage(c *gin.Context) error {
 	if len(list.Sweeps) < 2 {
 		return render(s, c, http.StatusOK, "compare", page)
 	}
-	after, err := s.load(cmp.Or(a.query.Get("after"), list.Sweeps[0].ID))
+	after, metric, err := s.loadForMetric(cmp.Or(a.query.Get("after"), list.Sweeps[0].ID), a)
 	if err != nil {
 		return err
 	}
-	before, err := s.load(cmp.Or(a.query.Get("before"), predecessor(list.Sweeps, after.status)))
-	if err != nil {
-		return err
-	}
-	metric, err := chosenMetric(a, "metric")
+	before, err := s.load(cmp.Or(a.query.Get("before"), predecessor(list.Sweeps, after.status)), metric)
 	if err != nil {
 		return err
 	}
@@ -62,7 +58,7 @@ func (s *server) comparePage(c *gin.Context) error {
 	baselines.Groups = slices.Insert(baselines.Groups, 0, menuGroup{"Default", []menuItem{{Label: "the same cell"}}})
 	page.Menus = []menu{
 		sweepMenu("before", "Before", list.Sweeps, before.status), sweepMenu("after", "After", list.Sweeps, after.status),
-		metricMenu("metric", after.cells, metric), baselines,
+		metricMenu("metric", after.samples, metric), baselines,
 	}
 	table := analysis.CompareSweeps(earlier, later, options)
 	page.Table, page.Decision = newComparisonTable(a, table, after.status.ID, before.status.ID), analysis.Gate(table, threshold)

@@ -47,15 +47,13 @@ type reversal struct {
 }
 
 func (s *server) hardwarePage(c *gin.Context) error {
-	loaded, err := s.load(c.Param("id"))
+	loaded, metric, err := s.loadForMetric(c.Param("id"), addressOf(c, ""))
 	if err != nil {
 		return err
 	}
 	a := addressOf(c, sweepPath(loaded.status.ID)+"/hardware")
 	page := hardwarePage{sweepHead: newSweepHead(loaded.status, a), Filters: newFilterBar(a, loaded.cells), Prices: newPriceForm(a, loaded.cells)}
-	if page.Metric, err = chosenMetric(a, "metric"); err != nil {
-		return err
-	}
+	page.Metric = metric
 	prices, err := analysis.ParsePrices(page.Prices.texts(), loaded.cells)
 	if err != nil {
 		page.Problem = err.Error()
@@ -67,7 +65,7 @@ func (s *server) hardwarePage(c *gin.Context) error {
 	for i, class := range table.Classes {
 		classes = append(classes, menuItem{class.Name, class.Name, i == 0})
 	}
-	page.Menus = []menu{metricMenu("metric", cells, page.Metric), {Name: "class", Label: "Baseline class", Groups: []menuGroup{{"Classes", classes}}}}
+	page.Menus = []menu{metricMenu("metric", loaded.samples, metric), {Name: "class", Label: "Baseline class", Groups: []menuGroup{{"Classes", classes}}}}
 	page.Carried = a.carried(append(page.Prices.names(), "metric", "class")...)
 
 	fixed := append(analysis.Fixed(cells), analysis.Hardware)

@@ -44,12 +44,15 @@ func (s *server) recommendPage(c *gin.Context) error {
 		Prices: newPriceForm(a, loaded.cells), Filters: newFilterBar(a, loaded.cells),
 	}
 	page.Carried = a.carried(append(page.Prices.names(), "require", "minimize")...)
-	page.Known, _ = analysis.Measured(loaded.cells)
+	page.Known, _ = analysis.Measured(loaded.samples)
 	require, minimize, prices := commaList(page.Require), commaList(page.Minimize), page.Prices.texts()
 	options, err := analysis.ParseRecommendOptions(require, minimize, prices, loaded.cells)
 	if err != nil {
 		page.Problem = err.Error()
 		return render(s, c, http.StatusOK, "recommend", page)
+	}
+	if loaded, err = s.load(id, options.Metrics()...); err != nil {
+		return err
 	}
 	command := commandLine{"gcfarm", "recommend", id}.flag("--require", require...).flag("--minimize", strings.Join(minimize, ",")).flag("--price", prices...)
 	for _, selector := range page.Filters.selectors {

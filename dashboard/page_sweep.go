@@ -48,7 +48,7 @@ type sweepPage struct {
 }
 
 func (s *server) sweepPage(c *gin.Context) error {
-	loaded, err := s.load(c.Param("id"))
+	loaded, metric, err := s.loadForMetric(c.Param("id"), addressOf(c, ""))
 	if err != nil {
 		return err
 	}
@@ -58,10 +58,6 @@ func (s *server) sweepPage(c *gin.Context) error {
 		sweepHead: newSweepHead(loaded.status, a), HasTrials: len(all) > 0,
 		Findings: findingsBoxes(id, all), Alerts: alerts(loaded), Filters: newFilterBar(a, all),
 		Carried: a.carried("baseline", "metric"),
-	}
-	metric, err := chosenMetric(a, "metric")
-	if err != nil {
-		return err
 	}
 	shown := analysis.Filter(all, page.Filters.selectors)
 	if page.HasMatches = len(shown) > 0; !page.HasMatches {
@@ -80,8 +76,8 @@ func (s *server) sweepPage(c *gin.Context) error {
 	table := analysis.Compare(withBaseline(all, page.Filters.selectors, baseline),
 		analysis.CompareOptions{Baseline: baseline, Metrics: []analysis.Metric{metric}, Beside: besideMetrics(shown)})
 	page.Table = newComparisonTable(a, table, id, "")
-	page.Baseline, page.Metric = baselineMenu(all, analysis.Swept(all), baseline), metricMenu("metric", all, metric)
-	if page.Charts, err = newGallery(a, id, shown); err != nil {
+	page.Baseline, page.Metric = baselineMenu(all, analysis.Swept(all), baseline), metricMenu("metric", loaded.samples, metric)
+	if page.Charts, err = s.newGallery(a, loaded, shown); err != nil {
 		return err
 	}
 	return render(s, c, http.StatusOK, "sweep", page)

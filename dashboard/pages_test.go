@@ -136,6 +136,29 @@ func TestOtherPagesOfASweep(t *testing.T) {
 	s.get("/trials/"+id+"-0-0").is(200, "Timeline", "Time by phase", "Metadata by kind", "cards", "Pins by type", "2 objects", "Retainers over time", "young")
 }
 
+// A sweep is read in brief, and whatever needs more has to ask for it.
+func TestCountersAndCurvesReachEveryView(t *testing.T) {
+	s := newSite(t, Options{})
+	s.store("earlier", varied("5ms"))
+	id := s.store("later", varied("5ms"))
+	path := "/sweeps/" + id
+	for page, want := range map[string]string{
+		path:                                        `value="counters.young"`,
+		path + "?metric=metadata":                   "3.00 MiB",
+		path + "/hardware?metric=metadata":          "3.00 MiB",
+		"/compare?metric=metadata":                  "3.00 MiB",
+		path + "/recommend?require=metadata%3C1GiB": "3.00 MiB",
+		path + "?chart=metric&y=metadata":           "Metadata: 3.00 MiB",
+		path + "?chart=mmu":                         "MMU at 10.0 ms",
+		path + "/charts/pauses.svg":                 "Pause p90 of all trials",
+		s.get("/trials/" + id + "-0-0/cell").header.Get("Location"):  "3.00 MiB",
+		"/api/v1" + path + "/comparison?metric=metadata":             `"median":3145728`,
+		"/api/v1" + path + "/recommendation?require=metadata%3C1GiB": `"median":3145728`,
+	} {
+		s.get(page).is(200, want)
+	}
+}
+
 func TestEmptyStatesSayWhatToDo(t *testing.T) {
 	s := newSite(t, Options{})
 	s.get("/").is(200, "No sweeps yet", "gcfarm submit")

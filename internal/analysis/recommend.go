@@ -17,6 +17,15 @@ type RecommendOptions struct {
 	Prices   Prices
 }
 
+// Metrics returns the metrics that the options name.
+func (o RecommendOptions) Metrics() []Metric {
+	metrics := slices.Clone(o.Minimize)
+	for _, r := range o.Require {
+		metrics = append(metrics, r.Metric)
+	}
+	return metrics
+}
+
 // Recommendation names the best configurations.
 type Recommendation struct {
 	Require []string `json:"require"`
