@@ -1,0 +1,35 @@
+package gcengine_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// TestFastPathsInline reads the compiler's verdicts. A program that uses the
+// engine as a library has no profile to raise the inlining budget.
+func TestFastPathsInline(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("the budget is tuned for amd64, where slots need no atomic stores")
+	}
+	build := exec.CommandContext(t.Context(), "go", "build", "-pgo=off", "-gcflags=-m=2", "-o", filepath.Join(t.TempDir(), "engine.a"), ".")
+	build.Env = append(os.Environ(), "GOFLAGS=")
+	output, err := build.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	names := []string{"Frame.Get", "Frame.Set"}
+	for name := range strings.FieldsSeq("New new NewPair newPair Load load Store store Word SetWord word Poll poll Push push Peek Pop pop Leave leave") {
+		names = append(names, "(*Mutator)."+name)
+	}
+	for _, name := range names {
+		if !strings.Contains(string(output), "can inline "+name+" ") {
+			_, reason, _ := strings.Cut(string(output), "cannot inline "+name+":")
+			reason, _, _ = strings.Cut(reason, "\n")
+			t.Errorf("%s does not inline:%s", name, reason)
+		}
+	}
+}
