@@ -109,7 +109,7 @@ func (e *evacuation) run(humongous int) (name string, enough bool) {
 	if e.room.refused {
 		e.counters.failures.Add(1)
 	}
-	enough = !e.room.exhausted || e.regions.count[free] > len(e.regions.all)/10
+	enough = !e.room.exhausted.Load() || e.regions.count[free] > len(e.regions.all)/10
 	if mixed {
 		e.counters.mixed.Add(1)
 		name = "mixed"

@@ -33,7 +33,7 @@ func Plan() vm.Plan {
 				Help: "The time that most pauses should stay under"},
 			{Name: "region-size", Kind: option.Size, Default: "auto", Choices: auto, Min: float64(minRegionSize), Max: float64(maxRegionSize),
 				Help: "A power of two; auto is 1MiB, more in heaps from 4GiB and less in heaps under 64MiB"},
-			{Name: "young-min", Kind: option.Percent, Default: "5%", Max: 100,
+			{Name: "young-min", Kind: option.Percent, Default: "1%", Max: 100,
 				Help: "The least share of the heap for the young generation, whatever the pause goal"},
 			{Name: "young-max", Kind: option.Percent, Default: "60%", Max: 100,
 				Help: "The largest share of the heap for the young generation"},

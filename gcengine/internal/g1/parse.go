@@ -1,6 +1,8 @@
 package g1
 
 import (
+	"math/bits"
+
 	"github.com/gcfarm/gcfarm/gcengine/internal/g1/remset"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
@@ -112,22 +114,29 @@ func (c *collector) walkRegion(r *region, visit func(mem.Addr)) {
 // fillUnmarked turns each stretch of r between marked objects into one filler,
 // reports it to filled if that is set, and clears the marks.
 func (c *collector) fillUnmarked(r *region, filled func(gap mem.Range)) {
-	h, tenured := c.heap, r.tenured()
-	for at := r.Start; at < r.top; {
-		obj := c.marks.Next(at, r.top)
-		if gap := (mem.Range{Start: at, End: obj}); obj > at {
-			h.Poison(gap)
-			object.Fill(h.Memory, gap)
-			if tenured {
-				c.offsets.note(gap.Start, gap.End)
-			}
-			if filled != nil {
-				filled(gap)
-			}
+	h, at := c.heap, r.Start
+	fillTo := func(end mem.Addr) {
+		gap := mem.Range{Start: at, End: end}
+		h.Poison(gap)
+		if object.Fill(h.Memory, gap); r.tenured() {
+			c.offsets.note(gap.Start, gap.End)
 		}
-		if at = obj; obj < r.top {
+		if filled != nil {
+			filled(gap)
+		}
+	}
+	// The addresses come from the bitmap alone, so the headers load in parallel.
+	for i, starts := range c.marks.Words(r.Range) {
+		for base := r.Start + mem.Addr(i)*mem.BitmapSpan; starts != 0; starts &= starts - 1 {
+			obj := base + mem.Addr(bits.TrailingZeros64(starts))*mem.Word
+			if obj > at {
+				fillTo(obj)
+			}
 			at = obj.Plus(object.Load(h.Memory, obj).Size())
 		}
+	}
+	if r.top > at {
+		fillTo(r.top)
 	}
 	c.marks.Clear(r.Range)
 }

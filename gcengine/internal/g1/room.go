@@ -3,6 +3,7 @@ package g1
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
@@ -22,19 +23,24 @@ type room struct {
 	survivor, old *region
 	survivors     []*region
 	// refused says that an object found no room, and exhausted that the reason
-	// was a full heap.
-	refused, exhausted bool
+	// was a full heap. All others then stay too, without taking the lock.
+	refused   bool
+	exhausted atomic.Bool
 	// refusals is the share of requests to refuse on purpose, and owed what has
 	// accrued of the next.
 	refusals, owed float64
 }
 
 func (r *room) open() {
-	r.survivor, r.survivors, r.refused, r.exhausted = nil, r.survivors[:0], false, false
+	r.survivor, r.survivors, r.refused = nil, r.survivors[:0], false
+	r.exhausted.Store(false)
 }
 
 // Place implements trace.Destination.
 func (e *evacuation) Place(w *gang.Worker, buffers *trace.Buffers, which int, size mem.Size) mem.Addr {
+	if e.room.exhausted.Load() {
+		return 0
+	}
 	buffer, start := &buffers[which], &e.workers[w.ID].bufferStarts[which]
 	bufferSize := min(copyBufferSize, e.regions.size/8)
 	if e.room.refusals > 0 || space.KeepsBuffer(*buffer, 4*bufferSize) || size > bufferSize {
@@ -77,7 +83,8 @@ func (e *evacuation) takeRoom(which int, least, want mem.Size) mem.Range {
 		return part
 	}
 	if t.count[free] == 0 {
-		room.refused, room.exhausted = true, true
+		room.refused = true
+		room.exhausted.Store(true)
 		return mem.Range{}
 	}
 	room.old = t.take(old)

@@ -14,7 +14,8 @@ const (
 	mostLive = 0.85
 	// waste is the share of the heap that is not worth mixed pauses.
 	waste = 0.05
-	// mixedPauses is the most pauses that one cycle's candidates are spread over.
+	// mixedPauses is how many pauses share one cycle's candidates, unless the goal
+	// allows fewer or needs more.
 	mixedPauses = 8
 	// leastIHOP keeps a large young generation from starting cycles that have
 	// next to nothing to find.
@@ -67,28 +68,36 @@ func (p *Policy) SetCandidates(regions []Candidate) {
 // Mixed reports whether candidates are waiting.
 func (p *Policy) Mixed() bool { return len(p.candidates) > 0 }
 
-// dueOld predicts the time and the copies of the old regions that the next pause
-// must take.
-func (p *Policy) dueOld() (duration, live float64) {
+// dueOld returns how many candidates the next pause must take, and predicts their
+// time and their copies. That is its share of them, or fewer if half the pause is
+// used up and they gain twice what the old regions grow by.
+func (p *Policy) dueOld() (n int, duration, live float64) {
+	gained := 0.0
 	for _, c := range p.candidates[:min(p.perPause, len(p.candidates))] {
+		if duration+p.oldTime(c) > p.budget()/2 && gained > 2*p.oldGrowth.predict() {
+			break
+		}
+		n++
 		duration += p.oldTime(c)
 		live += float64(c.Live)
+		gained += p.gain(c)
 	}
-	return duration, live
+	return n, duration, live
 }
 
 // TakeOld removes and returns the candidates for a pause that also collects so
-// many young bytes: its share of them, and more while the goal allows. Their
+// many young bytes: those that are due, and more while the goal allows. Their
 // copies must fit the free regions, but there is always one, so that mixed
 // pauses come to an end.
 func (p *Policy) TakeOld(young mem.Size, free int) []Candidate {
 	timeLeft := p.budget() - p.youngTime(float64(young))
 	room := float64(free-1)*float64(p.config.RegionSize) - p.survivors(float64(young))
+	due, _, _ := p.dueOld()
 	n := 0
 	for i, c := range p.candidates {
 		timeLeft -= p.oldTime(c)
 		room -= float64(c.Live)
-		if i > 0 && room < 0 || i >= p.perPause && (timeLeft < 0 || room < reserve/2*p.heap()) {
+		if i > 0 && room < 0 || i >= due && (timeLeft < 0 || room < reserve/2*p.heap()) {
 			break
 		}
 		n++

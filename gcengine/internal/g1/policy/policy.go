@@ -27,6 +27,8 @@ const (
 	// Less work than this says nothing about its cost per unit.
 	leastBytes = 64 * mem.KiB
 	leastCards = 128
+	// leastCost stands in for a cost that a coarse clock measured as 0.
+	leastCost = 0.01
 )
 
 // Config is what the user chose.
@@ -52,8 +54,9 @@ type Policy struct {
 	// survival is the share of young bytes that a pause copies, and youngCards
 	// the cards that it scans for them.
 	survival, youngCards series
-	// oldRate is the bytes that enter old regions in a nanosecond.
-	oldRate, cycleTime series
+	// oldRate is the bytes that enter old regions in a nanosecond, and oldGrowth
+	// in a pause.
+	oldRate, oldGrowth, cycleTime series
 
 	ages     Ages
 	tenuring int
@@ -105,6 +108,7 @@ func (p *Policy) RecordPause(m Pause) {
 	if m.Young > 0 {
 		p.survival.add(min(float64(m.Survived-min(m.OldLive, m.Survived))/float64(m.Young), 1))
 	}
+	p.oldGrowth.add(float64(m.OldGrowth))
 	if m.Interval > 0 {
 		p.oldRate.add(float64(m.OldGrowth) / float64(m.Interval))
 	}
@@ -139,8 +143,8 @@ type Plan struct {
 // the bytes that survived in it.
 func (p *Policy) Plan(available int, survivors mem.Size) Plan {
 	region, held := float64(p.config.RegionSize), float64(survivors)
-	oldTime, oldLive := p.dueOld()
-	room := float64(available)*region - oldLive - reserve*p.heap()
+	_, oldTime, oldLive := p.dueOld()
+	room := float64(available)*region - oldLive
 
 	// The largest eden for which a condition holds, as all are monotonic.
 	largest := func(holds func(eden float64) bool) int {
@@ -156,7 +160,10 @@ func (p *Policy) Plan(available int, survivors mem.Size) Plan {
 	}
 	byTime := largest(func(eden float64) bool { return p.youngTime(eden+held)+oldTime <= p.budget() })
 	bySpace := largest(func(eden float64) bool {
-		return eden+held <= p.config.YoungMax*p.heap() && eden+p.survivors(eden+held) <= room
+		// Running out of room costs far more than a smaller eden, so there is also
+		// room for survival to double.
+		copies := p.survivors(eden + held)
+		return eden+held <= p.config.YoungMax*p.heap() && eden+max(copies+reserve*p.heap(), min(2*copies, eden+held)) <= room
 	})
 	// The minimum may use the reserve, but leaves room for its own copies.
 	least := largest(func(eden float64) bool {
@@ -165,16 +172,15 @@ func (p *Policy) Plan(available int, survivors mem.Size) Plan {
 	eden := max(min(byTime, bySpace), least, 1)
 	p.youngSize = mem.Size(eden)*p.config.RegionSize + survivors
 
-	// Keeping objects young spares marking, but copying them again takes time
-	// from the pause: it is done freely only while there is time to spare.
-	share := mem.Size(8)
-	if byTime > bySpace {
-		share = 3
-	}
+	// An object that is promoted and then dies keeps young ones alive until it
+	// has been marked. But copying it again takes time from the pause, so beyond an
+	// eighth of the young generation survivors get only half of that time.
+	young := float64(p.youngSize)
+	kept := max(young/8, min(young/2, p.budget()/2/max(p.perByte.predict(), leastCost)))
 	return Plan{
 		Eden:        eden,
-		Survivors:   max(int(p.youngSize/share/p.config.RegionSize), 1),
+		Survivors:   max(int(kept/region), 1),
 		TenuringAge: p.tenuring,
-		LoggedCards: int(loggedShare * float64(p.config.Goal) / max(p.perCard.predict(), 1)),
+		LoggedCards: int(loggedShare * float64(p.config.Goal) / max(p.perCard.predict(), leastCost)),
 	}
 }

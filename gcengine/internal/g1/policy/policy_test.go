@@ -91,6 +91,7 @@ func TestBounds(t *testing.T) {
 		"an easy goal gives the maximum":         {time.Hour, 0.01, 900, 600},
 		"the reserve stays free":                 {time.Hour, 0, 300, 200},
 		"the copies fit beside the reserve":      {time.Hour, 1, 300, 100},
+		"there is room for survival to double":   {time.Hour, 0.25, 750, 500},
 		"the minimum leaves room for its copies": {time.Hour, 1, 40, 20},
 		"a full heap still gets a region":        {time.Hour, 1, 0, 1},
 	} {
@@ -133,8 +134,13 @@ func TestMarkingStartsInTime(t *testing.T) {
 }
 
 func TestMixedPauses(t *testing.T) {
-	for goal, wantPauses := range map[time.Duration]int{time.Microsecond: 8, time.Hour: 1} {
-		p, garbage := newPolicy(goal), mem.Size(0)
+	for _, c := range []struct {
+		goal        time.Duration
+		growth      mem.Size
+		least, most int
+	}{{time.Hour, 0, 1, 1}, {time.Microsecond, 100 * mem.MiB, 8, 8}, {time.Microsecond, 2 * mem.MiB, 30, 40}} {
+		p, garbage := newPolicy(c.goal), mem.Size(0)
+		p.RecordPause(Pause{OldGrowth: c.growth})
 		var candidates []Candidate
 		for i, percent := range rand.New(rand.NewPCG(3, 4)).Perm(400) {
 			c := Candidate{Region: remset.Region(i), Live: mem.MiB * mem.Size(percent) / 400}
@@ -152,8 +158,8 @@ func TestMixedPauses(t *testing.T) {
 				last, garbage = c.Live, garbage-(mem.MiB-c.Live)
 			}
 		}
-		if pauses != wantPauses || garbage >= 50*mem.MiB || garbage < 49*mem.MiB {
-			t.Errorf("goal %v: %d pauses left %d bytes to gain", goal, pauses, garbage)
+		if pauses < c.least || pauses > c.most || garbage >= 50*mem.MiB || garbage < 49*mem.MiB {
+			t.Errorf("%+v: %d pauses left %d bytes to gain", c, pauses, garbage)
 		}
 	}
 }
