@@ -81,41 +81,53 @@ func (k *Marker) drain(w *gang.Worker) {
 	}
 }
 
-// batch is the inner loop. It keeps the stack's height in a register, and
-// leaves whatever is rare to unusual.
+// lookahead is how many objects the inner loop takes at a time.
+const lookahead = 16
+
+// batch is the inner loop. Marking waits for memory above all, so it first reads
+// the headers of several objects, whose cache misses then overlap, and only then
+// scans them. It leaves whatever is rare to unusual.
 func (k *Marker) batch(w *gang.Worker) {
 	m, stack, n := k.memory, w.Stack, w.N
-	for budget := gang.Batch; budget > 0 && n > 0; budget-- {
-		n--
-		obj := mem.Addr(stack[uint(n)%gang.StackSize])
-		var h object.Header
-		if obj&(tagSlice|tagCandidate) == 0 {
-			h = object.Load(m, obj)
-			if k.LiveBytes != nil {
+	var objs [lookahead]mem.Addr
+	var headers [lookahead]object.Header
+	for budget := gang.Batch; budget > 0 && n > 0; {
+		taken := min(n, lookahead)
+		n, budget = n-taken, budget-taken
+		for i := range taken {
+			obj := mem.Addr(stack[uint(n+i)%gang.StackSize])
+			objs[i], headers[i] = obj, 0
+			if obj&(tagSlice|tagCandidate) == 0 {
+				headers[i] = object.Load(m, obj)
+			}
+		}
+		for i := range taken {
+			obj, h := objs[i], headers[i]
+			if k.LiveBytes != nil && h != 0 {
 				k.LiveBytes[w.ID][obj>>(k.Area.shift&63)] += h.Size()
 			}
-		}
-		refs := mem.Addr(uint16(h >> object.LengthShift))
-		if shape := h & (object.LayoutMask | object.Special | object.Awaited); shape != object.Record || refs > gang.Headroom || n > gang.StackSize-gang.Headroom {
-			if shape != object.RawArray {
-				w.N = n
-				k.unusual(w, obj, h)
-				n, budget = w.N, budget-4
-			}
-			continue
-		}
-		for slot, end := obj+mem.Word, obj+refs*mem.Word; slot <= end; slot += mem.Word {
-			child := mem.Addr(m.Load(slot))
-			if k.Area.Of(child)&Mark == 0 || k.Marks.Has(child) {
+			refs := mem.Addr(uint16(h >> object.LengthShift))
+			if shape := h & (object.LayoutMask | object.Special | object.Awaited); shape != object.Record || refs > gang.Headroom || n > gang.StackSize-gang.Headroom {
+				if shape != object.RawArray {
+					w.N = n
+					k.unusual(w, obj, h)
+					n, budget = w.N, budget-4
+				}
 				continue
 			}
-			if w.Solo {
-				k.Marks.Set(child)
-			} else if !k.Marks.Claim(child) {
-				continue
+			for slot, end := obj+mem.Word, obj+refs*mem.Word; slot <= end; slot += mem.Word {
+				child := mem.Addr(m.Load(slot))
+				if k.Area.Of(child)&Mark == 0 || k.Marks.Has(child) {
+					continue
+				}
+				if w.Solo {
+					k.Marks.Set(child)
+				} else if !k.Marks.Claim(child) {
+					continue
+				}
+				stack[uint(n)%gang.StackSize] = uint64(child)
+				n++
 			}
-			stack[uint(n)%gang.StackSize] = uint64(child)
-			n++
 		}
 	}
 	w.N = n
