@@ -55,8 +55,8 @@ func smallCases() map[string]smallCase {
 		"pinned-io":    {"transfers=3000 in-flight=16 size=512B garbage=1KiB", 40, 4700, pins},
 		"graph":        {"nodes=3000 steps=20000 payload=120B rewire=100%", 550, 3100, nil},
 		"fragment":     {"phases=14 phase-size=256KiB", 500, 3800, nil},
-		"leak":         {"", 0, 0, nil},
-		"bridge":       {"", 0, 0, bridge},
+		"leak":         {"requests=8000 sessions=64 size=256 leak-every=10", 270, 3500, nil},
+		"bridge":       {"graphs=400 window=10 size=20 payload=256", 300, 3100, bridge},
 	}
 }
 
