@@ -1,0 +1,30 @@
+package farmtest
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// smallDiskVariable names a folder on which a process mounts a small file system
+// that only it can see.
+const smallDiskVariable = "FARMTEST_SMALL_DISK"
+
+func processAttributes(env []string) *syscall.SysProcAttr {
+	// Not even a test binary that is killed leaves a server behind.
+	attributes := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, smallDiskVariable+"=") }) {
+		attributes.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS
+		attributes.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
+	}
+	return attributes
+}
+
+func mountSmallDisk() error {
+	if dir := os.Getenv(smallDiskVariable); dir != "" {
+		return os.NewSyscallError("mount", syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m"))
+	}
+	return nil
+}
