@@ -23,7 +23,7 @@ func cache() Workload {
 		Params: withThreads(
 			gcengine.Option{Name: "entries", Kind: option.Int, Default: "200000", Min: 1, Max: 1e9, Help: "Keys of the cache"},
 			gcengine.Option{Name: "size", Kind: option.Size, Default: "4KiB", Min: 8, Max: 1 << 30, Help: "Size of a cached value"},
-			gcengine.Option{Name: "requests", Kind: option.Int, Default: "400000", Min: 1, Max: 1e8, Help: "Timed requests, a look-up each"},
+			gcengine.Option{Name: "requests", Kind: option.Int, Default: "150000", Min: 1, Max: 1e8, Help: "Timed requests, a look-up each"},
 		),
 		DefaultHeap: engineHeap,
 		run:         copies(runCache),

@@ -86,7 +86,7 @@ func (b Bitmap) Next(a, end Addr) Addr {
 // Previous returns the last address from floor to a whose bit is set, or 0.
 // floor is above 0.
 func (b Bitmap) Previous(a, floor Addr) Addr {
-	for a &^= Word - 1; a >= floor; a = a&^(BitmapSpan-1) - Word {
+	for a &^= Word - 1; int64(a) >= int64(floor); a = a&^(BitmapSpan-1) - Word {
 		if word := atomic.LoadUint64(&b.words[a/BitmapSpan]) << (63 - a/Word%64); word != 0 {
 			if a -= Addr(bits.LeadingZeros64(word)) * Word; a >= floor {
 				return a
