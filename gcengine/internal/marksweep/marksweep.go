@@ -89,7 +89,7 @@ func (c *collector) objectAt(a mem.Addr) mem.Addr {
 	return cmp.Or(c.blocks.ObjectAt(a), c.large.ObjectAt(a))
 }
 
-func (c *collector) Used() mem.Size { return c.pages.Used() }
+func (c *collector) Used() mem.Size { return c.pages.UsedLess(c.blocks.Slack()) }
 
 func (c *collector) Walk(visit func(mem.Addr)) {
 	c.blocks.Walk(visit)

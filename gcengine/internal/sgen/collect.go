@@ -17,6 +17,10 @@ func (c *collector) Collect(effort vm.Effort) (name string, made vm.Effort) {
 	case effort > vm.Quick || tight:
 		c.conc.abandon()
 		c.major(effort == vm.Last)
+		if effort == vm.Last && c.old.Slack() > c.pages.Free() {
+			// Only now is it known which blocks are sparse enough to evacuate.
+			c.major(true)
+		}
 		name, made = "major", max(effort, vm.Full)
 	default:
 		c.minor()
@@ -32,7 +36,7 @@ func (c *collector) Collect(effort vm.Effort) (name string, made vm.Effort) {
 
 func (c *collector) minor() {
 	h, copier := c.heap, c.copier
-	start, allocated, promoted := h.Events.Now(), c.nursery.taken, c.promoted.Load()
+	start := h.Events.Now()
 	c.minors.Add(1)
 	copier.Area = c.nursery.area
 	copier.Refs.Begin(false)
@@ -47,7 +51,6 @@ func (c *collector) minor() {
 	c.settle()
 	c.cement.harden()
 	c.remset.endCollection()
-	c.sizing.minorDone(allocated, mem.Size(c.promoted.Load()-promoted))
 }
 
 func (c *collector) major(clearSoft bool) {

@@ -2,7 +2,6 @@ package sgen
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -28,18 +27,24 @@ type foreign struct {
 	bridge  func([]vm.Component, []vm.CrossReference)
 	// toggles and bridged are weak. Until a trace ends they hold addresses
 	// from before it; kept holds the copies that it treats as roots.
-	toggles, bridged, kept mem.Vector[mem.Addr]
+	toggles, bridged, kept mem.Vector[entry]
 	dead                   mem.Vector[mem.Addr]
 
 	strong, sccs, xrefs *atomic.Int64
+}
+
+// entry is a slot of the table. weak is the last verdict on a toggle reference.
+type entry struct {
+	slot mem.Addr
+	weak bool
 }
 
 func newForeign(h *vm.Heap) *foreign {
 	account := h.Meta.Account("bridge")
 	return &foreign{
 		heap: h, analyzer: bridge.New(h), table: roots.NewTable(h.RootArea),
-		toggles: mem.NewVector[mem.Addr](h.Meta.Account("toggles")),
-		bridged: mem.NewVector[mem.Addr](account), kept: mem.NewVector[mem.Addr](account), dead: mem.NewVector[mem.Addr](account),
+		toggles: mem.NewVector[entry](h.Meta.Account("toggles")),
+		bridged: mem.NewVector[entry](account), kept: mem.NewVector[entry](account), dead: mem.NewVector[mem.Addr](account),
 		strong: h.Counters.Get("sgen.toggle.strong"),
 		sccs:   h.Counters.Get("sgen.bridge.sccs"), xrefs: h.Counters.Get("sgen.bridge.xrefs"),
 	}
@@ -61,32 +66,45 @@ func (f *foreign) AddToggle(obj mem.Addr) { f.add(&f.toggles, obj) }
 
 func (f *foreign) AddBridged(obj mem.Addr) { f.add(&f.bridged, obj) }
 
-func (f *foreign) add(list *mem.Vector[mem.Addr], obj mem.Addr) {
+func (f *foreign) add(list *mem.Vector[entry], obj mem.Addr) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	list.Push(f.table.Add(uint64(obj)))
+	list.Push(entry{slot: f.table.Add(uint64(obj))})
 }
 
-// filter removes the entries of a list for whose slot keep returns false.
-func (f *foreign) filter(list *mem.Vector[mem.Addr], keep func(slot, obj mem.Addr) bool) {
-	list.Items = slices.DeleteFunc(list.Items, func(slot mem.Addr) bool {
-		if keep(slot, mem.Addr(f.heap.Memory.Load(slot))) {
-			return false
+func (f *foreign) object(e entry) mem.Addr { return mem.Addr(f.heap.Memory.Load(e.slot)) }
+
+// filter compacts a list to the entries for which keep returns true.
+func (f *foreign) filter(list *mem.Vector[entry], keep func(*entry) bool) {
+	kept := list.Items[:0]
+	for i := range list.Items {
+		if e := &list.Items[i]; keep(e) {
+			kept = append(kept, *e)
+		} else {
+			f.table.Remove(e.slot)
 		}
-		f.table.Remove(slot)
-		return true
-	})
+	}
+	list.Items = kept
+}
+
+// HeldObjects implements retainer.Holder.
+func (f *foreign) HeldObjects(visit func(mem.Addr)) {
+	for _, e := range f.toggles.Items {
+		if !e.weak {
+			visit(f.object(e))
+		}
+	}
 }
 
 // strongToggles asks about each toggle reference, before anything has moved, and
 // returns the job that traces the strong ones.
 func (f *foreign) strongToggles(tracer refs.Tracer) gang.Job {
-	f.filter(&f.toggles, func(_, obj mem.Addr) bool {
-		verdict := vm.ToggleStrong
+	f.filter(&f.toggles, func(e *entry) bool {
+		obj, verdict := f.object(*e), vm.ToggleStrong
 		if f.toggler != nil {
 			verdict = f.toggler(obj)
 		}
-		if verdict == vm.ToggleStrong {
+		if e.weak = verdict != vm.ToggleStrong; !e.weak {
 			f.strong.Add(1)
 			f.add(&f.kept, obj)
 		}
@@ -95,10 +113,10 @@ func (f *foreign) strongToggles(tracer refs.Tracer) gang.Job {
 	return keepJob(tracer, f.kept.Items)
 }
 
-func keepJob(tracer refs.Tracer, slots []mem.Addr) gang.Job {
-	return gang.Job{Name: "foreign", Parts: min(len(slots), 1), Do: func(w *gang.Worker, _ int) {
-		for _, slot := range slots {
-			tracer.Visit(w, slot)
+func keepJob(tracer refs.Tracer, entries []entry) gang.Job {
+	return gang.Job{Name: "foreign", Parts: min(len(entries), 1), Do: func(w *gang.Worker, _ int) {
+		for _, e := range entries {
+			tracer.Visit(w, e.slot)
 		}
 	}}
 }
@@ -110,9 +128,9 @@ func (f *foreign) processWeak(tracer refs.Tracer, p *refs.Processor) {
 	p.Ephemerons()
 	p.ClearWeak()
 	p.Finalize()
-	f.filter(&f.kept, func(_, _ mem.Addr) bool { return false })
-	for _, list := range [...]*mem.Vector[mem.Addr]{&f.toggles, &f.bridged} {
-		if f.filter(list, func(_, obj mem.Addr) bool { return tracer.Live(obj) }); list.Len() > 0 {
+	f.filter(&f.kept, func(*entry) bool { return false })
+	for _, list := range [...]*mem.Vector[entry]{&f.toggles, &f.bridged} {
+		if f.filter(list, func(e *entry) bool { return tracer.Live(f.object(*e)) }); list.Len() > 0 {
 			tracer.Run(keepJob(tracer, list.Items))
 		}
 	}
@@ -128,8 +146,8 @@ func (f *foreign) runBridge(tracer refs.Tracer, p *refs.Processor) {
 	h := f.heap
 	start := h.Events.Now()
 	f.dead.Clear()
-	for _, slot := range f.bridged.Items {
-		if obj := mem.Addr(h.Memory.Load(slot)); !tracer.Live(obj) {
+	for _, e := range f.bridged.Items {
+		if obj := f.object(e); !tracer.Live(obj) {
 			f.dead.Push(obj)
 		}
 	}

@@ -12,6 +12,8 @@ type oldSpace interface {
 	// place finds room for a copy, and Retire gives a worker's buffers back.
 	place(buffers *trace.Buffers, size mem.Size) mem.Addr
 	Retire(buffers *trace.Buffers)
+	// Slack returns the free bytes within the space's pages.
+	Slack() mem.Size
 	// reserve returns the free memory that a major collection needs.
 	reserve() mem.Size
 	// chooseEvacuation reports the parts that a major collection should empty.

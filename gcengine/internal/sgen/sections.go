@@ -107,6 +107,9 @@ func (s *sections) Retire(buffers *trace.Buffers) {
 	*buffer = mem.Range{}
 }
 
+// Slack leaves out the few open sections.
+func (*sections) Slack() mem.Size { return 0 }
+
 func (s *sections) reserve() mem.Size { return s.count * s.size }
 
 func (s *sections) chooseEvacuation(evacuate func(mem.Range)) {

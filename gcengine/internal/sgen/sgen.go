@@ -21,7 +21,7 @@ func Plan() vm.Plan {
 		Summary: "Generational: a copying nursery with pinning, a choice of major collector, and a bridge to a foreign heap",
 		Options: append([]option.Option{
 			{Name: "nursery", Kind: option.Size, Default: "auto", Choices: []string{"auto"}, Min: float64(space.BlockSize),
-				Help: "Size of the nursery, while the heap has room for it; auto follows survival"},
+				Help: "Size of the nursery, while the heap has room for it; auto is half of what is free"},
 			{Name: "major", Kind: option.Choice, Default: "marksweep", Choices: []string{"marksweep", "marksweep-conc", "copying"},
 				Help: "Collector of the old generation"},
 			{Name: "remset", Kind: option.Choice, Default: "cards", Choices: []string{"cards", "ssb"},
@@ -116,6 +116,9 @@ func (c *collector) Attach(t *vm.Thread) vm.Allocator {
 func (m *mutator) Allocate(h object.Header) mem.Addr {
 	size := h.Size()
 	if size > space.MaxSmall {
+		if size+m.old.reserve() > m.pages.Free() {
+			return 0
+		}
 		return m.large.Allocate(size)
 	}
 	buffer, extent := m.nursery.take(size)
@@ -173,11 +176,10 @@ func (c *collector) oldSlots(r mem.Range, visit func(obj mem.Addr, h object.Head
 
 // room returns the memory that the nursery and its survivors can share.
 func (c *collector) room() mem.Size {
-	free := c.pages.Free() + c.nursery.taken
-	return max(free-min(c.old.reserve(), free), free/4)
+	return room(c.pages.Free()+c.nursery.taken, c.old.Slack(), c.old.reserve())
 }
 
-func (c *collector) Used() mem.Size { return c.pages.Used() }
+func (c *collector) Used() mem.Size { return c.pages.UsedLess(c.old.Slack()) }
 
 func (c *collector) Walk(visit func(mem.Addr)) {
 	c.nursery.walk(visit)

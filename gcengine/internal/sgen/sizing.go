@@ -17,16 +17,26 @@ type sizing struct {
 
 func newSizing(fixed, room mem.Size) sizing { return sizing{fixed: fixed, fullRoom: room} }
 
-// nursery returns the bytes to allocate before the next collection.
+// room returns the room, given the free pages, the free cells among old objects,
+// and what a major collection needs for its copies. Free cells may be of sizes
+// that no survivor has, so they count for a third of the room at most.
+func room(free, slack, reserve mem.Size) mem.Size {
+	return free - min(reserve, free) + min(slack, free/2)
+}
+
+// nursery returns the bytes to allocate before the next collection. It leaves
+// room for all of them to survive. Nurseries that fit the cache measured slower
+// than this: with prefetching, allocation costs the same in either.
 func (s *sizing) nursery(room mem.Size) mem.Size {
 	size := room / 2
 	if s.fixed != 0 {
 		size = min(size, s.fixed)
 	}
+	if room < space.BlockSize {
+		return 0
+	}
 	return max(size, space.BlockSize)
 }
-
-func (s *sizing) minorDone(_, _ mem.Size) {}
 
 func (s *sizing) majorDone(room mem.Size) { s.fullRoom = room }
 

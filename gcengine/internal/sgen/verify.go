@@ -62,8 +62,8 @@ func (c *collector) verifyRemembered(reached mem.Bitmap) error {
 }
 
 func (c *collector) verifyForeign() error {
-	for _, slot := range slices.Concat(c.toggles.Items, c.bridged.Items) {
-		if obj := mem.Addr(c.heap.Memory.Load(slot)); c.objectAt(obj) != obj || !c.heap.Types.Valid(object.Load(c.heap.Memory, obj)) {
+	for _, e := range slices.Concat(c.toggles.Items, c.bridged.Items) {
+		if obj := c.object(e); c.objectAt(obj) != obj || !c.heap.Types.Valid(object.Load(c.heap.Memory, obj)) {
 			return fmt.Errorf("a toggle reference or the bridge holds %#x, which is no object", obj)
 		}
 	}

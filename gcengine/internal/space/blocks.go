@@ -62,6 +62,8 @@ type Blocks struct {
 	blocks  []block
 	// live has the marks of the last collection.
 	live mem.Bitmap
+	// slack is the bytes of the free cells.
+	slack atomic.Int64
 
 	mu      sync.Mutex
 	partial [len(trace.Buffers{})]mem.Addr // blocks with free cells, by class
@@ -128,8 +130,10 @@ func (b *Blocks) nextRun(start mem.Addr, cellSize mem.Size) mem.Range {
 func (b *Blocks) leave(rest mem.Range, cellSize mem.Size) {
 	start := blockOf(rest.End - 1).Start
 	info := b.info(start)
+	filled := mem.Range{Start: start + mem.Addr(info.swept.Load()), End: rest.Start}
+	b.slack.Add(-int64(filled.Size()))
 	if b.Filled != nil {
-		b.Filled(mem.Range{Start: start + mem.Addr(info.swept.Load()), End: rest.Start}, cellSize)
+		b.Filled(filled, cellSize)
 	}
 	info.swept.Store(uint32(rest.Start - start))
 }
@@ -144,6 +148,7 @@ func (b *Blocks) takeBlock(c class) mem.Addr {
 	if start == 0 {
 		if start = b.pages.TakeBlocks(BlockSize).Start; start != 0 {
 			b.info(start).class.Store(uint32(c))
+			b.slack.Add(int64(BlockSize - BlockSize%b.classes.size[c]))
 		}
 	}
 	return start
@@ -166,8 +171,8 @@ func (b *Blocks) link(start mem.Addr, c class) {
 	b.info(start).next, b.partial[c] = b.partial[c], start
 }
 
-// Contains reports whether a lies in one of the blocks.
-func (b *Blocks) Contains(a mem.Addr) bool { return b.info(a).class.Load() != 0 }
+// Slack returns the bytes of the free cells, with the runs that threads hold.
+func (b *Blocks) Slack() mem.Size { return mem.Size(b.slack.Load()) }
 
 // Overlapping visits the objects whose cells overlap r, which lies in one block
 // or none. It leaves out those in a run that a thread still holds.

@@ -54,8 +54,12 @@ func move(r mem.Range, from, to mem.Bitmap) {
 	}
 }
 
-// Used returns the bytes handed out, and Free the rest.
+// Used returns the bytes handed out.
 func (p *Pages) Used() mem.Size { return mem.Size(p.used.Load()) }
+
+// UsedLess returns Used less the slack that a space has within its pages. The two
+// may have been read a moment apart.
+func (p *Pages) UsedLess(slack mem.Size) mem.Size { return max(p.Used(), slack) - slack }
 
 // Free returns the bytes that are not handed out.
 func (p *Pages) Free() mem.Size { return p.bounds.Size() - p.Used() }

@@ -26,6 +26,7 @@ func (b *Blocks) Sweep(marks mem.Bitmap) {
 	}})
 
 	clear(b.partial[:])
+	slack := mem.Size(0)
 	var empty mem.Range // adjacent empty blocks are given back together
 	b.each(func(r mem.Range, info *block) {
 		switch c := class(info.class.Load()); {
@@ -38,9 +39,11 @@ func (b *Blocks) Sweep(marks mem.Bitmap) {
 			empty.Start = r.Start
 		case mem.Size(info.survivors) < BlockSize/b.classes.size[c]:
 			b.link(r.Start, c)
+			slack += (BlockSize/b.classes.size[c] - mem.Size(info.survivors)) * b.classes.size[c]
 		}
 	})
 	b.give(empty)
+	b.slack.Store(int64(slack))
 }
 
 func (b *Blocks) give(r mem.Range) {

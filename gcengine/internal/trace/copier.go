@@ -207,6 +207,9 @@ func (c *Copier) batch(w *gang.Worker) {
 					}
 					continue
 				}
+			} else if t == Mark && n <= gang.StackSize-gang.Headroom {
+				n = c.markInPlace(w, from, n)
+				continue
 			}
 		}
 		w.N = n
@@ -214,6 +217,34 @@ func (c *Copier) batch(w *gang.Worker) {
 		n = w.N
 	}
 	w.N = n
+}
+
+// markInPlace marks and scans an object that does not move. n is the height of
+// the stack, which has its headroom; the result is the new height.
+func (c *Copier) markInPlace(w *gang.Worker, obj mem.Addr, n int) int {
+	if c.Marks.Has(obj) {
+		return n
+	}
+	m := c.env.Memory
+	h := object.Load(m, obj)
+	if w.Solo {
+		c.Marks.Set(obj)
+	} else if !c.Marks.Claim(obj) {
+		return n
+	}
+	slots := h.Slots(obj)
+	if h&(object.Special|object.Awaited) != 0 || slots.Size() > gang.Headroom*mem.Word {
+		w.N = n
+		c.scanObject(w, obj, obj, h)
+		return w.N
+	}
+	for slot := slots.Start; slot < slots.End; slot += mem.Word {
+		if m.Load(slot) != 0 {
+			w.Stack[uint(n)%gang.StackSize] = uint64(slot)
+			n++
+		}
+	}
+	return n
 }
 
 func (c *Copier) unusual(w *gang.Worker, slot mem.Addr) {
