@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/internal/analysis"
+	"github.com/gcfarm/gcfarm/internal/trial"
 )
 
 type hardwarePage struct {
@@ -17,7 +19,7 @@ type hardwarePage struct {
 	Metric       analysis.Metric
 	Menus        []menu
 	Carried      []hidden
-	Classes      []analysis.Class
+	Classes      []hardwareClass
 	Prices       priceForm
 	Headings     []string
 	Rows         []hardwareRow
@@ -25,6 +27,13 @@ type hardwarePage struct {
 	Reversals    []reversal
 	MoreReversal int
 	Problem      string
+}
+
+// hardwareClass is a class with the machines that stood for it.
+type hardwareClass struct {
+	Name     string
+	Machines []trial.Machine
+	Workers  []string
 }
 
 type hardwareRow struct {
@@ -60,10 +69,13 @@ func (s *server) hardwarePage(c *gin.Context) error {
 	}
 	cells := analysis.Filter(loaded.cells, page.Filters.selectors)
 	table := analysis.AcrossHardware(cells, page.Metric, a.query.Get("class"), prices)
-	page.Classes = table.Classes
 	var classes []menuItem
-	for i, class := range table.Classes {
-		classes = append(classes, menuItem{class.Name, class.Name, i == 0})
+	for i, name := range table.Classes {
+		class, err := s.describeClass(name, cells)
+		if err != nil {
+			return err
+		}
+		page.Classes, classes = append(page.Classes, class), append(classes, menuItem{name, name, i == 0})
 	}
 	page.Menus = []menu{metricMenu("metric", loaded.samples, metric), {Name: "class", Label: "Baseline class", Groups: []menuGroup{{"Classes", classes}}}}
 	page.Carried = a.carried(append(page.Prices.names(), "metric", "class")...)
@@ -89,6 +101,30 @@ func (s *server) hardwarePage(c *gin.Context) error {
 		page.Reversals = append(page.Reversals, view)
 	}
 	return render(s, c, http.StatusOK, "hardware", page)
+}
+
+// describeClass reads the machine from one ok trial of each worker.
+func (s *server) describeClass(name string, cells []*analysis.Cell) (hardwareClass, error) {
+	trialOf := map[string]string{}
+	for _, c := range analysis.Filter(cells, []analysis.Selector{{Axis: analysis.Hardware, Value: name}}) {
+		for _, r := range c.Trials {
+			if r.Status == trial.OK {
+				trialOf[r.Worker] = r.ID
+			}
+		}
+	}
+	records, err := s.farm.SummariesOf(slices.Sorted(maps.Values(trialOf)))
+	class := hardwareClass{Name: name}
+	for _, r := range records {
+		if r.Machine != nil && !slices.Contains(class.Machines, *r.Machine) {
+			class.Machines = append(class.Machines, *r.Machine)
+		}
+		if r.Worker != "" {
+			class.Workers = append(class.Workers, r.Worker)
+		}
+	}
+	slices.Sort(class.Workers)
+	return class, err
 }
 
 func hardwareEntries(sweep string, m analysis.Metric, row analysis.HardwareRow) []hardwareEntry {

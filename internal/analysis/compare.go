@@ -51,8 +51,8 @@ type Figure struct {
 }
 
 // Compare compares each cell with the one that differs from it only in having
-// the baseline's value. Of several variants of a baseline collector, the first
-// is the baseline.
+// the baseline's value. Where a baseline collector or workload has several
+// variants, see bySettings.
 func Compare(cells []*Cell, options CompareOptions) *Table {
 	if options.Baseline == (Selector{}) {
 		options.Baseline = DefaultBaseline(cells)
@@ -60,7 +60,10 @@ func Compare(cells []*Cell, options CompareOptions) *Table {
 	t := newTable(options)
 	groups := [][]*Cell{cells}
 	if t.Baseline != (Selector{}) {
-		groups = Partition(cells, t.Baseline.Axis)
+		groups = nil
+		for _, group := range Partition(cells, t.Baseline.Axis) {
+			groups = append(groups, t.bySettings(group)...)
+		}
 	}
 	for _, group := range groups {
 		base := t.baselineOf(group)
@@ -131,6 +134,19 @@ func newTable(options CompareOptions) *Table {
 		}
 	}
 	return t
+}
+
+// bySettings splits a group in which the baseline and its rivals come in the
+// same variants, such as two collectors on two JDKs, so that like is compared
+// with like. Any other group stays whole, and its first variant is the baseline.
+func (t *Table) bySettings(group []*Cell) [][]*Cell {
+	variants := groupBy(group, func(c *Cell) string { return strings.TrimPrefix(c.Label(t.Baseline.Axis), c.Value(t.Baseline.Axis)) })
+	for _, variant := range variants {
+		if len(variant) < 2 || t.baselineOf(variant) == nil {
+			return [][]*Cell{group}
+		}
+	}
+	return variants
 }
 
 func (t *Table) baselineOf(group []*Cell) *Cell {

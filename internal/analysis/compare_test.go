@@ -253,6 +253,20 @@ func TestBaselines(t *testing.T) {
 	}
 }
 
+func TestLikeVariantsAreComparedWithLike(t *testing.T) {
+	var records []trial.Record
+	for _, goal := range []string{"5", "50"} {
+		records = slices.Concat(records, tt.Cell("a", tt.From(1), tt.Option("goal", goal)), tt.Cell("b", tt.From(1), tt.Option("goal", goal)))
+	}
+	options := CompareOptions{Baseline: Selector{Collector, "a"}}
+	if table := Compare(Group(records), options); rowOf(t, table, "b goal=50").Base.Label(Collector) != "a goal=50" || table.Comparisons != 2 {
+		t.Errorf("with the same variants: %d comparisons", table.Comparisons)
+	}
+	if table := Compare(group(records, tt.Cell("c", tt.From(1))), options); rowOf(t, table, "b goal=50").Base.Label(Collector) != "a goal=5" || table.Comparisons != 4 {
+		t.Errorf("with other variants: %d comparisons", table.Comparisons)
+	}
+}
+
 func TestPercentilesComeFromMergedHistograms(t *testing.T) {
 	records := tt.Cell("g1", []float64{1, 1})
 	records[0].Pauses = trial.NewDistribution(slices.Repeat([]int64{1000}, 995))

@@ -3,24 +3,15 @@ package analysis
 import (
 	"cmp"
 	"slices"
-
-	"github.com/gcfarm/gcfarm/internal/trial"
 )
 
 // HardwareTable puts the same configurations side by side by hardware class.
 type HardwareTable struct {
 	Metric Metric `json:"metric"`
 	// Classes begins with the class that the others are compared with.
-	Classes   []Class       `json:"classes"`
+	Classes   []string      `json:"classes"`
 	Rows      []HardwareRow `json:"rows"`
 	Reversals []Reversal    `json:"reversals,omitempty"`
-}
-
-// Class is a hardware class and the machines that stood for it.
-type Class struct {
-	Name     string          `json:"name"`
-	Machines []trial.Machine `json:"machines,omitempty"`
-	Workers  []string        `json:"workers,omitempty"`
 }
 
 // HardwareRow is one configuration, with an entry for each class.
@@ -58,10 +49,7 @@ func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *Hardwa
 	if i := slices.Index(names, base); i > 0 {
 		names = slices.Insert(slices.Delete(names, i, i+1), 0, base)
 	}
-	t := &HardwareTable{Metric: m}
-	for _, name := range names {
-		t.Classes = append(t.Classes, describe(name, Filter(cells, []Selector{{Hardware, name}})))
-	}
+	t := &HardwareTable{Metric: m, Classes: names}
 	var changes []*Change
 	for _, group := range Partition(cells, Hardware) {
 		row := HardwareRow{group[0].Without(Hardware), make([]HardwareEntry, len(names))}
@@ -82,22 +70,6 @@ func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *Hardwa
 }
 
 func (e HardwareEntry) usable() bool { return e.Estimate.N > 0 && e.Cell.Completed() }
-
-func describe(name string, cells []*Cell) Class {
-	class := Class{Name: name}
-	for _, c := range cells {
-		for _, r := range c.Trials {
-			if r.Machine != nil && !slices.Contains(class.Machines, *r.Machine) {
-				class.Machines = append(class.Machines, *r.Machine)
-			}
-			if r.Worker != "" && !slices.Contains(class.Workers, r.Worker) {
-				class.Workers = append(class.Workers, r.Worker)
-			}
-		}
-	}
-	slices.Sort(class.Workers)
-	return class
-}
 
 // reversals compares the first class's order of collectors with each other's.
 // Every pair counts in the correction, not only those that happened to flip.
@@ -128,7 +100,7 @@ func (t *HardwareTable) reversals() []Reversal {
 						pair = [2]Config{b.Config, a.Config}
 					}
 					found = append(found, Reversal{
-						Where: a.Config.Without(Collector), Classes: [2]string{t.Classes[0].Name, t.Classes[class].Name},
+						Where: a.Config.Without(Collector), Classes: [2]string{t.Classes[0], t.Classes[class]},
 						Collectors: pair, changes: [2]*Change{here, there},
 					})
 				}

@@ -181,7 +181,8 @@ func Measured(cells []*Cell) (metrics, counters []Metric) {
 
 // InBrief reports whether the metric can be read from a trial.Record.Brief.
 func (m Metric) InBrief() bool {
-	return !strings.HasPrefix(m.Name, counterPrefix) && !strings.HasPrefix(m.Name, "mmu_") && m.Name != "metadata"
+	return !strings.HasPrefix(m.Name, counterPrefix) && !strings.HasPrefix(m.Name, "mmu_") &&
+		!slices.Contains([]string{"metadata", "safepoint_p99", "stopped_p99", "resume_p99"}, m.Name)
 }
 
 // In reports whether any of the cells has the metric.

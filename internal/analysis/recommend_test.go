@@ -126,8 +126,8 @@ func TestRankingChangesBetweenClasses(t *testing.T) {
 	for _, r := range table.Reversals {
 		got = append(got, r.Collectors[0].Collector+">"+r.Collectors[1].Collector+map[bool]string{false: "?"}[r.Significant])
 	}
-	if want := []string{"g1>sgen", "g1>zgc", "zgc>sgen?"}; !slices.Equal(got, want) || table.Classes[0].Name != "small" {
-		t.Errorf("reversals from %s: got %v, want %v", table.Classes[0].Name, got, want)
+	if want := []string{"g1>sgen", "g1>zgc", "zgc>sgen?"}; !slices.Equal(got, want) || table.Classes[0] != "small" {
+		t.Errorf("reversals from %s: got %v, want %v", table.Classes[0], got, want)
 	}
 	if e := table.Rows[0].Entries; e[1].Change.Verdict != Better || e[1].Cost.Median != 2 || e[0].Cost.N != 0 {
 		t.Errorf("entries: %+v", e)

@@ -1,11 +1,12 @@
 package trial
 
-// Brief returns the record with only its single figures: without histograms,
-// MMU, phases, counters, timeline and retainers. It is about a tenth of the
-// size, and all that most tables and charts of a sweep need.
+// Brief returns the record with only its main figures: without histograms, MMU,
+// the parts of a pause, phases, counters, timeline, retainers, machine and flags.
+// It is under a tenth of the size, and all that most views of a sweep need.
 func (r Record) Brief() Record {
 	r = r.WithoutHistograms()
 	r.MMU, r.PhaseNS, r.Counters, r.Timeline, r.Retainers = nil, nil, nil, nil, nil
+	r.TimeToSafepoint, r.PausesAtSafepoint, r.ResumeDelay, r.Machine, r.Runtime.Flags = nil, nil, nil, nil, nil
 	return r
 }
 

@@ -86,6 +86,7 @@ func Detailed(r *trial.Record) {
 		requests = append(requests, (i+1)*wall/100_000)
 	}
 	r.Pauses, r.MMU = trial.SpanDistribution(r.Timeline.Pauses), trial.MMU(r.Timeline.Pauses, wall)
+	r.TimeToSafepoint, r.PausesAtSafepoint, r.ResumeDelay = r.Pauses, r.Pauses, r.Pauses
 	r.Stalls = trial.NewDistribution([]int64{wall / 50})
 	r.Latency, r.MeteredLatency = trial.NewDistribution(requests), trial.NewDistribution(requests)
 	r.PhaseNS = map[string]int64{"mark": wall / 20, "sweep": wall / 40}
