@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/internal/trial"
 )
@@ -25,9 +26,13 @@ type jvmAdapter struct {
 	opening []string
 }
 
+// jvmHeapAlignment is the unit in which HotSpot sizes a heap, unless its regions are larger.
+const jvmHeapAlignment = 2 * mib
+
 func (j *jvmAdapter) configure(p *plan) (flags, env []string, err error) {
 	j.logFile = filepath.Join(p.scratch, "gc.log")
-	heap := strconv.FormatInt(p.spec.HeapBytes, 10)
+	// HotSpot would round the heap up, and so have more than the record says.
+	heap := strconv.FormatInt(cmp.Or(p.spec.HeapBytes&^(jvmHeapAlignment-1), p.spec.HeapBytes), 10)
 	flags = []string{
 		"-XX:+UnlockExperimentalVMOptions", jvmCollectorFlag(p.spec.Collector), "-Xms" + heap, "-Xmx" + heap,
 		"-XX:ActiveProcessorCount=" + strconv.Itoa(p.spec.CPUs), "-XX:+ExitOnOutOfMemoryError",
@@ -134,6 +139,9 @@ func (j *jvmAdapter) measure(window gclog.Window, record *trial.Record) error {
 		return fmt.Errorf("the JVM was asked for %s, but its log shows %q", record.Collector, facts.Collector)
 	}
 	summary.Fill(record, facts)
+	if facts.HeapBytes > record.HeapBytes {
+		warn(record, "heap-rounded-up", "the JVM rounded the heap up to whole regions or pages, and had "+gcengine.FormatSize(facts.HeapBytes))
+	}
 	if j.multiMapped {
 		warn(record, "inflated-rss", "ZGC without generations maps its heap three times, and the peak RSS counts each mapping; "+
 			"the memory that it really uses is about the heap plus the JVM's own")

@@ -72,7 +72,7 @@ func TestNothingOverridesHeapOrCollector(t *testing.T) {
 				t.Fatal(err)
 			}
 			// On one CPU a JVM would choose Serial by itself, and the record checks the log.
-			spec := specOf("jvm/g1", name, 64*mib)
+			spec := specOf("jvm/g1", name, 65*mib)
 			spec.CPUs = 1
 			expect(t, host.Run(t.Context(), spec, nil), trial.OK, "")
 			if text := out.text.String(); !strings.Contains(text, "heap=67108864 ") || strings.Contains(text, "-Xmx1g") || strings.Contains(text, "sesame") {
