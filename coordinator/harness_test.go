@@ -1,6 +1,7 @@
 package coordinator_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -45,7 +46,12 @@ type rig struct {
 func newRig(t *testing.T, config farm.Config) *rig {
 	t.Helper()
 	t.Parallel()
-	config.Data = t.TempDir()
+	return startRig(t, config)
+}
+
+func startRig(t *testing.T, config farm.Config) *rig {
+	t.Helper()
+	config.Data = cmp.Or(config.Data, t.TempDir())
 	config.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
 	r := &rig{t: t, config: config}
 	r.start()
