@@ -44,8 +44,8 @@ type Event struct {
 	// Bytes is a round's heap limit, the heap in use around a collection, or an
 	// object's size.
 	Bytes int64
-	// Address is that of an object, a cleared reference or a remembered slot.
-	// Target is where the object went, or what the others pointed to.
+	// Address is that of an object, a cleared reference or a remembered card.
+	// Target is where the object went, the referent, or the region pointed into.
 	Address, Target uint64
 }
 

@@ -42,8 +42,6 @@ func (f *follower) concerns(e gcengine.Event) bool {
 		return e.Address == f.address
 	case "cleared":
 		return e.Address == f.address || e.Target == f.address
-	case "remember":
-		return e.Target == f.address || covers(f.address, f.bytes, e.Address)
 	}
 	return false
 }

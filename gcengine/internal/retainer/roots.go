@@ -16,6 +16,13 @@ type Holder interface {
 	HeldObjects(visit func(obj mem.Addr))
 }
 
+// Hoarder is an Allocator whose newest objects the collector's Walk finds only
+// after Retire.
+type Hoarder interface {
+	// WalkUnretired visits those objects, in a pause, and changes nothing.
+	WalkUnretired(visit func(obj mem.Addr))
+}
+
 // root is an address, and the label that it gives to its object.
 type root struct {
 	addr  mem.Addr
@@ -94,13 +101,11 @@ func (w *walker) walkHeap(visit func(obj mem.Addr)) {
 			overwritten[unused.Start] = h.Memory.Load(unused.Start)
 			object.Fill(h.Memory, unused)
 		}
-	}
-	h.Collector.Walk(func(obj mem.Addr) {
-		// A free cell that a thread holds has no header.
-		if h.Types.Valid(object.Load(h.Memory, obj)) {
-			visit(obj)
+		if hoarder, ok := t.Allocator.(Hoarder); ok {
+			hoarder.WalkUnretired(visit)
 		}
-	})
+	}
+	h.Collector.Walk(visit)
 	for addr, word := range overwritten {
 		h.Memory.Store(addr, word)
 	}
