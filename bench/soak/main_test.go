@@ -3,7 +3,10 @@ package main
 import "testing"
 
 func TestShortSoak(t *testing.T) {
-	const cycles = 600
+	cycles := int64(600)
+	if testing.Short() {
+		cycles = 3
+	}
 	tallies, err := soak(t.Output(), settings{cycles: cycles, threads: 4, seed: 1})
 	if err != nil {
 		t.Fatal(err)

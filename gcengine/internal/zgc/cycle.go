@@ -36,16 +36,21 @@ func (c *collector) enter(p phase) {
 	c.driver.announce()
 }
 
-// demand is what a cycle is asked to achieve.
+// demand is what a cycle is asked to do beyond a routine one.
 type demand uint8
 
+const routine demand = 0
+
 const (
-	routine demand = iota
-	// exhaustive clears soft references and relocates all pages with garbage.
-	exhaustive
-	// sliding also moves all small and medium pages down, for a long free run.
+	// compacting relocates all pages with garbage, whatever the options say.
+	compacting demand = 1 << iota
+	// sliding moves all small and medium pages down, for a long free run.
 	sliding
+	// clearingSoft overrides the soft policy.
+	clearingSoft
 )
+
+func (d demand) has(part demand) bool { return d&part != 0 }
 
 // runCycle runs one cycle on the daemon t. Each breakpoint is named after the
 // step that has just ended.
@@ -69,7 +74,7 @@ func (c *collector) runCycle(t *vm.Thread, d demand) {
 
 	n := h.BeginCollection()
 	pause("mark-start", c.markStart)
-	k.mark(d >= exhaustive)
+	k.mark(d.has(clearingSoft))
 	report("mark")
 	pause("mark-end", c.markEnd)
 	k.processReferences()

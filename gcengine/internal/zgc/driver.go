@@ -157,7 +157,7 @@ func (d *driver) request(cause director.Cause, demand demand) int64 {
 }
 
 func (d *driver) schedule(cause director.Cause, demand demand) {
-	d.cause, d.demand = cause, max(d.demand, demand)
+	d.cause, d.demand = cause, d.demand|demand
 	select {
 	case d.wake <- struct{}{}:
 	default:

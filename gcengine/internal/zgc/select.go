@@ -16,8 +16,8 @@ const (
 	// tableShare bounds the forwarding tables of a routine cycle to this part
 	// of the heap. Pages beyond that wait for the next.
 	tableShare = 8
-	// exhaustiveLimit is the fragmentation limit when memory has run out.
-	exhaustiveLimit = 1.0 / 64
+	// compactingLimit is the fragmentation limit when memory has run out.
+	compactingLimit = 1.0 / 64
 )
 
 // forwarding is a page of the relocation set. It outlives the page, until the
@@ -93,8 +93,8 @@ func (s *relocationSet) choose(old []*page.Page, d demand) {
 	s.arena.Reset()
 
 	limit, budget := s.limit, int(c.space.Size()/tableShare/mem.Word)
-	if d >= exhaustive {
-		limit = min(limit, exhaustiveLimit)
+	if d.has(compacting) {
+		limit = min(limit, compactingLimit)
 	}
 	s.candidates.Clear()
 	for _, p := range old {
@@ -104,13 +104,13 @@ func (s *relocationSet) choose(old []*page.Page, d demand) {
 			continue
 		}
 		c.poisonDead(p)
-		if p.Class != page.Large && (d == sliding || garbage(p) > limit) {
+		if p.Class != page.Large && (d.has(sliding) || garbage(p) > limit) {
 			s.candidates.Push(p)
 		}
 	}
 	c.driver.announce()
 
-	if d != sliding {
+	if !d.has(sliding) {
 		slices.SortFunc(s.candidates.Items, func(a, b *page.Page) int { return cmp.Compare(garbage(b), garbage(a)) })
 	}
 	for _, p := range s.candidates.Items {
@@ -152,14 +152,14 @@ func (s *relocationSet) relocate(d demand) {
 			if i >= s.members.Len() {
 				return
 			}
-			s.copiers[w.ID].evacuate(&s.members.Items[i], d == sliding)
+			s.copiers[w.ID].evacuate(&s.members.Items[i], d.has(sliding))
 			driver.announce()
 		}
 	}
 	for s.next.Store(0); int(s.next.Load()) < s.members.Len(); driver.thread.Poll() {
 		pool := driver.pool()
 		parts := min(pool.Size(), s.members.Len())
-		if d == sliding {
+		if d.has(sliding) {
 			parts = 1 // the pages must go in order
 		}
 		c.marker.gang.Run(pool, gang.Job{Name: "relocate", Parts: parts, Eager: true, Do: work})

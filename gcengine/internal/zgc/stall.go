@@ -10,7 +10,7 @@ import (
 func (c *collector) Await(t *vm.Thread, effort vm.Effort) {
 	demand := routine
 	if effort == vm.Last {
-		demand = exhaustive
+		demand = compacting | clearingSoft
 	}
 	cycle := c.driver.request(requested, demand)
 	if effort != vm.Quick {
@@ -19,8 +19,8 @@ func (c *collector) Await(t *vm.Thread, effort vm.Effort) {
 	}
 }
 
-// Stall implements vm.Cycler. It waits for the cycle that is running, then for a
-// routine one of its own, and at last for one that frees all that it can.
+// Stall implements vm.Cycler. It waits for the cycle that is running, then for
+// one that compacts all it can, and only then gives up the soft references.
 func (c *collector) Stall(t *vm.Thread) bool {
 	d, h := c.driver, c.heap
 	defer h.Events.Span(event.Stall, t.ID, "allocation", h.Events.Now())
@@ -28,37 +28,34 @@ func (c *collector) Stall(t *vm.Thread) bool {
 	if d.awaitCycle(t, d.current(), t.Retry) {
 		return true
 	}
-	before := h.Allocated()
-	if d.awaitCycle(t, d.request(stalled, routine), t.Retry) {
-		return true
-	}
 	m, _ := t.Allocator.(*mutator)
-	return d.lastResort(m, h.Allocated() != before)
+	demand := compacting
+	if c.space.ClassOf(m.refused) != page.Small {
+		demand |= sliding
+	}
+	before := c.space.Granted()
+	return d.awaitCycle(t, d.request(stalled, demand), t.Retry) || d.lastResort(m, demand, c.space.Granted() != before)
 }
 
 // lastResort runs cycles during which no other mutator is given memory, so that
 // if m still finds none, the live objects really do not fit. If others may have
 // taken what the last cycle freed, soft references get one more chance.
-func (d *driver) lastResort(m *mutator, overtaken bool) bool {
+func (d *driver) lastResort(m *mutator, demand demand, overtaken bool) bool {
 	t := m.t
 	for seen := d.news(); !d.favoured.CompareAndSwap(nil, m); seen = d.news() {
 		d.awaitNews(t, seen)
 		if t.Retry() {
 			return true
 		}
+		overtaken = true
 	}
 	defer func() {
 		d.favoured.Store(nil)
 		d.announce()
 	}()
-	if t.Retry() || overtaken && d.awaitCycle(t, d.request(stalled, routine), t.Retry) {
-		return true
-	}
-	demand := exhaustive
-	if d.c.space.ClassOf(m.refused) != page.Small {
-		demand = sliding
-	}
-	return d.awaitCycle(t, d.request(stalled, demand), t.Retry)
+	return t.Retry() ||
+		overtaken && d.awaitCycle(t, d.request(stalled, demand), t.Retry) ||
+		d.awaitCycle(t, d.request(stalled, demand|clearingSoft), t.Retry)
 }
 
 // admits reports whether m may be given memory.

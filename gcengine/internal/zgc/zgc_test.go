@@ -21,7 +21,9 @@ func TestModel(t *testing.T) {
 		"late-small-heap": {Options: "spike-tolerance=0", Threads: 4, HeapSize: 2 << 20},
 	} {
 		t.Run(name, func(t *testing.T) {
-			config.Collector = "zgc"
+			if config.Collector = "zgc"; testing.Short() {
+				config.Steps = 400
+			}
 			modeltest.Run(t, config)
 		})
 	}
@@ -103,6 +105,9 @@ func TestStallIsReportedAndEnds(t *testing.T) {
 
 func TestNearlyAllOfTheHeapCanBeLive(t *testing.T) {
 	for _, size := range []int64{256 << 10, 1 << 20, 3<<20 + 1<<10} {
+		if size > 1<<20 && testing.Short() {
+			continue
+		}
 		h := heaptest.Open(t, gcengine.Config{Collector: "zgc", HeapSize: size})
 		var live int64
 		err := h.Run(func(m *gcengine.Mutator) error {
@@ -130,6 +135,20 @@ func TestScatteredPagesMakeWayForALargeObject(t *testing.T) {
 		m.NewArray(f.bytes, heaptest.HeapSize*6/10)
 		for range lists {
 			f.checkList(m, m.Pop(), nodes)
+		}
+	})
+}
+
+func TestStallCompactsBeforeItClearsSoftReferences(t *testing.T) {
+	run(t, "fragmentation-limit=100%", func(f *fixture, m *gcengine.Mutator) {
+		soft := m.NewHandle(m.NewReference(gcengine.Soft, f.newList(m, 3), gcengine.Nil, gcengine.Nil))
+		for range 2 * heaptest.HeapSize / 4000 {
+			m.NewArray(f.bytes, 4000)
+			m.Push(f.newNode(m, 1)) // so that no page is ever empty
+		}
+		f.checkList(m, m.Referent(m.Get(soft)), 3)
+		if f.counter("cause.stall") == 0 {
+			t.Error("the heap never ran full")
 		}
 	})
 }

@@ -29,9 +29,9 @@ type granule uint32
 // Space is the pages of a heap. It is safe for concurrent use.
 type Space struct {
 	Geometry
-	heap       *vm.Heap
-	first, end granule
-	used       atomic.Int64
+	heap          *vm.Heap
+	first, end    granule
+	used, granted atomic.Int64
 
 	mu sync.Mutex
 	// heads gives the first granule of the page that covers each, or 0 if it
@@ -67,6 +67,9 @@ func (s *Space) Size() mem.Size { return mem.Size(s.end-s.first) << s.Shift }
 
 // Used returns the bytes that they do.
 func (s *Space) Used() mem.Size { return mem.Size(s.used.Load()) }
+
+// Granted returns how often memory has been given out for allocation.
+func (s *Space) Granted() int64 { return s.granted.Load() }
 
 // At returns the page at a heap address, or nil. It takes no lock: call it in a
 // pause, or for an object that cannot be freed meanwhile.
@@ -115,6 +118,9 @@ func (s *Space) Carve(use Use, class Class, least, want mem.Size, ceiling mem.Ad
 	}
 	r := mem.Range{Start: p.Top, End: min(p.Top.Plus(max(least, want)), p.End)}
 	p.Top = r.End
+	if use == Allocation {
+		s.granted.Add(1)
+	}
 	s.heap.Starts.Note(r.Start)
 	return r
 }
@@ -171,6 +177,7 @@ func (s *Space) TakeLarge(size mem.Size) *Page {
 		} else if end-g == need {
 			p := s.create(Large, g, end)
 			p.Born = unborn
+			s.granted.Add(1)
 			return p
 		}
 	}
