@@ -7,12 +7,13 @@
 //  3. One pass over the blocks gives each a destination. The objects of a block
 //     move together, so a new address is the block's destination plus a count of
 //     bits, and no header is overwritten. A block with a pinned object stays.
-//  4. Threads take chunks in address order, update their slots, and move them as
-//     soon as the chunks that lie in the way have moved.
+//  4. Threads take chunks in address order, update their slots, and move them if
+//     the chunks that lie in the way have moved. The others move later, in order.
 package compact
 
 import (
 	"math/bits"
+	"sync"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/pin"
@@ -41,6 +42,10 @@ type Compactor struct {
 	gaps   mem.Vector[mem.Range]
 	slots  mem.Vector[mem.Range]
 	tables []mem.Range
+
+	// All chunks below frontier have moved.
+	frontierMu sync.Mutex
+	frontier   int
 }
 
 // New returns a compactor that marks in the given bitmap.

@@ -28,8 +28,16 @@ type chunk struct {
 	span, from, to mem.Range
 	// blocker is the first chunk that may lie where this one goes.
 	blocker int
-	moved   uint32 // accessed atomically
+	state   uint32 // accessed atomically
 }
+
+// The states of a chunk.
+const (
+	waiting uint32 = iota
+	// deferred has its slots updated, and belongs to whoever holds the frontier.
+	deferred
+	moved
+)
 
 // forward returns the new address of a live object. A block that was not planned
 // lies in no space, and so stays.

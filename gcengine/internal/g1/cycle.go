@@ -38,6 +38,8 @@ type cycle struct {
 	rootRegions []mem.Range
 	nextRoot    atomic.Int64
 
+	// scrubbed counts the steps of scrubbing.
+	scrubbed   int
 	deadCards  cardSet
 	candidates []policy.Candidate
 }
@@ -54,7 +56,7 @@ func newCycle(c *collector) *cycle {
 // due reports, after an evacuation, whether a cycle should start.
 func (y *cycle) due() bool {
 	tenured := mem.Size(y.regions.count[old]+y.regions.count[humongous]) * y.regions.size
-	return y.phase == idle && !y.policy.Mixed() && tenured > y.policy.MarkingThreshold()
+	return y.phase == idle && y.policy.MarkingDue(tenured)
 }
 
 // start takes the snapshot, at the end of an evacuation.
@@ -150,8 +152,8 @@ func (y *cycle) run(t *vm.Thread) {
 	}
 }
 
-// runOnce takes a cycle from its snapshot to its end. At each safepoint a full
-// collection may abandon it.
+// runOnce takes a cycle from its snapshot to its end. At each safepoint
+// another thread's pause may finish or abandon it.
 func (y *cycle) runOnce(t *vm.Thread) {
 	h, number := y.heap, y.number
 	current := func() bool { return y.number == number && y.phase != idle }
@@ -180,8 +182,13 @@ func (y *cycle) runOnce(t *vm.Thread) {
 	pool, yield := h.ConcurrentPool, t.StopRequested
 	mark := func() bool { return y.trace(pool, yield, y.rootRegionsJob(pool, yield)) && !y.hasRootRegions() }
 	preclean := func() bool { return mark() && y.marker.Refs.Preclean(y.marker.Gang.Workers[0], yield) && mark() }
+	remark := func() {
+		n := h.BeginCollection()
+		y.remark()
+		h.EndCollection(n, "mark")
+	}
 
-	if concurrently("mark", mark) && concurrently("preclean", preclean) && stopped("remark", y.remark) && concurrently("scrub", y.scrubber()) {
+	if concurrently("mark", mark) && concurrently("preclean", preclean) && stopped("remark", remark) && concurrently("scrub", y.scrubStep) {
 		stopped("cleanup", y.cleanup)
 	}
 	t.Break("g1.cycle-end")
@@ -190,7 +197,7 @@ func (y *cycle) runOnce(t *vm.Thread) {
 // remark ends marking, and frees the regions in which it found nothing.
 func (y *cycle) remark() {
 	h := y.heap
-	n, start := h.BeginCollection(), h.Events.Now()
+	start := h.Events.Now()
 	for _, t := range h.Mutators() {
 		if m, ok := t.Allocator.(*mutator); ok {
 			m.flush()
@@ -203,7 +210,7 @@ func (y *cycle) remark() {
 	h.Events.Phase("remark", start)
 	y.marker.Refs.Process()
 
-	y.phase = scrubbing
+	y.phase, y.scrubbed, y.candidates = scrubbing, 0, y.candidates[:0]
 	y.marker.Area.Set(h.Objects, 0)
 	for i := range y.regions.all {
 		if r := &y.regions.all[i]; r.snapshot {
@@ -214,7 +221,6 @@ func (y *cycle) remark() {
 	y.cards.filter(func(card remset.Card) bool { return y.regions.of(card.Start()).tenured() })
 	y.cards.wakeRefiner()
 	y.replan()
-	h.EndCollection(n, "mark")
 }
 
 // assess frees a region of the snapshot if nothing in it is marked.
@@ -246,6 +252,21 @@ func (y *cycle) cleanup() {
 	y.policy.SetCandidates(y.candidates)
 	y.counters.cycles.Add(1)
 	y.replan()
+}
+
+// finish does the rest of the cycle in the caller's pause. When the mutators have
+// outrun it, that costs less than the failed evacuation and the compaction that
+// would come next.
+func (y *cycle) finish() {
+	defer y.heap.Events.Phase("finish-cycle", y.heap.Events.Now())
+	if y.phase == marking {
+		y.remark()
+	}
+	for !y.allScrubbed() {
+		y.scrubStep()
+	}
+	y.cleanup()
+	y.counters.hurried.Add(1)
 }
 
 // abandon gives up the cycle and its candidates, in a pause, and leaves the marks

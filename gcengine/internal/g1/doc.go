@@ -16,7 +16,8 @@
 //     with nothing live. Dead objects and dead cards are then scrubbed
 //     concurrently, and a cleanup pause ranks the regions by what they would gain.
 //  6. Mixed pauses are young pauses that also evacuate the best of those.
-//  7. If all that leaves no room, a full pause compacts the whole heap.
+//  7. If the heap fills during a cycle, a young pause finishes it. If all that
+//     leaves no room, a full pause compacts the whole heap.
 //
 // These hold whenever a pause begins or ends:
 //

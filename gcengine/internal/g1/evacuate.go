@@ -117,8 +117,12 @@ func (e *evacuation) run(humongous int) (name string, enough bool) {
 		e.counters.young.Add(1)
 		name = "young"
 	}
-	if enough && e.cycle.due() {
+	switch {
+	case !enough:
+	case e.cycle.due():
 		e.cycle.start()
+	case e.cycle.phase != idle && e.policy.Starved(e.regions.count[free]):
+		e.cycle.finish()
 	}
 	return name, enough
 }

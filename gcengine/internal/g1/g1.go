@@ -44,10 +44,10 @@ type collector struct {
 }
 
 type counters struct {
-	young, mixed, full, cycles, abandoned, failures, pinnedRegions *atomic.Int64
-	promoted, humongous, reclaimedEarly                            *atomic.Int64
-	scanned, refined, refinedByMutators                            *atomic.Int64
-	sparseCards, fineCards, coarseCards, largestSet                *atomic.Int64
+	young, mixed, full, cycles, abandoned, hurried, failures, pinnedRegions *atomic.Int64
+	promoted, humongous, reclaimedEarly                                     *atomic.Int64
+	scanned, refined, refinedByMutators                                     *atomic.Int64
+	sparseCards, fineCards, coarseCards, largestSet                         *atomic.Int64
 }
 
 func newCollector(h *vm.Heap) (vm.Collector, error) {
@@ -71,7 +71,7 @@ func newCollector(h *vm.Heap) (vm.Collector, error) {
 		policy:  policy.New(policyConfig(regions, h.Options)),
 		counters: counters{
 			young: count("young"), mixed: count("mixed"), full: count("full"),
-			cycles: count("mark_cycles"), abandoned: count("abandoned_cycles"),
+			cycles: count("mark_cycles"), abandoned: count("abandoned_cycles"), hurried: count("hurried_cycles"),
 			failures: count("evacuation_failures"), pinnedRegions: count("pinned_regions"),
 			promoted: count("promoted_bytes"), humongous: count("humongous.allocated"), reclaimedEarly: count("humongous.reclaimed_early"),
 			scanned: count("cards.scanned"), refined: count("cards.refined"), refinedByMutators: count("cards.refined_by_mutators"),

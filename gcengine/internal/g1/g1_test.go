@@ -8,6 +8,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/conformance"
 	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/modeltest"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
 )
@@ -61,7 +62,12 @@ func TestConformance(t *testing.T) {
 	}
 }
 
-func runWorkload(t *testing.T, name, params string, config gcengine.Config) *gcengine.Heap {
+func open(t *testing.T, size int64, options string) *gcengine.Heap {
+	return heaptest.Open(t, gcengine.Config{Collector: "g1", HeapSize: size, Options: heaptest.Options(options), Verify: size <= heaptest.HeapSize})
+}
+
+// runWorkload runs a workload, after which the named counters must have moved.
+func runWorkload(t *testing.T, h *gcengine.Heap, name, params string, counters ...string) {
 	t.Helper()
 	w, err := workload.Find(name)
 	if err != nil {
@@ -71,33 +77,51 @@ func runWorkload(t *testing.T, name, params string, config gcengine.Config) *gce
 	if err != nil {
 		t.Fatal(err)
 	}
-	config.Collector = "g1"
-	h := heaptest.Open(t, config)
 	result, err := in.Run(h, true)
 	if want, _ := in.Checksum(); err != nil || result.Checksum != want {
 		t.Fatalf("got the checksum %d and %v, want %d", result.Checksum, err, want)
 	}
-	return h
-}
-
-func TestGraphCoarsens(t *testing.T) {
-	h := runWorkload(t, "graph", "nodes=5000 steps=50000", gcengine.Config{Options: heaptest.Options("remset-fine=4"), Verify: true})
-	for _, name := range []string{"g1.remset.coarsenings", "g1.remset.coarse_cards"} {
+	for _, name := range counters {
 		if heaptest.Counter(t, h, name) == 0 {
 			t.Errorf("%s is 0", name)
 		}
 	}
 }
 
+const smallGraph = "nodes=5000 steps=50000"
+
+func TestGraphCoarsens(t *testing.T) {
+	runWorkload(t, open(t, 8<<20, "remset-fine=4"), "graph", smallGraph, "g1.remset.coarsenings", "g1.remset.coarse_cards")
+}
+
+func TestGraphNeedsNoFullCollection(t *testing.T) {
+	if mem.Race {
+		t.Skip("the default heap is too large for the race detector")
+	}
+	h := open(t, 256<<20, "")
+	runWorkload(t, h, "graph", "", "g1.mark_cycles", "g1.mixed")
+	if full := heaptest.Counter(t, h, "g1.full"); full > 0 {
+		t.Errorf("there were %d", full)
+	}
+}
+
+func TestPausesFinishACycleThatIsOutrun(t *testing.T) {
+	for _, breakpoint := range []string{"g1.mark", "g1.scrub", "g1.cleanup"} {
+		h := open(t, 8<<20, "region-size=32KiB")
+		heaptest.NewBreakpoints(t, h).Hold(breakpoint)
+		runWorkload(t, h, "graph", smallGraph, "g1.hurried_cycles", "g1.mixed")
+		if full := heaptest.Counter(t, h, "g1.full"); full > 0 {
+			t.Errorf("held at %s: %d full collections", breakpoint, full)
+		}
+	}
+}
+
 func TestSmallestHeap(t *testing.T) {
-	runWorkload(t, "binary-trees", "depth=10", gcengine.Config{HeapSize: 256 << 10, Verify: true})
+	runWorkload(t, open(t, 256<<10, ""), "binary-trees", "depth=10", "g1.young")
 }
 
 func TestEveryEvacuationFails(t *testing.T) {
-	h := runWorkload(t, "ring", "window=300 messages=10000", gcengine.Config{HeapSize: 2 << 20, Options: heaptest.Options("fail-evacuation=100%"), Verify: true})
-	if heaptest.Counter(t, h, "g1.evacuation_failures") == 0 {
-		t.Error("none failed")
-	}
+	runWorkload(t, open(t, 2<<20, "fail-evacuation=100%"), "ring", "window=300 messages=10000", "g1.evacuation_failures")
 }
 
 func TestBadRegionSizes(t *testing.T) {

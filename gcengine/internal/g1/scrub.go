@@ -6,27 +6,25 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 )
 
-// scrubber returns a function that does one step of scrubbing, and reports
-// whether it was the last. The dead objects of all regions go first, and then the
-// cards that held only those.
-func (y *cycle) scrubber() func() (done bool) {
-	regions, step := y.regions.all, 0
-	y.candidates = y.candidates[:0]
-	gone := func(source remset.Region) bool { return !y.regions.table[source].tenured() }
-	return func() bool {
-		y.scrubbing.Lock()
-		defer y.scrubbing.Unlock()
-		if r := &regions[step%len(regions)]; step < len(regions) {
-			y.scrubObjects(r)
-		} else if r.tenured() {
-			if y.sets.Scrub(r.index, gone, y.deadCards); r.snapshot {
-				y.candidates = append(y.candidates, policy.Candidate{Region: r.index, Live: r.live, Cards: y.sets.Occupancy(r.index).Cards()})
-			}
+// scrubStep scrubs one region, and reports whether it was the last. The dead
+// objects of all regions go first, and then the cards that held only those.
+func (y *cycle) scrubStep() (done bool) {
+	y.scrubbing.Lock()
+	defer y.scrubbing.Unlock()
+	regions := y.regions.all
+	if r := &regions[y.scrubbed%len(regions)]; y.scrubbed < len(regions) {
+		y.scrubObjects(r)
+	} else if r.tenured() {
+		y.sets.Scrub(r.index, func(source remset.Region) bool { return !y.regions.table[source].tenured() }, y.deadCards)
+		if r.snapshot {
+			y.candidates = append(y.candidates, policy.Candidate{Region: r.index, Live: r.live, Cards: y.sets.Occupancy(r.index).Cards()})
 		}
-		step++
-		return step == 2*len(regions)
 	}
+	y.scrubbed++
+	return y.allScrubbed()
 }
+
+func (y *cycle) allScrubbed() bool { return y.scrubbed == 2*len(y.regions.all) }
 
 // scrubObjects replaces the dead objects of a region by fillers, since their slots
 // may point into freed regions, and notes the cards that hold nothing else.

@@ -23,11 +23,29 @@ const (
 )
 
 // RecordCycle learns how long it took from the start of marking to its cleanup.
-func (p *Policy) RecordCycle(d time.Duration) { p.cycleTime.add(float64(d)) }
+func (p *Policy) RecordCycle(d time.Duration) {
+	p.cycleTime.add(float64(d))
+	p.grownSinceCycle, p.pausesSinceCycle = 0, 0
+}
 
-// MarkingThreshold returns the size of the old regions at which marking must
+// MarkingDue reports whether a cycle should start, given the size of the old
+// regions. If they stay above the threshold without growing, they are live, and
+// are marked only now and then.
+func (p *Policy) MarkingDue(old mem.Size) bool {
+	const growth, pauses = 0.01, 16
+	settled := p.config.AdaptiveIHOP && p.cycleTime.sampled && float64(p.grownSinceCycle) < growth*p.heap() && p.pausesSinceCycle < pauses
+	return !p.Mixed() && !settled && old > p.markingThreshold()
+}
+
+// Starved reports whether so few regions are free that a cycle can no longer be
+// waited for.
+func (p *Policy) Starved(free int) bool {
+	return float64(free) <= max(reserve/2*float64(p.config.Regions), 3)
+}
+
+// markingThreshold returns the size of the old regions at which marking must
 // start, if it is to end before they crowd the young generation.
-func (p *Policy) MarkingThreshold() mem.Size {
+func (p *Policy) markingThreshold() mem.Size {
 	if !p.config.AdaptiveIHOP || !p.cycleTime.sampled {
 		return mem.Size(p.config.IHOP * p.heap())
 	}

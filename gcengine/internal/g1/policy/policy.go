@@ -63,6 +63,9 @@ type Policy struct {
 	// youngSize is that of the latest plan.
 	youngSize mem.Size
 
+	grownSinceCycle  mem.Size
+	pausesSinceCycle int
+
 	candidates []Candidate
 	perPause   int
 }
@@ -109,6 +112,8 @@ func (p *Policy) RecordPause(m Pause) {
 		p.survival.add(min(float64(m.Survived-min(m.OldLive, m.Survived))/float64(m.Young), 1))
 	}
 	p.oldGrowth.add(float64(m.OldGrowth))
+	p.grownSinceCycle += m.OldGrowth
+	p.pausesSinceCycle++
 	if m.Interval > 0 {
 		p.oldRate.add(float64(m.OldGrowth) / float64(m.Interval))
 	}

@@ -120,16 +120,31 @@ func TestMarkingStartsInTime(t *testing.T) {
 	previous := mem.Size(math.MaxInt64)
 	for _, mibPerSecond := range []mem.Size{10, 100, 400} {
 		p := newPolicy(time.Microsecond)
-		if got := p.MarkingThreshold(); got != 450*mem.MiB {
+		if got := p.markingThreshold(); got != 450*mem.MiB {
 			t.Fatalf("the first threshold is %d", got)
 		}
 		p.RecordPause(Pause{OldGrowth: mibPerSecond * mem.MiB, Interval: time.Second})
 		p.RecordCycle(time.Second)
-		young, threshold := mem.Size(p.Plan(500, 0).Eden)*mem.MiB, p.MarkingThreshold()
+		young, threshold := mem.Size(p.Plan(500, 0).Eden)*mem.MiB, p.markingThreshold()
 		if peak := threshold + mibPerSecond*mem.MiB + young; peak > 900*mem.MiB || peak < 700*mem.MiB || threshold >= previous {
 			t.Errorf("at %d MiB/s the threshold is %d MiB, and the heap fills to %d MiB", mibPerSecond, threshold/mem.MiB, peak/mem.MiB)
 		}
 		previous = threshold
+	}
+}
+
+func TestSettledOldRegionsAreRarelyMarked(t *testing.T) {
+	for growth, want := range map[mem.Size]int{0: 4, 20 * mem.MiB: 64} {
+		p, cycles := newPolicy(time.Second), 0
+		for range 64 {
+			if p.RecordPause(Pause{OldGrowth: growth}); p.MarkingDue(880 * mem.MiB) {
+				p.RecordCycle(time.Millisecond)
+				cycles++
+			}
+		}
+		if cycles != want {
+			t.Errorf("with %d bytes promoted in a pause: %d cycles in 64 pauses, want %d", growth, cycles, want)
+		}
 	}
 }
 
