@@ -70,7 +70,9 @@ func (m *Mutator) Store(obj Ref, i int, value Ref) { m.store(obj, i, value, (*Mu
 func (m *Mutator) store(obj Ref, i int, value Ref, slow func(*Mutator, Ref, int, Ref)) {
 	if uint64(obj)-m.t.PlainStart >= m.t.PlainSize {
 		slow(m, obj, i, value)
-	} else if mem.PlainSlots {
+		return
+	}
+	if mem.PlainSlots {
 		*(*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)) = uint64(value) | m.t.Good
 	} else {
 		atomic.StoreUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)), uint64(value)|m.t.Good)

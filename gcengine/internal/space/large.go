@@ -19,7 +19,6 @@ type Large struct {
 
 	mu      sync.Mutex
 	objects mem.Vector[mem.Range]
-	used    mem.Size
 }
 
 // NewLarge returns an empty space.
@@ -49,12 +48,8 @@ func (l *Large) Allocate(size mem.Size) mem.Addr {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.objects.Push(r)
-	l.used += r.Size()
 	return r.Start
 }
-
-// Used returns the bytes of the objects' pages, in a pause.
-func (l *Large) Used() mem.Size { return l.used }
 
 // ObjectAt returns the object on the page that contains a, or 0.
 func (l *Large) ObjectAt(a mem.Addr) mem.Addr {
@@ -77,7 +72,6 @@ func (l *Large) Sweep(marks mem.Bitmap) {
 		clear(l.backOf(r))
 		l.heap.Poison(r)
 		l.pages.Give(r)
-		l.used -= r.Size()
 	}
 	l.objects.Items = kept
 }
