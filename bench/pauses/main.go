@@ -6,12 +6,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"slices"
-	"text/tabwriter"
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
@@ -25,59 +25,58 @@ type run struct {
 	heap     int64
 }
 
-// row pools the pauses of its runs, until it has at least so many.
+// row pools the pauses of so many rounds of each of its runs.
 type row struct {
 	name   string
-	pauses int
+	rounds int
 	runs   []run
 }
 
-func rows(pauses int) []row {
-	splay := func(size string, heap int64) []run { return []run{{"splay", map[string]string{"size": size}, heap}} }
+func rows(rounds int) []row {
+	splay := func(size string) []run { return []run{{"splay", map[string]string{"size": size}, 512}} }
 	stack := func(depth string) []run { return []run{{"deep-stack", map[string]string{"depth": depth}, 0}} }
 	return []row{
-		{"portable workloads", pauses, []run{{workload: "binary-trees"}, {workload: "gcbench"}, {workload: "ring"}, {workload: "splay"}}},
-		{"splay, 22 MiB live", pauses / 20, splay("4000", 512)},
-		{"splay, 220 MiB live", pauses / 20, splay("40000", 512)},
-		{"deep-stack, 10,000 frames", pauses / 20, stack("10000")},
-		{"deep-stack, 100,000 frames", pauses / 20, stack("100000")},
+		{"portable workloads", rounds, []run{{workload: "binary-trees"}, {workload: "gcbench"}, {workload: "ring"}, {workload: "splay"}}},
+		{"splay, 4,000 entries", rounds/4 + 1, splay("4000")},
+		{"splay, 40,000 entries", rounds/4 + 1, splay("40000")},
+		{"deep-stack, 10,000 frames", rounds/4 + 1, stack("10000")},
+		{"deep-stack, 100,000 frames", rounds/4 + 1, stack("100000")},
 	}
 }
 
 func main() {
-	pauses := flag.Int("pauses", 1000, "pauses to pool from the portable workloads; the other rows pool a twentieth")
+	rounds := flag.Int("rounds", 8, "rounds of each portable workload; the other rows run about a quarter as many")
 	flag.Parse()
-	if err := report(*pauses); err != nil {
+	if err := report(max(*rounds, 1)); err != nil {
 		fmt.Fprintln(os.Stderr, "pauses:", err)
 		os.Exit(1)
 	}
 }
 
-func report(least int) error {
-	text := "\tpauses\tmedian\tp99\tmax\tp99 without time to safepoint\n"
-	for _, r := range rows(least) {
+func report(rounds int) error {
+	const format = "%-27s %7v %9v %9v %9v  %v\n"
+	fmt.Printf(format, "", "pauses", "median", "p99", "max", "p99 without time to safepoint")
+	for _, r := range rows(rounds) {
 		var whole, stopped []time.Duration
-		for len(whole) < max(r.pauses, 1) {
-			for _, run := range r.runs {
-				pauses, err := run.measure()
-				if err != nil {
-					return fmt.Errorf("%s: %w", run.workload, err)
-				}
-				for _, p := range pauses {
-					whole, stopped = append(whole, p.Duration), append(stopped, p.Duration-p.ToSafepoint)
-				}
+		for _, run := range r.runs {
+			pauses, err := run.measure(r.rounds)
+			if err != nil {
+				return fmt.Errorf("%s: %w", run.workload, err)
+			}
+			for _, p := range pauses {
+				whole, stopped = append(whole, p.Duration), append(stopped, p.Duration-p.ToSafepoint)
 			}
 		}
-		text += fmt.Sprintf("%s\t%d\t%v\t%v\t%v\t%v\n", r.name, len(whole),
-			percentile(whole, 50), percentile(whole, 99), percentile(whole, 100), percentile(stopped, 99))
+		if len(whole) == 0 {
+			return fmt.Errorf("%s: there was no pause", r.name)
+		}
+		fmt.Printf(format, r.name, len(whole), percentile(whole, 50), percentile(whole, 99), percentile(whole, 100), percentile(stopped, 99))
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, err := fmt.Fprint(table, text)
-	return errors.Join(err, table.Flush())
+	return nil
 }
 
-// measure returns the pauses of two rounds that follow a warm-up round.
-func (r run) measure() (pauses []gcengine.Pause, err error) {
+// measure returns the pauses of all rounds, the cold first one included.
+func (r run) measure(rounds int) (pauses []gcengine.Pause, err error) {
 	w, err := workload.Find(r.workload)
 	if err != nil {
 		return nil, err
@@ -86,22 +85,16 @@ func (r run) measure() (pauses []gcengine.Pause, err error) {
 	if err != nil {
 		return nil, err
 	}
-	config := gcengine.Config{Collector: "zgc", HeapSize: w.DefaultHeap}
-	if r.heap > 0 {
-		config.HeapSize = r.heap << 20
-	}
-	h, err := gcengine.New(config)
+	h, err := gcengine.New(gcengine.Config{Collector: "zgc", HeapSize: cmp.Or(r.heap<<20, w.DefaultHeap)})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, h.Close()) }()
-	for round := range 3 {
+	for range rounds {
 		if _, err := in.Run(h, false); err != nil {
 			return nil, err
 		}
-		if round > 0 {
-			pauses = append(pauses, h.Stats().Pauses...)
-		}
+		pauses = append(pauses, h.Stats().Pauses...)
 		if err := h.Reset(); err != nil {
 			return nil, err
 		}
