@@ -10,9 +10,8 @@ import (
 // A fleet is the live workers at one moment.
 type fleet struct {
 	groups []*group
-	// settled says that workers have had time to come back after a restart.
-	settled bool
 	// mostCPUs is the largest trial that any worker of a class has offered to run.
+	// A class is in it once its workers have had time to join.
 	mostCPUs map[string]int
 
 	byNeed   map[wire.Need]*pool
@@ -53,6 +52,10 @@ func (f *fleet) pool(need wire.Need) *pool {
 	f.byNeed[need] = p
 	return p
 }
+
+// gathered reports whether there are workers, and those that started together
+// have all had time to join.
+func (f *fleet) gathered() bool { return len(f.groups) > 0 && len(f.mostCPUs) > 0 }
 
 func (f *fleet) classes() []string {
 	var names []string

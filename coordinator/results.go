@@ -55,7 +55,7 @@ func (c *Coordinator) ingest(ctx context.Context, batch []jetstream.Msg) {
 		switch {
 		case errors.Is(err, errUnusable):
 			c.metrics.rejected.Inc()
-			c.log.Warn("set aside a result", "error", errors.Join(err, wire.SetAside(c.nc, msg, err)))
+			c.log.Warn("set aside a result", "error", errors.Join(err, wire.SetAside(c.nc, msg.Subject(), msg.Data(), err), msg.Term()))
 		case err != nil:
 			c.log.Warn("cannot take a result yet", "error", errors.Join(err, msg.NakWithDelay(resultRetry)))
 		default:

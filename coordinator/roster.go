@@ -175,7 +175,7 @@ func (r *roster) fleet() *fleet {
 		groups[m.group].workers++
 	})
 	f := &fleet{
-		groups: slices.Collect(maps.Values(groups)), settled: !time.Now().Before(r.settledAt),
+		groups:   slices.Collect(maps.Values(groups)),
 		mostCPUs: map[string]int{}, byNeed: map[wire.Need]*pool{}, byGroups: map[string]*pool{},
 	}
 	r.mu.Lock()

@@ -33,7 +33,7 @@ func (c *Coordinator) schedule(ch *change) error {
 		return cmp.Or(cmp.Compare(a.lastTurn, b.lastTurn), cmp.Compare(a.Number, b.Number))
 	})
 	for _, r := range runs {
-		if !r.Planned && (r.Cancelled || fleet.settled && len(fleet.groups) > 0) {
+		if !r.Planned && (r.Cancelled || fleet.gathered()) {
 			if err := r.planLate(ch, fleet); err != nil {
 				return err
 			}

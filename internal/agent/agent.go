@@ -58,8 +58,9 @@ type agent struct {
 	wake, beat signal
 
 	// Only the job loop uses these.
-	consumers map[string]jetstream.Consumer
-	turn      int
+	inbox  string
+	pulled chan *nats.Msg
+	turn   int
 
 	mu        sync.Mutex
 	orders    wire.Orders
@@ -78,8 +79,13 @@ func Run(ctx context.Context, nc *nats.Conn, config Config) error {
 	config.Worker.StartedAt = time.Now().UTC()
 	a := &agent{
 		config: config, log: config.Logger, nc: nc, js: js,
-		wake: make(signal, 1), beat: make(signal, 1), consumers: map[string]jetstream.Consumer{},
+		wake: make(signal, 1), beat: make(signal, 1), inbox: nc.NewInbox(), pulled: make(chan *nats.Msg, lateAnswers),
 	}
+	inbox, err := nc.ChanSubscribe(a.inbox, a.pulled)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = inbox.Unsubscribe() }() // fails only on a closed connection
 	for subject, handler := range map[string]nats.MsgHandler{
 		wire.RollCallSubject:                     func(*nats.Msg) { a.beat.raise() },
 		wire.WakeSubject(config.Worker.Hardware): a.onWake,
@@ -88,7 +94,7 @@ func Run(ctx context.Context, nc *nats.Conn, config Config) error {
 		if err != nil {
 			return err
 		}
-		defer func() { _ = sub.Unsubscribe() }() // fails only on a closed connection
+		defer func() { _ = sub.Unsubscribe() }()
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -130,13 +136,18 @@ func (a *agent) interval() time.Duration {
 	return retryInterval
 }
 
+// patience is how long to wait for an answer that takes no work.
+func (a *agent) patience() time.Duration {
+	return min(requestTimeout, max(time.Second, 3*a.interval()))
+}
+
 // ask sends a request to the coordinator and returns the answer.
 func (a *agent) ask(ctx context.Context, subject string, request wire.Message) ([]byte, error) {
 	data, err := wire.Encode(request)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, min(requestTimeout, max(time.Second, 3*a.interval())))
+	ctx, cancel := context.WithTimeout(ctx, a.patience())
 	defer cancel()
 	reply, err := a.nc.RequestWithContext(ctx, subject, data)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -17,7 +17,7 @@ const announceAfter = 20 * time.Millisecond
 
 // A lease is the job that the worker holds. The agent's mutex guards it.
 type lease struct {
-	msg       jetstream.Msg
+	msg       *nats.Msg
 	activity  wire.Activity
 	stop      context.CancelCauseFunc
 	announced bool
@@ -33,58 +33,11 @@ func (a *agent) takeJobs(ctx context.Context) {
 	}
 }
 
-// fetch tries the worker's routes in turn. It leaves no request waiting in NATS,
-// so a worker is never handed a job while it is busy or frozen.
-func (a *agent) fetch(ctx context.Context) jetstream.Msg {
-	select {
-	case <-a.wake: // this look answers it
-	default:
-	}
-	routes := a.currentOrders().Routes
-	if len(a.consumers) > 2*len(routes) {
-		clear(a.consumers)
-	}
-	for range routes {
-		a.turn = (a.turn + 1) % len(routes)
-		msg, err := a.fetchFrom(ctx, routes[a.turn])
-		if msg != nil {
-			return msg
-		}
-		if err != nil {
-			a.log.Debug("no job from a queue", "consumer", routes[a.turn], "error", err)
-		}
-	}
-	return nil
-}
-
-func (a *agent) fetchFrom(ctx context.Context, route string) (jetstream.Msg, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	consumer := a.consumers[route]
-	if consumer == nil {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-		defer cancel()
-		var err error
-		if consumer, err = a.js.Consumer(ctx, wire.WorkStream, route); err != nil {
-			return nil, err
-		}
-		a.consumers[route] = consumer
-	}
-	batch, err := consumer.FetchNoWait(1)
-	if err != nil {
-		return nil, err
-	}
-	if msg := <-batch.Messages(); msg != nil {
-		return msg, nil
-	}
-	return nil, batch.Error()
-}
-
-func (a *agent) handle(ctx context.Context, msg jetstream.Msg) {
+func (a *agent) handle(ctx context.Context, msg *nats.Msg) {
 	var job wire.Job
-	if err := wire.Decode(msg.Data(), &job); err != nil {
-		a.log.Warn("set aside an unreadable job", "subject", msg.Subject(), "error", errors.Join(err, wire.SetAside(a.nc, msg, err)))
+	if err := wire.Decode(msg.Data, &job); err != nil {
+		err = errors.Join(err, wire.SetAside(a.nc, msg.Subject, msg.Data, err), msg.Term())
+		a.log.Warn("set aside an unreadable job", "subject", msg.Subject, "error", err)
 		return
 	}
 	verdict := wire.VerdictRun
@@ -110,7 +63,7 @@ func (a *agent) claim(ctx context.Context, ticket wire.Ticket, redelivered bool)
 }
 
 // run runs a job and reports whether the coordinator has all that it needs of it.
-func (a *agent) run(workerCtx context.Context, msg jetstream.Msg, job *wire.Job) bool {
+func (a *agent) run(workerCtx context.Context, msg *nats.Msg, job *wire.Job) bool {
 	// wanted ends on the coordinator's word, and ctx also when the worker stops.
 	wanted, stop := context.WithCancelCause(context.WithoutCancel(workerCtx))
 	defer stop(nil)

@@ -22,7 +22,10 @@ import (
 	"github.com/gcfarm/gcfarm/worker"
 )
 
-const pollInterval = 20 * time.Millisecond
+const (
+	firstPoll   = 5 * time.Millisecond
+	slowestPoll = 200 * time.Millisecond
+)
 
 // ErrWorkerConfig marks an error in a local worker's configuration.
 var ErrWorkerConfig = errors.New("the local worker")
@@ -171,7 +174,7 @@ func (f *Farm) Wait(ctx context.Context, ref string) (status wire.SweepStatus, e
 
 // poll asks less and less often, since it shares the machine with trials.
 func poll(ctx context.Context, done func() (bool, error)) error {
-	for interval := pollInterval / 4; ; interval = min(2*interval, 10*pollInterval) {
+	for interval := firstPoll; ; interval = min(2*interval, slowestPoll) {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
