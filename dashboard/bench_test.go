@@ -5,11 +5,9 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/metrics"
@@ -26,7 +24,7 @@ import (
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
-var benchData = flag.String("stores", "", "a folder in which the benchmarks keep their stores between runs; they need 3 GiB")
+var benchData = flag.String("stores", "", "a folder in which the benchmarks keep their stores between runs; they need 2 GiB")
 
 const benchTrials = 10_000
 
@@ -86,24 +84,24 @@ func benchFarm(b *testing.B, trials, others int) *farm.Farm {
 	if *benchData == "" {
 		dir = filepath.Join(b.TempDir(), "data")
 	}
-	complete := filepath.Join(dir, "complete")
-	_, missing := os.Stat(complete)
 	f, err := farm.Start(b.Context(), farm.Config{Data: dir})
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _ = f.Close() }) // nothing was written since the last commit
-	if !errors.Is(missing, fs.ErrNotExist) {
-		return f
+	// A kept store has some or all of its sweeps already.
+	stored, err := f.Coordinator.Sweeps("", maxPageSize)
+	if err != nil {
+		b.Fatal(err)
 	}
-	sweeps := slices.Repeat([][]trial.Record{spread(tt.Cell("g1", []float64{100}), benchTrials)}, others/benchTrials)
-	for _, records := range append(sweeps, spread(realRecords(b), trials)) {
+	for i := len(stored.Sweeps); i <= others/benchTrials; i++ {
+		records := spread(tt.Cell("g1", []float64{100}), benchTrials)
+		if i == others/benchTrials {
+			records = spread(realRecords(b), trials)
+		}
 		if _, err := f.Coordinator.Import(b.Context(), wire.Import{Records: records}, ""); err != nil {
 			b.Fatal(err)
 		}
-	}
-	if err := os.WriteFile(complete, nil, 0o600); err != nil {
-		b.Fatal(err)
 	}
 	return f
 }

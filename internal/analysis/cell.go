@@ -75,11 +75,11 @@ func Group(records []trial.Record) []*Cell {
 	for i := range records {
 		r := &records[i]
 		config := ConfigOf(r)
-		id, mixedBuilds := builds.resolve(buildSlot(r), r.BuildID)
+		id, mixedBuilds := builds.resolve(buildSlot(r), r.BuildID, r.Status)
 		if mixedBuilds {
 			config.Build += "@" + id[:min(len(id), 8)]
 		}
-		version, mixedRuntimes := runtimes.resolve(runtimeSlot(r), runtimeVersion(r))
+		version, mixedRuntimes := runtimes.resolve(runtimeSlot(r), runtimeVersion(r), r.Status)
 		if mixedRuntimes {
 			config.Runtime += "@" + version
 		}
@@ -92,7 +92,7 @@ func Group(records []trial.Record) []*Cell {
 		}
 		c.add(r)
 		if mixedBuilds || mixedRuntimes {
-			c.warn("mixed-builds", "workers of one hardware class ran different executables under one name; their figures are kept apart", 1)
+			c.warn("mixed-builds", "these trials come from different executables or runtime versions under one name; their figures are kept apart", 1)
 		}
 	}
 	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Config, b.Config) })
@@ -123,12 +123,16 @@ func (v versions) add(s slot, version string) {
 	}
 }
 
-// resolve returns the version that a trial counts under. One that never started
-// has none, and joins the first.
-func (v versions) resolve(s slot, version string) (resolved string, mixed bool) {
+// resolve returns the version that a trial counts under. One that failed to start
+// has none, and joins the first; figures are never credited to a guess.
+func (v versions) resolve(s slot, version string, status trial.Status) (resolved string, mixed bool) {
 	seen := v[s]
-	if version == "" && len(seen) > 0 {
+	switch {
+	case version != "":
+	case status != trial.OK && len(seen) > 0:
 		version = seen[0]
+	case len(seen) > 1:
+		version = "unknown"
 	}
 	return version, len(seen) > 1
 }

@@ -207,7 +207,7 @@ func TestFiguresAreNeverPooledAcrossExecutables(t *testing.T) {
 	jdk := func(v string) tt.Change {
 		return func(r *trial.Record) { r.Runtime = trial.Runtime{Name: "jvm", Version: v} }
 	}
-	if got := Values(group(tt.Cell("jvm/g1", tt.From(1), jdk("17")), tt.Cell("jvm/g1", tt.From(1), jdk("25"))), Runtime); !slices.Equal(got, []string{"@17", "@25"}) {
+	if got := Values(group(tt.Cell("jvm/g1", tt.From(1), jdk("17")), tt.Cell("jvm/g1", tt.From(1), jdk("25")), tt.Cell("jvm/g1", tt.From(1), jdk(""))), Runtime); !slices.Equal(got, []string{"@17", "@25", "@unknown"}) {
 		t.Errorf("two default JDKs gave the runtimes %v", got)
 	}
 }
