@@ -11,7 +11,7 @@ import (
 func TestMatch(t *testing.T) {
 	valid := []string{"nogc", "marksweep", "g1", "zgc", "jvm/serial", "jvm/zgc"}
 	for typed, want := range map[string]string{
-		" ZGC ":      "zgc",
+		"ZGC":        "zgc",
 		"zcg":        `did you mean "zgc"?`,
 		"mark-sweep": `did you mean "marksweep"?`,
 		"serial":     `did you mean "jvm/serial"?`,

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -69,8 +68,12 @@ and CPU count, on which hardware. Start with "gcfarm demo".`,
 		&cobra.Group{ID: groupAnalyse, Title: "Analyse results:"},
 		&cobra.Group{ID: groupOperate, Title: "Operate a farm:"},
 	)
-	root.AddCommand(newDemoCommand(), newRunCommand(), newSubmitCommand(), newStatusCommand(), newCancelCommand(), newListCommand(),
-		newWorkersCommand(), newDeleteCommand(), newVersionCommand())
-	root.AddCommand(slices.Concat(farmCommands(), dashCommands(), runtimesCommands(), engineCommands())...)
+	root.AddCommand(
+		newDemoCommand(), newRunCommand(), newSubmitCommand(), newStatusCommand(), newCancelCommand(), newListCommand(),
+		newCompareCommand(), newRecommendCommand(), newGateCommand(), newChartCommand(), newExportCommand(),
+		newImportCommand(), newEventsCommand(),
+		newServeCommand(), newWorkerCommand(), newWorkersCommand(), newDeleteCommand(),
+		newBackupCommand(), newRestoreCommand(), newVersionCommand(),
+	)
 	return root
 }
