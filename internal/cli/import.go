@@ -37,7 +37,7 @@ with gzip, and - is standard input.`,
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, paths []string) error { return flags.run(cmd, paths) },
+		RunE: flags.run,
 	}
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the trial record")
 	cmd.Flags().BoolVar(&flags.save, "save", false, "store it on the coordinator as a finished sweep")
