@@ -2,7 +2,7 @@
 # gets no table of its own takes one bit, but pauses must then scan all of it.
 #
 #   gcfarm submit examples/g1-remset.yaml --local > remset.jsonl
-#   gcfarm compare remset.jsonl --metric metadata.remset.peak_bytes
+#   gcfarm compare remset.jsonl --metric counters.metadata.remset.peak_bytes
 #   gcfarm compare remset.jsonl --metric pause_total
 name: g1 remembered sets
 collectors:
