@@ -32,7 +32,11 @@ type fixture struct {
 // run runs body as the first mutator of a fixture.
 func run(t *testing.T, options string, body func(f *fixture, m *gcengine.Mutator)) *fixture {
 	t.Helper()
-	h := heaptest.New(t, "zgc", options)
+	return runOn(t, heaptest.New(t, "zgc", options), body)
+}
+
+func runOn(t *testing.T, h *gcengine.Heap, body func(f *fixture, m *gcengine.Mutator)) *fixture {
+	t.Helper()
 	f := &fixture{T: t, heap: h, breaks: heaptest.NewBreakpoints(t, h)}
 	heaptest.Run(t, h, func(m *gcengine.Mutator) {
 		f.node = m.Define(gcengine.TypeSpec{Name: "node", Refs: 2, Words: 1})

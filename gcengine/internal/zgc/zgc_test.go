@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
@@ -140,7 +141,10 @@ func TestScatteredPagesMakeWayForALargeObject(t *testing.T) {
 }
 
 func TestStallCompactsBeforeItClearsSoftReferences(t *testing.T) {
-	run(t, "fragmentation-limit=100%", func(f *fixture, m *gcengine.Mutator) {
+	h := heaptest.New(t, "zgc", "fragmentation-limit=100%")
+	// With nothing free, the soft policy clears whatever has aged at all.
+	heaptest.Core(h).Clock = func() time.Duration { return 0 }
+	runOn(t, h, func(f *fixture, m *gcengine.Mutator) {
 		soft := m.NewHandle(m.NewReference(gcengine.Soft, f.newList(m, 3), gcengine.Nil, gcengine.Nil))
 		for range 2 * heaptest.HeapSize / 4000 {
 			m.NewArray(f.bytes, 4000)
