@@ -39,7 +39,7 @@ func TestOptionTablesAreSound(t *testing.T) {
 func fillHeap(m *gcengine.Mutator) error {
 	cell, data := defineCell(m), defineBytes(m)
 	for m.Push(gcengine.Nil); ; {
-		payload := m.NewArray(data, 200)
+		payload := m.NewArray(data, 4000/heaptest.Scale(10))
 		m.Push(m.NewPair(cell, m.Pop(), payload))
 	}
 }
@@ -91,8 +91,8 @@ func TestSmallHeaps(t *testing.T) {
 			if err == nil {
 				err = h.Run(func(m *gcengine.Mutator) error {
 					data := defineBytes(m)
-					for i := range 8 * kib {
-						m.NewArray(data, int(i%512))
+					for i := range heaptest.Scale(8 * int(kib)) {
+						m.NewArray(data, i%512)
 					}
 					return fillHeap(m)
 				})
@@ -249,7 +249,7 @@ func TestPinsHoldOrAreRefused(t *testing.T) {
 
 func TestLongListsAndWideArrays(t *testing.T) {
 	everyRealCollector(t, func(t *testing.T, collector string) {
-		const n = 50_000
+		n := heaptest.Scale(50_000)
 		heaptest.Run(t, heaptest.New(t, collector, "gc-threads=3"), func(m *gcengine.Mutator) {
 			cell, f := defineCell(m), m.Enter(2)
 			f.Set(0, m.NewArray(defineArray(m), n/2))

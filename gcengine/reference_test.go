@@ -122,7 +122,7 @@ func chainOrders(n int) map[string]int {
 
 func TestEphemeronChainLivesAndDiesWithItsFirstKey(t *testing.T) {
 	everyRealCollector(t, func(t *testing.T, collector string) {
-		const n = 10_000
+		n := heaptest.Scale(10_000)
 		for order, stride := range chainOrders(n) {
 			h := heaptest.New(t, collector, "gc-threads=3")
 			heaptest.Run(t, h, func(m *gcengine.Mutator) {
@@ -137,7 +137,7 @@ func TestEphemeronChainLivesAndDiesWithItsFirstKey(t *testing.T) {
 				m.Pop()
 				m.Collect()
 			})
-			if got := heaptest.Counter(t, h, "refs.ephemeron.cleared"); got != n {
+			if got := heaptest.Counter(t, h, "refs.ephemeron.cleared"); got != int64(n) {
 				t.Errorf("%s: %d of %d were cleared", order, got, n)
 			}
 		}
@@ -146,7 +146,7 @@ func TestEphemeronChainLivesAndDiesWithItsFirstKey(t *testing.T) {
 
 func TestParallelPhasesClearExactlyTheDead(t *testing.T) {
 	everyRealCollector(t, func(t *testing.T, collector string) {
-		const n = 10_000
+		n := heaptest.Scale(10_000)
 		for _, options := range []string{"refs-per-thread=0", "refs-per-thread=4000 ref-balance=false"} {
 			h := heaptest.New(t, collector, "gc-threads=4", options)
 			heaptest.Run(t, h, func(m *gcengine.Mutator) {
@@ -158,7 +158,7 @@ func TestParallelPhasesClearExactlyTheDead(t *testing.T) {
 					}
 				}
 			})
-			if got := heaptest.Counter(t, h, "refs.weak.cleared"); got != n/2 {
+			if got := heaptest.Counter(t, h, "refs.weak.cleared"); got != int64(n/2) {
 				t.Errorf("%s: %d of %d were cleared", options, got, n)
 			}
 		}

@@ -115,6 +115,9 @@ func TestParameters(t *testing.T) {
 }
 
 func TestExtremeParameters(t *testing.T) {
+	if mem.Race {
+		t.Skip("these have nothing to race")
+	}
 	for _, c := range [][2]string{
 		{"churn", "items=1 live=1KiB"},
 		{"churn", "items=500 live=64KiB min-size=1001 max-size=9 survival=100% large-share=99% large-size=9001 mutation=1000"},
@@ -158,6 +161,9 @@ func TestServerKeepsItsSchedule(t *testing.T) {
 }
 
 func TestCacheOutgrowsItsHeapUnderEveryPolicy(t *testing.T) {
+	if mem.Race {
+		t.Skip("one mutator fills many heaps, which is slow under the race detector")
+	}
 	for _, collector := range gcengine.Collectors()[1:] {
 		for _, policy := range []string{"lru-max-heap", "lru-current-heap", "always-clear"} {
 			t.Run(collector.Name+"/"+policy, func(t *testing.T) {

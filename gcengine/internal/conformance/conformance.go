@@ -11,6 +11,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
 )
@@ -61,10 +62,18 @@ func smallCases() map[string]smallCase {
 }
 
 // Matrix runs every workload with 1 to 4 threads, with and without Verify and
-// stress, and otherwise as c says.
+// stress, and otherwise as c says. Under the race detector it runs only those whose
+// threads share something, once.
 func Matrix(t *testing.T, c Config) {
 	t.Helper()
-	for _, v := range []Config{{Threads: 1, Verify: true, Stress: 24}, {Threads: 2, Verify: true}, {Threads: 3, Verify: true, Stress: 12}, {Threads: 4, Stress: 40}} {
+	variants := []Config{{Threads: 1, Verify: true, Stress: 24}, {Threads: 2, Verify: true}, {Threads: 3, Verify: true, Stress: 12}, {Threads: 4, Stress: 40}}
+	if mem.Race {
+		variants = []Config{{Threads: 2, Stress: 4}}
+		if c.Workloads == nil {
+			c.Workloads = []string{"server", "cache", "pinned-io", "bridge"}
+		}
+	}
+	for _, v := range variants {
 		c.Threads, c.Verify, c.Stress = v.Threads, v.Verify, v.Stress
 		t.Run(fmt.Sprintf("threads=%d,verify=%t,stress=%d", c.Threads, c.Verify, c.Stress), func(t *testing.T) { Run(t, c) })
 	}

@@ -10,11 +10,21 @@ import (
 	"unsafe"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
 // HeapSize is the default size, which the race detector can afford.
 const HeapSize = 8 << 20
+
+// Scale returns an amount of work: n, or a tenth of it under the race detector,
+// which is very slow at the first atomic access to each address.
+func Scale(n int) int {
+	if mem.Race {
+		return n / 10
+	}
+	return n
+}
 
 // New returns a verified heap of HeapSize. Options are written "stress=16KiB".
 func New(t testing.TB, collector string, options ...string) *gcengine.Heap {

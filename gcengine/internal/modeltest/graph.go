@@ -174,8 +174,9 @@ func (g *graph) foundCleared(n *node) {
 func (g *graph) collect(roots, hidden []*node) (dying []*node) {
 	g.doubt(roots)
 	live := reach(g.newSet(), append(hidden, roots...), g.mayHold)
-	// References that are first met from finalizable objects count as strong.
-	kept := reach(live, g.unfinalized(), func(*node) bool { return true })
+	// A reference that is first met from a finalizable object counts as strong,
+	// and any may be that roots do not surely reach.
+	kept := reach(g.newSet(), slices.Concat(roots, hidden, g.unfinalized()), func(n *node) bool { return g.mayHold(n) || !g.strong.has(n) })
 	for _, n := range g.byID {
 		switch {
 		case n.finalizable && !live.has(n):

@@ -30,6 +30,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
@@ -52,6 +53,7 @@ type Config struct {
 	Steps int
 	// Garbage is the bytes allocated between them, in all: by default twice
 	// the heap, or enough for 100 collections under stress.
+	// Both defaults shrink under the race detector.
 	Garbage int64
 	// Seeds are tried in turn, from FirstSeed on. Both are 1 by default.
 	Seeds, FirstSeed uint64
@@ -90,6 +92,9 @@ func Matrix(t *testing.T, c Config) {
 		{1, true, ""}, {1, true, "stress=16KiB"}, {2, false, "stress=8KiB gc-threads=3"},
 		{3, true, "stress=64KiB refs-per-thread=0"}, {4, true, "gc-threads=1"}, {4, false, ""},
 	} {
+		if mem.Race && v.threads == 1 {
+			continue // the other variants have more to race
+		}
 		variant := c
 		variant.Threads, variant.Verify, variant.Options = v.threads, v.verify, v.options+" "+c.Options
 		variant.FirstSeed = c.FirstSeed + uint64(1001*i+1)
@@ -115,11 +120,11 @@ func Try(t *testing.T, c Config, seed uint64) error {
 
 	w := &world{
 		config: c, heap: h, core: core, collects: heaptest.Collects(h),
-		random: rand.New(rand.NewPCG(seed, 0)), steps: cmp.Or(c.Steps, 2000),
+		random: rand.New(rand.NewPCG(seed, 0)), steps: cmp.Or(c.Steps, max(heaptest.Scale(2000), 500)),
 		graph: graph{keepsSoft: options["soft-policy"] != "always-clear", byID: map[uint64]*node{}},
 	}
 	size := int64(core.Objects.Size())
-	garbage := cmp.Or(c.Garbage, 100*core.Options.Size("stress"), 2*size)
+	garbage := cmp.Or(c.Garbage, int64(heaptest.Scale(int(cmp.Or(100*core.Options.Size("stress"), 2*size)))))
 	if !w.collects {
 		garbage = min(garbage, size/4)
 	}

@@ -61,7 +61,7 @@ func TestWordsBecomeObjectsWithAllTheirCauses(t *testing.T) {
 // input would not finish.
 func TestSortedInput(t *testing.T) {
 	for _, order := range []func([]mem.Addr) iter.Seq2[int, mem.Addr]{slices.All[[]mem.Addr], slices.Backward[[]mem.Addr]} {
-		withBuffers(t, 200_000, func(m *gcengine.Mutator, objects []mem.Addr, gather func() []pin.Entry) {
+		withBuffers(t, heaptest.Scale(200_000), func(m *gcengine.Mutator, objects []mem.Addr, gather func() []pin.Entry) {
 			for _, obj := range order(objects) {
 				m.PushAmbiguous(uint64(obj))
 				m.PushAmbiguous(uint64(obj) + 8)
