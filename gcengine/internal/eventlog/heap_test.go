@@ -197,17 +197,18 @@ func TestReleasedLogsStayReadable(t *testing.T) {
 }
 
 // BenchmarkCost reports the time of a workload with a log over that without. The
-// two take turns, and it compares their medians.
+// two take turns, and the figure is the median over the pairs.
 func BenchmarkCost(b *testing.B) {
 	for _, collector := range []string{"semispace", "sgen", "g1", "zgc"} {
 		b.Run(collector, func(b *testing.B) {
-			in := prepare(b, "gcbench", "")
+			in := prepare(b, "gcbench", "depth=14")
 			var heaps [2]*gcengine.Heap
 			for i, path := range []string{"", filepath.Join(b.TempDir(), "log")} {
-				heaps[i] = heaptest.Open(b, gcengine.Config{Collector: collector, HeapSize: 128 << 20, EventLog: path})
+				heaps[i] = heaptest.Open(b, gcengine.Config{Collector: collector, HeapSize: 32 << 20, EventLog: path})
 			}
-			var times [2][]time.Duration
+			var ratios []float64
 			for turn := 0; b.Loop(); turn++ {
+				var times [2]time.Duration
 				for _, i := range []int{turn % 2, 1 - turn%2} {
 					if err := heaps[i].Reset(); err != nil {
 						b.Fatal(err)
@@ -216,12 +217,12 @@ func BenchmarkCost(b *testing.B) {
 					if _, err := in.Run(heaps[i], false); err != nil {
 						b.Fatal(err)
 					}
-					times[i] = append(times[i], time.Since(start))
+					times[i] = time.Since(start)
 				}
+				ratios = append(ratios, float64(times[1])/float64(times[0]))
 			}
-			slices.Sort(times[0])
-			slices.Sort(times[1])
-			b.ReportMetric(float64(times[1][b.N/2])/float64(times[0][b.N/2]), "logged/plain")
+			slices.Sort(ratios)
+			b.ReportMetric(ratios[len(ratios)/2], "logged/plain")
 		})
 	}
 }
