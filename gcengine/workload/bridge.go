@@ -256,7 +256,7 @@ func (b *bridger) retire(root nodeID) error {
 		}
 	}
 	reach(root)
-	for i := 0; i < len(b.nodes); i++ {
+	for i := 0; i < len(b.nodes); i++ { //nolint:intrange // the list grows meanwhile
 		id := b.nodes[i]
 		peer := m.Referent(m.Load(b.frame.Get(bridgeHandles), b.handleSlot(id)))
 		if peer == gcengine.Nil || nodeID(m.Word(peer, peerNode)) != id || nodes[id].count <= 0 {

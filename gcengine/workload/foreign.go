@@ -147,7 +147,7 @@ func (f *foreignHeap) findSuspects(g gcengine.DeadGraph) {
 			explain(nodeOfPeer(g.Object(c, i))).component = int32(c + 1)
 		}
 	}
-	for i := 0; i < len(f.suspects); i++ {
+	for i := 0; i < len(f.suspects); i++ { //nolint:intrange // the list grows meanwhile
 		for _, target := range f.nodes[f.suspects[i]].edges {
 			if target != 0 {
 				explain(target)

@@ -103,7 +103,8 @@ func (c *encoder) reset() { c.history, c.names = history{}, map[string]uint64{} 
 
 // append appends the record of e to b. flags is 0 or isRepeated.
 func (c *encoder) append(b []byte, e *event.Event, flags byte) []byte {
-	s := append(c.scratch[:0], byte(e.Kind), 0)
+	c.scratch = append(c.scratch[:0], byte(e.Kind), 0)
+	s := c.scratch
 	if e.Thread != c.thread {
 		s, flags = binary.AppendUvarint(s, uint64(e.Thread)), flags|hasThread
 	}

@@ -108,12 +108,13 @@ func (l *Log) flushPeriodically() {
 			return
 		case <-ticker.C:
 		}
-		if !l.paused.Load() || skipped == hungPeriods {
+		switch {
+		case !l.paused.Load() || skipped == hungPeriods:
 			l.flush()
 			skipped = 0
-		} else if l.overdue.Swap(true) {
+		case l.overdue.Swap(true):
 			skipped++
-		} else {
+		default:
 			skipped = 1
 		}
 	}

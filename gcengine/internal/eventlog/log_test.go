@@ -116,7 +116,7 @@ func TestALogCutAtAnyByteGivesItsWholeRecords(t *testing.T) {
 		}
 		ends = append(ends, int(r.offset))
 	}
-	for size := range len(data) {
+	for size := range data {
 		want, _ := slices.BinarySearch(ends, size+1)
 		if records, err := decode(data[:size]); !errors.Is(err, ErrCut) || !slices.Equal(records, whole[:want]) {
 			t.Fatalf("cut at %d of %d: %d records, want %d; %v", size, len(data), len(records), want, err)
