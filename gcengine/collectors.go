@@ -2,19 +2,21 @@ package gcengine
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/gcengine/internal/g1"
+	"github.com/gcfarm/gcfarm/gcengine/internal/markcompact"
 	"github.com/gcfarm/gcfarm/gcengine/internal/marksweep"
 	"github.com/gcfarm/gcfarm/gcengine/internal/nogc"
 	"github.com/gcfarm/gcfarm/gcengine/internal/semispace"
 	"github.com/gcfarm/gcfarm/gcengine/internal/sgen"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
+	"github.com/gcfarm/gcfarm/gcengine/internal/zgc"
 )
 
 // plans is the registry of collectors.
 func plans() []vm.Plan {
-	return slices.Concat([]vm.Plan{nogc.Plan(), semispace.Plan(), marksweep.Plan(), sgen.Plan()}, regionPlans(), concurrentPlans())
+	return []vm.Plan{nogc.Plan(), semispace.Plan(), marksweep.Plan(), markcompact.Plan(), sgen.Plan(), g1.Plan(), zgc.Plan()}
 }
 
 // Collector describes one of the engine's collectors.
