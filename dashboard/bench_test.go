@@ -26,6 +26,8 @@ import (
 
 var benchData = flag.String("stores", "", "a folder in which the benchmarks keep their stores between runs; they need 2 GiB")
 
+var benchStore = flag.Int("store-trials", 1_000_000, "the trials in the larger store of BenchmarkOpenSweep")
+
 const benchTrials = 10_000
 
 // realRecords runs one trial on each of the engine's collectors, so that the
@@ -110,7 +112,7 @@ func benchFarm(b *testing.B, trials, others int) *farm.Farm {
 // dashboard that has not seen it, in turn from a store that holds nothing else
 // and from one that holds a million trials.
 func BenchmarkOpenSweep(b *testing.B) {
-	farms := []*farm.Farm{benchFarm(b, benchTrials, 0), benchFarm(b, benchTrials, 1_000_000-benchTrials)}
+	farms := []*farm.Farm{benchFarm(b, benchTrials, 0), benchFarm(b, benchTrials, *benchStore-benchTrials)}
 	open := func(h http.Handler) float64 {
 		runtime.GC()
 		response, start := httptest.NewRecorder(), time.Now()
@@ -131,7 +133,7 @@ func BenchmarkOpenSweep(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(first[0]), "ms/open")
 	b.ReportMetric(median(again[0]), "ms/reopen")
-	b.ReportMetric(median(first[1]), "ms/open-in-million")
+	b.ReportMetric(median(first[1]), "ms/open-in-large-store")
 	b.ReportMetric(median(first[1])/median(first[0]), "ratio")
 }
 

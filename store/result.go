@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 
+	fastjson "github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gcfarm/gcfarm/internal/trial"
@@ -152,7 +153,8 @@ func (t *Tx) Briefs(keys []Key) ([]trial.Record, error) {
 // Summaries is Summary for many results at once.
 func (t *Tx) Summaries(keys []Key) ([]trial.Record, error) { return decodeAll(keys, t.encodedSummary) }
 
-// decodeAll decodes on every CPU, since that is nearly all of a read's cost.
+// decodeAll decodes on every CPU, and with a faster decoder than the standard one,
+// since that is nearly all of a read's cost.
 func decodeAll(keys []Key, get func(Key) []byte) ([]trial.Record, error) {
 	encoded := make([][]byte, len(keys))
 	for i, k := range keys {
@@ -166,8 +168,8 @@ func decodeAll(keys []Key, get func(Key) []byte) ([]trial.Record, error) {
 	for start := 0; start < len(encoded); start += pageRecords {
 		group.Go(func() error {
 			for i := start; i < min(start+pageRecords, len(encoded)); i++ {
-				if err := decode(encoded[i], &records[i]); err != nil {
-					return err
+				if err := fastjson.Unmarshal(encoded[i], &records[i]); err != nil {
+					return fmt.Errorf("the store is %w: unreadable trial %q: %w", ErrDamaged, keys[i], err)
 				}
 			}
 			return nil
