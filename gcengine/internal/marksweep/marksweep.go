@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"errors"
 	"math/bits"
+	"sync/atomic"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
@@ -38,17 +39,32 @@ type collector struct {
 	large  *space.Large
 	marker *trace.Marker
 	pins   *pin.Queue
+	// justCollected holds from a collection until the next new run of cells.
+	justCollected atomic.Bool
 }
 
 func newCollector(h *vm.Heap) (vm.Collector, error) {
 	area := trace.NewArea(h.Meta.Account("area"), h.Objects.End, uint8(bits.TrailingZeros64(uint64(vm.MinAlign))))
 	area.Set(h.Objects, trace.Mark)
 	pages := space.NewPages(h)
-	return &collector{
+	c := &collector{
 		heap: h, pages: pages, blocks: space.NewBlocks(h, pages), large: space.NewLarge(h, pages),
 		marker: trace.NewMarker(h.TraceEnv(), area, mem.NewBitmap(h.Meta.Account("mark-bits"), h.Objects.End)),
 		pins:   pin.NewQueue(h),
-	}, nil
+	}
+	c.reserveForLarge()
+	return c, nil
+}
+
+// reserveForLarge keeps blocks off the last pages while memory is plentiful.
+// Otherwise one survivor in each block leaves no run for a large object, in a
+// heap that is nearly empty.
+func (c *collector) reserveForLarge() {
+	reserve := c.heap.Objects.Size() / 16
+	if c.pages.Free()+c.blocks.Slack() < 4*reserve {
+		reserve = 0
+	}
+	c.blocks.Reserve.Store(uint64(reserve))
 }
 
 type allocator struct {
@@ -59,10 +75,17 @@ type allocator struct {
 func (c *collector) Attach(t *vm.Thread) vm.Allocator { return &allocator{c, &t.Cells} }
 
 func (a *allocator) Allocate(h object.Header) mem.Addr {
-	if size := h.Size(); size <= space.MaxSmall {
-		return a.blocks.Allocate(a.runs, size, true)
+	size := h.Size()
+	if size > space.MaxSmall {
+		return a.large.Allocate(size)
 	}
-	return a.large.Allocate(h.Size())
+	obj := a.blocks.Allocate(a.runs, size, true)
+	if a.justCollected.Load() && a.justCollected.Swap(false) && obj == 0 {
+		// The free cells are of other sizes, so the reserve must go.
+		a.blocks.Reserve.Store(0)
+		obj = a.blocks.Allocate(a.runs, size, true)
+	}
+	return obj
 }
 
 func (a *allocator) Retire() { a.blocks.Retire(a.runs) }
@@ -81,6 +104,8 @@ func (c *collector) Collect(effort vm.Effort) (string, vm.Effort) {
 	start = h.Events.Now()
 	c.blocks.Sweep(marker.Marks)
 	c.large.Sweep(marker.Marks)
+	c.reserveForLarge()
+	c.justCollected.Store(true)
 	h.Events.Phase("sweep", start)
 	return "full", max(effort, vm.Full)
 }

@@ -55,6 +55,8 @@ type Blocks struct {
 	// Filled, if set, is told of each run of cells that has been allocated,
 	// once its thread has left it.
 	Filled func(cells mem.Range, cellSize mem.Size)
+	// Reserve is the bytes of free pages that the space leaves alone.
+	Reserve atomic.Uint64
 
 	heap    *vm.Heap
 	pages   *Pages
@@ -145,7 +147,7 @@ func (b *Blocks) takeBlock(c class) mem.Addr {
 		b.partial[c] = b.info(start).next
 	}
 	b.mu.Unlock()
-	if start == 0 {
+	if start == 0 && b.pages.Free() > mem.Size(b.Reserve.Load()) {
 		if start = b.pages.TakeBlocks(BlockSize).Start; start != 0 {
 			b.info(start).class.Store(uint32(c))
 			b.slack.Add(int64(BlockSize - BlockSize%b.classes.size[c]))
