@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/gcfarm/gcfarm/internal/seeded"
 )
 
 func newMetadata(t *testing.T) *Metadata {

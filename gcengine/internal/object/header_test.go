@@ -5,6 +5,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/gcfarm/gcfarm/internal/seeded"
+
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 )
 

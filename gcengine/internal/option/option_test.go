@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/gcfarm/gcfarm/internal/seeded"
 )
 
 func TestParseSize(t *testing.T) {

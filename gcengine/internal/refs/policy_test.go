@@ -7,6 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/gcfarm/gcfarm/internal/seeded"
+
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/option"
 	"github.com/gcfarm/gcfarm/gcengine/internal/roots"

@@ -8,6 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/gcfarm/gcfarm/internal/seeded"
+
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
