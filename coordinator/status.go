@@ -176,7 +176,8 @@ func (c *Coordinator) Queues() []wire.Queue {
 	for _, id := range slices.Sorted(maps.Keys(c.runs)) {
 		for _, q := range c.runs[id].backlog(fleet, held) {
 			sum := byNeed[q.Need]
-			q.Pending, q.Running, q.Sweeps = q.Pending+sum.Pending, q.Running+sum.Running, append(sum.Sweeps, id)
+			sum.Sweeps = append(sum.Sweeps, id)
+			q.Pending, q.Running, q.Sweeps = q.Pending+sum.Pending, q.Running+sum.Running, sum.Sweeps
 			byNeed[q.Need] = q
 		}
 	}

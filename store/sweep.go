@@ -111,8 +111,8 @@ func (t *Tx) SweepWithKey(key string) (Sweep, error) {
 // Sweeps returns up to limit sweeps whose number is below before, newest first.
 func (t *Tx) Sweeps(before uint64, limit int) ([]Sweep, error) {
 	c := t.root(bucketSweeps).Cursor()
-	k, data := c.Seek(numberKey(before))
-	if k == nil {
+	var data []byte
+	if k, _ := c.Seek(numberKey(before)); k == nil {
 		_, data = c.Last()
 	} else {
 		_, data = c.Prev()

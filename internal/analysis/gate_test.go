@@ -124,7 +124,7 @@ func TestSweepsWithSeveralBuildsMatchByName(t *testing.T) {
 }
 
 func TestParseThreshold(t *testing.T) {
-	for text, want := range map[string]float64{"3%": 0.03, " 0.5 % ": 0.005, "10": 0.1, "0": 0, "0.03": -1, "-1%": -1, "NaN%": -1, "": -1} {
+	for text, want := range map[string]float64{"3%": 0.03, " 0.5 % ": 0.005, "10": 0.1, "0": 0, "0.03": -1, "-1%": -1, "NaN%": -1, "": -1} { //nolint:gocritic // the spaces are the case
 		if got, err := ParseThreshold(text); (err != nil) != (want < 0) || err == nil && !near(got, want, 1e-12) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}

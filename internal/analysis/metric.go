@@ -300,7 +300,7 @@ func unknown(what, name string, valid []string) error {
 		}
 	}
 	if nearest != "" {
-		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest) //nolint:staticcheck // a question ends in its mark
+		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
 	}
 	return fmt.Errorf("unknown %s %q; choose from %s", what, name, strings.Join(valid, ", "))
 }

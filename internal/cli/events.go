@@ -45,7 +45,7 @@ A log holds the warm-up rounds, and last the measured one. --address and
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, names []string) error { return flags.run(cmd, names) },
+		RunE: flags.run,
 	}
 	f := cmd.Flags()
 	f.StringVar(&flags.format, "format", "text", "`FORMAT` of the output: text, json (a line for each event) or perfetto")

@@ -175,7 +175,7 @@ func TestEventsOfACutLog(t *testing.T) {
 	}
 	whole := invoke(t, string(data), "events -").exits(0)
 	var shown string
-	for size := range len(data) {
+	for size := range data {
 		cut := invoke(t, string(data[:size]), "events -").exits(0, "cut off")
 		if !strings.HasPrefix(whole.stdout, cut.stdout) || len(cut.stdout) < len(shown) {
 			t.Fatalf("cut at byte %d:\n%s", size, cut.stdout)

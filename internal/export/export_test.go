@@ -74,7 +74,7 @@ func TestCSVHasTheNamesOfJSON(t *testing.T) {
 
 func TestCSVRunsNoFormula(t *testing.T) {
 	for name, want := range map[string]string{
-		tt.Hostile: "'" + tt.Hostile, "+A1": "'+A1", "-A1": "'-A1", "@SUM(A1)": "'@SUM(A1)", "\t=A1": "'\t=A1", " =A1": "' =A1", "-5": "-5", "a=b,\"c\"": "a=b,\"c\"",
+		tt.Hostile: "'" + tt.Hostile, "+A1": "'+A1", "-A1": "'-A1", "@SUM(A1)": "'@SUM(A1)", "\t=A1": "'\t=A1", " =A1": "' =A1", "-5": "-5", "a=b,\"c\"": "a=b,\"c\"", //nolint:gocritic // the space is the case
 	} {
 		row := readCSV(t, write(t, "csv", from(tt.Cell("g1", []float64{1}, tt.Hardware(name), tt.Option("x", name)))))[0]
 		if row["hardware"] != want || row["options.x"] != want {

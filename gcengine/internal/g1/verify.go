@@ -86,7 +86,7 @@ func (c *collector) verifyRemembered(r *region, logged cardSet) (err error) {
 		header := object.Load(h.Memory, obj)
 		for slots := header.Slots(obj); slots.Size() > 0 && err == nil; slots.Start += mem.Word {
 			slot, target := slots.Start, mem.Addr(h.Memory.Load(slots.Start))
-			problem := ""
+			var problem string
 			switch {
 			case !c.regions.crosses(slot, target):
 				continue
