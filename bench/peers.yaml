@@ -21,5 +21,5 @@ exclude:
   - {cpus: 1, collector: [sgen, g1, zgc, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen, go/gc]}
   - {cpus: 1, collector: [semispace, jvm/serial], workload: [gcbench, ring, splay]}
   - {cpus: 1, collector: marksweep, workload: [binary-trees, gcbench, ring]}
-warmup: 2
+warmup: 1
 repeats: 6
