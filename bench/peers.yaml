@@ -12,13 +12,12 @@ collectors:
   - jvm/g1
   - jvm/zgc
   - mono/sgen
-  - {name: go/gc, options: {GOGC: "off"}} # uses the whole heap, as the others do
 workloads: [binary-trees, gcbench, ring, splay]
 cpus: [1, 2]
 builds: [own, library]
 exclude:
-  - {build: library, collector: [semispace, marksweep, g1, zgc, jvm/serial, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen, go/gc]}
-  - {cpus: 1, collector: [sgen, g1, zgc, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen, go/gc]}
+  - {build: library, collector: [semispace, marksweep, g1, zgc, jvm/serial, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen]}
+  - {cpus: 1, collector: [sgen, g1, zgc, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen]}
   - {cpus: 1, collector: [semispace, jvm/serial], workload: [gcbench, ring, splay]}
   - {cpus: 1, collector: marksweep, workload: [binary-trees, gcbench, ring]}
 warmup: 1
