@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the engine beside HotSpot, Mono and Go, and prints the ratios. The trial
+# Runs the engine beside HotSpot and Mono, and prints the ratios. The trial
 # records stay in the file that is named, peers.jsonl by default.
 #
 # It needs two idle CPUs, Mono, and the JDK to compare against first on the PATH.

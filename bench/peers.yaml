@@ -1,5 +1,5 @@
-# The sweep of peers.sh: examples/peers.yaml, and with it the cells for a build
-# with no profile and for one CPU, so that all of them are interleaved.
+# The sweep of peers.sh: the main peers of examples/peers.yaml, and the cells for a
+# build with no profile and for one CPU, so that all of them are interleaved.
 name: the figures of docs/performance.md
 collectors:
   - semispace
