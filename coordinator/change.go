@@ -4,13 +4,13 @@ import (
 	"errors"
 	"math"
 
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 // A change is one transaction, and what must follow once it is committed.
 type change struct {
-	*store.Tx
+	*tables.Tx
 	// touched holds the sweeps that it wrote to.
 	touched map[*run]bool
 	// wrote marks a write that belongs to no running sweep.
@@ -28,7 +28,7 @@ var errUnchanged = errors.New("unchanged")
 
 // change runs fn and then the scheduler in one transaction. An error from fn is
 // a failure of the store, never of a request: those are checked before.
-func (c *Coordinator) change(fn func(*change) error) error {
+func (c *core) change(fn func(*change) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stale {
@@ -37,7 +37,7 @@ func (c *Coordinator) change(fn func(*change) error) error {
 		}
 	}
 	ch := &change{touched: map[*run]bool{}}
-	err := c.store.Update(func(tx *store.Tx) error {
+	err := c.store.Update(func(tx *tables.Tx) error {
 		ch.Tx = tx
 		if err := fn(ch); err != nil {
 			return err
@@ -67,7 +67,7 @@ func (c *Coordinator) change(fn func(*change) error) error {
 	return nil
 }
 
-func (c *Coordinator) failed(err error) error {
+func (c *core) failed(err error) error {
 	if c.storeFault.Swap(&err) == nil {
 		c.log.Error("cannot write to the store; results wait until that is possible", "error", err)
 	}
@@ -75,7 +75,7 @@ func (c *Coordinator) failed(err error) error {
 	return err
 }
 
-func (c *Coordinator) committed(ch *change) {
+func (c *core) committed(ch *change) {
 	if c.storeFault.Swap(nil) != nil {
 		c.log.Info("the store can be written again")
 	}
@@ -92,10 +92,10 @@ func (c *Coordinator) committed(ch *change) {
 }
 
 // load rebuilds memory from the store.
-func (c *Coordinator) load() error {
+func (c *core) load() error {
 	const page = 1000
 	runs := map[string]*run{}
-	err := c.store.View(func(tx *store.Tx) error {
+	err := c.store.View(func(tx *tables.Tx) error {
 		for before := uint64(math.MaxUint64); ; {
 			sweeps, err := tx.Sweeps(before, page)
 			if err != nil || len(sweeps) == 0 {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 // A ballot counts the checksums that good trials gave for one piece of work.
@@ -52,8 +52,8 @@ func (r *run) judgeChecksums(ch *change) error {
 	for i, b := range r.ballots {
 		winners[i] = b.winner()
 	}
-	wrong := map[store.Key]string{}
-	err := ch.EachBrief(r.ID, func(k store.Key, record *trial.Record) error {
+	wrong := map[tables.Key]string{}
+	err := ch.EachBrief(r.ID, func(k tables.Key, record *trial.Record) error {
 		i := r.cells[k.Cell].ballot
 		switch b, winner := r.ballots[i], winners[i]; {
 		case record.Status != trial.OK || record.Checksum == "" || record.Checksum == winner:

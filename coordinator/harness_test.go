@@ -17,9 +17,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/agent"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/runner"
 	"github.com/gcfarm/gcfarm/internal/trial"
@@ -37,7 +37,7 @@ const (
 )
 
 type rig struct {
-	*coordinator.Coordinator
+	control.Farm
 	t      *testing.T
 	farm   *farm.Farm
 	config farm.Config
@@ -64,7 +64,7 @@ func startRig(t *testing.T, config farm.Config) *rig {
 
 func (r *rig) start() {
 	r.farm = must(farm.Start(r.t.Context(), r.config))(r.t)
-	r.Coordinator = r.farm.Coordinator
+	r.Farm = r.farm.Control
 }
 
 func (r *rig) restart() {

@@ -7,19 +7,20 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 // Import stores records that were measured elsewhere as a sweep that is done.
 // Records of one configuration become the repeats of one cell. Their artifacts
 // do not come with them.
-func (c *Coordinator) Import(_ context.Context, in wire.Import, idempotencyKey string) (wire.SweepStatus, error) {
+func (c *core) Import(_ context.Context, in wire.Import, idempotencyKey string) (wire.SweepStatus, error) {
 	content, err := json.Marshal(in)
 	if err = errors.Join(err, checkImport(in.Records)); err != nil {
-		return wire.SweepStatus{}, classified{ErrInvalid, err}
+		return wire.SweepStatus{}, classified{control.ErrInvalid, err}
 	}
 	s, err := newSweep(content, idempotencyKey)
 	if err != nil {
@@ -32,19 +33,19 @@ func (c *Coordinator) Import(_ context.Context, in wire.Import, idempotencyKey s
 		identity [16]byte
 		build    string
 	}
-	var cells []store.Cell
-	next := map[configuration]store.Key{}
-	keys := make([]store.Key, len(in.Records))
+	var cells []tables.Cell
+	next := map[configuration]tables.Key{}
+	keys := make([]tables.Key, len(in.Records))
 	for i := range in.Records {
 		r := &in.Records[i]
-		cell := store.Cell{Hardware: r.Hardware, Build: r.Build, Spec: trial.Spec{
+		cell := tables.Cell{Hardware: r.Hardware, Build: r.Build, Spec: trial.Spec{
 			Collector: r.Collector, Options: r.Options, Runtime: r.Runtime.Label, Workload: r.Workload, Params: r.Params,
 			Heap: r.Heap, HeapBytes: r.HeapBytes, CPUs: r.CPUs, Warmup: r.Warmup,
 		}}
 		config := configuration{cell.Identity(), r.Build}
 		k, ok := next[config]
 		if !ok {
-			k, cells = store.Key{Sweep: s.ID, Cell: len(cells)}, append(cells, cell)
+			k, cells = tables.Key{Sweep: s.ID, Cell: len(cells)}, append(cells, cell)
 		}
 		keys[i] = k
 		k.Repeat++

@@ -13,7 +13,7 @@ import (
 
 // metrics holds the counters, and collects the gauges from the coordinator.
 type metrics struct {
-	c        *Coordinator
+	c        *core
 	registry *prometheus.Registry
 
 	trials, redeliveries                        *prometheus.CounterVec
@@ -21,7 +21,7 @@ type metrics struct {
 	depth, running, workers, sweeps, ready      *prometheus.Desc
 }
 
-func newMetrics(c *Coordinator) *metrics {
+func newMetrics(c *core) *metrics {
 	registry := prometheus.NewRegistry()
 	factory := promauto.With(registry)
 	counter := func(name, help string) prometheus.Counter {
@@ -58,7 +58,7 @@ func newMetrics(c *Coordinator) *metrics {
 }
 
 // Metrics serves the farm's metrics in Prometheus's format.
-func (c *Coordinator) Metrics() http.Handler {
+func (c *core) Metrics() http.Handler {
 	return promhttp.HandlerFor(c.metrics.registry, promhttp.HandlerOpts{})
 }
 

@@ -13,9 +13,9 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 const (
@@ -61,11 +61,11 @@ func (p *plan) searchFor(definition *sweep.Sweep, c sweep.Cell, indexes map[stri
 		}
 		w := slices.IndexFunc(definition.Workloads, func(w sweep.Workload) bool { return w.Name == c.Workload })
 		i, indexes[key] = len(p.searches), len(p.searches)
-		p.searches = append(p.searches, store.Search{Key: key, Spec: spec})
+		p.searches = append(p.searches, tables.Search{Key: key, Spec: spec})
 		aim(&p.searches[i], max(definition.Workloads[w].DefaultHeap, smallestProbe))
 	}
 	s := &p.searches[i]
-	if place := (store.Place{Hardware: c.Hardware, Build: c.Build}); !slices.Contains(s.Places, place) {
+	if place := (tables.Place{Hardware: c.Hardware, Build: c.Build}); !slices.Contains(s.Places, place) {
 		s.Places = append(s.Places, place)
 	}
 	return i
@@ -75,10 +75,10 @@ func onEngine(spec trial.Spec) bool { return catalog.KindOf(spec.Collector) == c
 
 // recall starts a search from what an earlier one found. A built-in workload
 // never changes; a user's program may have, so one probe confirms its figure.
-func recall(tx *store.Tx, s *store.Search) error {
+func recall(tx *tables.Tx, s *tables.Search) error {
 	known, err := tx.MinHeap(s.Key)
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, tables.ErrNotFound):
 		return nil
 	case err != nil:
 		return err
@@ -91,14 +91,14 @@ func recall(tx *store.Tx, s *store.Search) error {
 	return nil
 }
 
-func aim(s *store.Search, heap int64) {
+func aim(s *tables.Search, heap int64) {
 	s.Spec.HeapBytes = heap / probeGrain * probeGrain
 	s.Spec.Heap = gcengine.FormatSize(s.Spec.HeapBytes)
 }
 
 // narrow applies a probe's outcome: it halves or doubles the heap until the
 // minimum is enclosed, and then bisects.
-func narrow(s *store.Search, probe *trial.Record) {
+func narrow(s *tables.Search, probe *trial.Record) {
 	heap := s.Spec.HeapBytes
 	s.Probes++
 	switch {
@@ -136,7 +136,7 @@ func (r *run) probed(ch *change, i int, probe *trial.Record) error {
 	s := &r.searches[i]
 	narrow(s, probe)
 	if known, err := ch.MinHeap(s.Key); s.Status == trial.OK && (err != nil || known.Bytes != s.Fits) {
-		if err := ch.PutMinHeap(s.Key, store.MinHeap{Bytes: s.Fits, Sweep: r.ID}); err != nil {
+		if err := ch.PutMinHeap(s.Key, tables.MinHeap{Bytes: s.Fits, Sweep: r.ID}); err != nil {
 			return err
 		}
 	}
@@ -150,7 +150,7 @@ func (r *run) probed(ch *change, i int, probe *trial.Record) error {
 	return ch.PutSearch(r.ID, i, s)
 }
 
-func probeNeed(s *store.Search, place store.Place) wire.Need {
+func probeNeed(s *tables.Search, place tables.Place) wire.Need {
 	return wire.NeedOf(s.Spec, place.Hardware, place.Build)
 }
 
@@ -169,13 +169,13 @@ func (r *run) nextProbe(fleet *fleet) (probe *task, probing bool) {
 			continue
 		}
 		// The first place that has workers gets all probes, so that they agree.
-		at := slices.IndexFunc(s.Places, func(p store.Place) bool { return fleet.pool(probeNeed(s, p)).workers > 0 })
+		at := slices.IndexFunc(s.Places, func(p tables.Place) bool { return fleet.pool(probeNeed(s, p)).workers > 0 })
 		if at < 0 {
 			continue
 		}
 		probing = true
 		if need := probeNeed(s, s.Places[at]); fleet.pool(need).room > 0 {
-			return &task{need: need, Task: store.Task{
+			return &task{need: need, Task: tables.Task{
 				ID: r.probeID(i), Probe: true, Cell: i, Repeat: s.Probes, Place: s.Places[at], Attempt: 1,
 			}}, true
 		}

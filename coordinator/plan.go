@@ -6,15 +6,15 @@ import (
 	"slices"
 
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 // A plan is a sweep expanded for the fleet of one moment.
 type plan struct {
-	cells    []store.Cell
-	searches []store.Search
+	cells    []tables.Cell
+	searches []tables.Search
 	hardware []string
 	warnings []trial.Warning
 }
@@ -24,11 +24,11 @@ func expand(definition *sweep.Sweep, fleet *fleet) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{cells: make([]store.Cell, 0, len(cells))}
+	p := &plan{cells: make([]tables.Cell, 0, len(cells))}
 	searches := map[string]int{}
 	skipped := map[wire.Need]bool{}
 	for _, c := range cells {
-		stored := store.Cell{
+		stored := tables.Cell{
 			Spec: definition.Spec(c, 0), Hardware: c.Hardware, Build: c.Build, Multiple: c.Heap.Multiple, Unsupported: c.Unsupported,
 		}
 		if len(definition.Hardware) == 0 && c.Unsupported == "" {

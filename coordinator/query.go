@@ -6,27 +6,28 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/internal/control"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 // findIn resolves a sweep's ID, a unique prefix of one, or "latest".
-func findIn(tx *store.Tx, ref string) (store.Sweep, error) {
+func findIn(tx *tables.Tx, ref string) (tables.Sweep, error) {
 	s, err := tx.Sweep(ref)
-	if errors.Is(err, store.ErrAmbiguous) {
-		err = classified{ErrInvalid, err}
+	if errors.Is(err, tables.ErrAmbiguous) {
+		err = classified{control.ErrInvalid, err}
 	}
 	return s, err
 }
 
-func (c *Coordinator) find(ref string) (store.Sweep, error) {
-	return readSweep(c, ref, func(_ *store.Tx, s store.Sweep) (store.Sweep, error) { return s, nil })
+func (c *core) find(ref string) (tables.Sweep, error) {
+	return readSweep(c, ref, func(_ *tables.Tx, s tables.Sweep) (tables.Sweep, error) { return s, nil })
 }
 
 // readSweep resolves ref and reads from that sweep, in one snapshot.
-func readSweep[T any](c *Coordinator, ref string, read func(*store.Tx, store.Sweep) (T, error)) (value T, err error) {
-	err = c.store.View(func(tx *store.Tx) error {
+func readSweep[T any](c *core, ref string, read func(*tables.Tx, tables.Sweep) (T, error)) (value T, err error) {
+	err = c.store.View(func(tx *tables.Tx) error {
 		s, err := findIn(tx, ref)
 		if err == nil {
 			value, err = read(tx, s)
@@ -37,24 +38,24 @@ func readSweep[T any](c *Coordinator, ref string, read func(*store.Tx, store.Swe
 }
 
 // Source returns the file that a sweep was submitted as. An import has none.
-func (c *Coordinator) Source(ref string) ([]byte, error) {
-	return readSweep(c, ref, func(tx *store.Tx, s store.Sweep) ([]byte, error) { return tx.Source(s.ID) })
+func (c *core) Source(ref string) ([]byte, error) {
+	return readSweep(c, ref, func(tx *tables.Tx, s tables.Sweep) ([]byte, error) { return tx.Source(s.ID) })
 }
 
 // Summaries returns a sweep's finished trials, round by round, without their
 // timelines and retainers.
-func (c *Coordinator) Summaries(ref string) ([]trial.Record, error) {
-	return c.records(ref, (*store.Tx).Summaries)
+func (c *core) Summaries(ref string) ([]trial.Record, error) {
+	return c.records(ref, (*tables.Tx).Summaries)
 }
 
 // Briefs is like Summaries, but returns only each record's single figures, which
 // is several times faster.
-func (c *Coordinator) Briefs(ref string) ([]trial.Record, error) {
-	return c.records(ref, (*store.Tx).Briefs)
+func (c *core) Briefs(ref string) ([]trial.Record, error) {
+	return c.records(ref, (*tables.Tx).Briefs)
 }
 
-func (c *Coordinator) records(ref string, read func(*store.Tx, []store.Key) ([]trial.Record, error)) ([]trial.Record, error) {
-	return readSweep(c, ref, func(tx *store.Tx, s store.Sweep) ([]trial.Record, error) {
+func (c *core) records(ref string, read func(*tables.Tx, []tables.Key) ([]trial.Record, error)) ([]trial.Record, error) {
+	return readSweep(c, ref, func(tx *tables.Tx, s tables.Sweep) ([]trial.Record, error) {
 		keys, err := tx.Keys(s.ID)
 		if err != nil {
 			return nil, err
@@ -64,14 +65,14 @@ func (c *Coordinator) records(ref string, read func(*store.Tx, []store.Key) ([]t
 }
 
 // SummariesOf returns the summaries of some finished trials, in the same order.
-func (c *Coordinator) SummariesOf(trialIDs []string) (records []trial.Record, err error) {
-	keys := make([]store.Key, len(trialIDs))
+func (c *core) SummariesOf(trialIDs []string) (records []trial.Record, err error) {
+	keys := make([]tables.Key, len(trialIDs))
 	for i, id := range trialIDs {
-		if keys[i], err = store.ParseKey(id); err != nil {
+		if keys[i], err = tables.ParseKey(id); err != nil {
 			return nil, err
 		}
 	}
-	err = c.store.View(func(tx *store.Tx) (err error) {
+	err = c.store.View(func(tx *tables.Tx) (err error) {
 		records, err = tx.Summaries(keys)
 		return err
 	})
@@ -80,7 +81,7 @@ func (c *Coordinator) SummariesOf(trialIDs []string) (records []trial.Record, er
 
 // Export calls fn with each of a sweep's finished trials, whole. It takes
 // constant memory, and a slow fn holds up nothing else.
-func (c *Coordinator) Export(ref string, fn func(trial.Record) error) error {
+func (c *core) Export(ref string, fn func(trial.Record) error) error {
 	s, err := c.find(ref)
 	if err != nil {
 		return err
@@ -89,12 +90,12 @@ func (c *Coordinator) Export(ref string, fn func(trial.Record) error) error {
 }
 
 // Trial returns a finished trial's whole record.
-func (c *Coordinator) Trial(id string) (record trial.Record, err error) {
-	key, err := store.ParseKey(id)
+func (c *core) Trial(id string) (record trial.Record, err error) {
+	key, err := tables.ParseKey(id)
 	if err != nil {
 		return record, err
 	}
-	err = c.store.View(func(tx *store.Tx) (err error) {
+	err = c.store.View(func(tx *tables.Tx) (err error) {
 		record, err = tx.Result(key)
 		return err
 	})
@@ -102,8 +103,8 @@ func (c *Coordinator) Trial(id string) (record trial.Record, err error) {
 }
 
 // Artifact opens one of the files that a trial's record lists.
-func (c *Coordinator) Artifact(trialID, name string) (*io.SectionReader, error) {
-	key, err := store.ParseKey(trialID)
+func (c *core) Artifact(trialID, name string) (*io.SectionReader, error) {
+	key, err := tables.ParseKey(trialID)
 	if err != nil {
 		return nil, err
 	}
@@ -112,13 +113,13 @@ func (c *Coordinator) Artifact(trialID, name string) (*io.SectionReader, error) 
 
 // History returns the summaries of a trial's cell, over all builds, in the latest
 // sweeps that measured it: at most limit sweeps, oldest first.
-func (c *Coordinator) History(trialID string, limit int) (history []wire.CellRun, err error) {
-	key, err := store.ParseKey(trialID)
+func (c *core) History(trialID string, limit int) (history []wire.CellRun, err error) {
+	key, err := tables.ParseKey(trialID)
 	if err != nil {
 		return nil, err
 	}
 	limit = pageSize(limit)
-	err = c.store.View(func(tx *store.Tx) error {
+	err = c.store.View(func(tx *tables.Tx) error {
 		cell, err := tx.Cell(key.Sweep, key.Cell)
 		if err != nil {
 			return err
@@ -144,7 +145,7 @@ func (c *Coordinator) History(trialID string, limit int) (history []wire.CellRun
 	return history, err
 }
 
-func recordsLike(tx *store.Tx, s *store.Sweep, cell *store.Cell) ([]trial.Record, error) {
+func recordsLike(tx *tables.Tx, s *tables.Sweep, cell *tables.Cell) ([]trial.Record, error) {
 	cells, err := tx.CellsLike(s.ID, cell)
 	if err != nil {
 		return nil, err
@@ -152,10 +153,10 @@ func recordsLike(tx *store.Tx, s *store.Sweep, cell *store.Cell) ([]trial.Record
 	var records []trial.Record
 	for _, i := range cells {
 		for repeat := range s.MaxRepeats {
-			r, err := tx.Summary(store.Key{Sweep: s.ID, Cell: i, Repeat: repeat})
+			r, err := tx.Summary(tables.Key{Sweep: s.ID, Cell: i, Repeat: repeat})
 			if err == nil {
 				records = append(records, r)
-			} else if !errors.Is(err, store.ErrNotFound) {
+			} else if !errors.Is(err, tables.ErrNotFound) {
 				return nil, err
 			}
 		}
@@ -164,4 +165,4 @@ func recordsLike(tx *store.Tx, s *store.Sweep, cell *store.Cell) ([]trial.Record
 }
 
 // Backup returns a consistent copy of the store, and its size.
-func (c *Coordinator) Backup() (io.ReadCloser, int64, error) { return c.store.Snapshot() }
+func (c *core) Backup() (io.ReadCloser, int64, error) { return c.store.Snapshot() }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/trial"
@@ -31,7 +31,7 @@ func TestRepeatedSubmissionIsOneSweep(t *testing.T) {
 	if page := must(r.Sweeps("", 0))(t); len(page.Sweeps) != 1 || page.Sweeps[0].ID != again.ID {
 		t.Errorf("sweeps: %+v", page)
 	}
-	if _, err := r.Submit(t.Context(), []byte(grid(2, 1)), "key"); !errors.Is(err, coordinator.ErrConflict) {
+	if _, err := r.Submit(t.Context(), []byte(grid(2, 1)), "key"); !errors.Is(err, control.ErrConflict) {
 		t.Errorf("another file with the same key: %v", err)
 	}
 }
@@ -39,22 +39,22 @@ func TestRepeatedSubmissionIsOneSweep(t *testing.T) {
 func TestBadRequestsAreClassified(t *testing.T) {
 	r := newRig(t, farm.Config{})
 	_, err := r.Submit(t.Context(), []byte("collectors: semispcae\nworkloads: splay"), "")
-	if place, ok := errors.AsType[*sweep.Error](err); !ok || place.Line != 1 || !errors.Is(err, coordinator.ErrInvalid) {
+	if place, ok := errors.AsType[*sweep.Error](err); !ok || place.Line != 1 || !errors.Is(err, control.ErrInvalid) {
 		t.Errorf("a bad file: %v", err)
 	}
-	if _, err := r.Sweep("latest"); !errors.Is(err, coordinator.ErrNotFound) {
+	if _, err := r.Sweep("latest"); !errors.Is(err, control.ErrNotFound) {
 		t.Errorf("latest of none: %v", err)
 	}
-	if _, err := r.Sweeps("x", 1); !errors.Is(err, coordinator.ErrInvalid) {
+	if _, err := r.Sweeps("x", 1); !errors.Is(err, control.ErrInvalid) {
 		t.Errorf("a bad cursor: %v", err)
 	}
 	for _, id := range []string{"", "a-b-c", "abc-0-0"} {
-		if _, err := r.Trial(id); !errors.Is(err, coordinator.ErrNotFound) {
+		if _, err := r.Trial(id); !errors.Is(err, control.ErrNotFound) {
 			t.Errorf("trial %q: %v", id, err)
 		}
 	}
 	for _, records := range [][]trial.Record{nil, {{Collector: "jvm/g1", Status: "fine"}}} {
-		if _, err := r.Import(t.Context(), wire.Import{Records: records}, ""); !errors.Is(err, coordinator.ErrInvalid) {
+		if _, err := r.Import(t.Context(), wire.Import{Records: records}, ""); !errors.Is(err, control.ErrInvalid) {
 			t.Errorf("importing %v: %v", records, err)
 		}
 	}
@@ -65,11 +65,11 @@ func TestDeleteRemovesOnlyAnEndedSweep(t *testing.T) {
 	r.worker("w", succeed)
 	kept, deleted := r.run(grid(1, 2))[0], r.run(grid(1, 2))[0]
 	waiting := r.submit(grid(1, 1) + "hardware: absent")
-	if err := r.Delete(t.Context(), waiting); !errors.Is(err, coordinator.ErrConflict) {
+	if err := r.Delete(t.Context(), waiting); !errors.Is(err, control.ErrConflict) {
 		t.Errorf("deleting a running sweep: %v", err)
 	}
 	check(t, r.Delete(t.Context(), deleted.Sweep))
-	if _, err := r.Trial(deleted.ID); !errors.Is(err, coordinator.ErrNotFound) {
+	if _, err := r.Trial(deleted.ID); !errors.Is(err, control.ErrNotFound) {
 		t.Errorf("a deleted trial: %v", err)
 	}
 	if history := must(r.History(kept.ID, 0))(t); len(history) != 1 || len(must(r.Sweeps("", 0))(t).Sweeps) != 2 {

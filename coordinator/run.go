@@ -8,18 +8,18 @@ import (
 	"github.com/gcfarm/gcfarm/internal/analysis"
 	"github.com/gcfarm/gcfarm/internal/runner"
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 // A run is a sweep that has not ended. Memory holds a few words for each cell and
 // nothing for each trial: specs are read from the store as they are dispatched.
 type run struct {
-	store.Sweep
+	tables.Sweep
 	cells    []cell
 	lanes    []*lane
-	searches []store.Search
+	searches []tables.Search
 	ballots  []ballot
 	tasks    map[string]*task
 	// doomed holds the cells whose remaining trials get a result without running.
@@ -55,7 +55,7 @@ type doom struct {
 
 // A task is a stored task with what is known about its message.
 type task struct {
-	store.Task
+	tables.Task
 	need wire.Need
 }
 
@@ -64,7 +64,7 @@ func (r *run) ticket(t *task) wire.Ticket {
 }
 
 // loadRun derives a sweep's progress from its cells, results and tasks.
-func loadRun(tx *store.Tx, s store.Sweep) (*run, error) {
+func loadRun(tx *tables.Tx, s tables.Sweep) (*run, error) {
 	r := &run{Sweep: s, tasks: map[string]*task{}}
 	if r.Statuses == nil {
 		r.Statuses = map[trial.Status]int{}
@@ -79,7 +79,7 @@ func loadRun(tx *store.Tx, s store.Sweep) (*run, error) {
 	if err := r.loadCells(tx); err != nil {
 		return nil, err
 	}
-	err = tx.EachBrief(s.ID, func(k store.Key, record *trial.Record) error {
+	err = tx.EachBrief(s.ID, func(k tables.Key, record *trial.Record) error {
 		r.count(k, record)
 		return nil
 	})
@@ -111,7 +111,7 @@ func loadRun(tx *store.Tx, s store.Sweep) (*run, error) {
 	return r, nil
 }
 
-func (r *run) loadCells(tx *store.Tx) error {
+func (r *run) loadCells(tx *tables.Tx) error {
 	lanes, ballots := map[wire.Need]*lane{}, map[string]int{}
 	r.cells = make([]cell, r.Cells)
 	for i := range r.cells {
@@ -164,7 +164,7 @@ func (r *run) doom(i int, status trial.Status, reason string) {
 }
 
 // count notes a result in memory.
-func (r *run) count(k store.Key, record *trial.Record) {
+func (r *run) count(k tables.Key, record *trial.Record) {
 	c := &r.cells[k.Cell]
 	c.done++
 	c.next = max(c.next, k.Repeat+1)
@@ -194,7 +194,7 @@ func (r *run) extendOrStop(i int) {
 
 // record stores a trial's result. The coordinator, not the worker, says which
 // trial it belongs to.
-func (r *run) record(ch *change, k store.Key, place store.Place, record *trial.Record) error {
+func (r *run) record(ch *change, k tables.Key, place tables.Place, record *trial.Record) error {
 	record.ID, record.Sweep, record.Repeat = k.String(), r.ID, k.Repeat
 	record.Hardware, record.Build = place.Hardware, place.Build
 	if err := ch.PutResult(k, record); err != nil {
@@ -218,7 +218,7 @@ func (r *run) complete(ch *change, t *task, record *trial.Record) error {
 		return r.probed(ch, t.Cell, record)
 	}
 	r.measured++
-	return r.record(ch, store.Key{Sweep: r.ID, Cell: t.Cell, Repeat: t.Repeat}, t.Place, record)
+	return r.record(ch, tables.Key{Sweep: r.ID, Cell: t.Cell, Repeat: t.Repeat}, t.Place, record)
 }
 
 // fail ends a task that no worker delivered.
@@ -244,7 +244,7 @@ func (r *run) dropTask(ch *change, t *task) error {
 	return ch.DeleteTask(r.ID, t.ID)
 }
 
-func (r *run) taskSpec(tx *store.Tx, t *task) (trial.Spec, error) {
+func (r *run) taskSpec(tx *tables.Tx, t *task) (trial.Spec, error) {
 	if t.Probe {
 		return r.searches[t.Cell].Spec, nil
 	}
@@ -252,7 +252,7 @@ func (r *run) taskSpec(tx *store.Tx, t *task) (trial.Spec, error) {
 }
 
 // cellSpec returns a cell's spec, with its heap in bytes if that is known.
-func (r *run) cellSpec(tx *store.Tx, i int) (trial.Spec, error) {
+func (r *run) cellSpec(tx *tables.Tx, i int) (trial.Spec, error) {
 	stored, err := tx.Cell(r.ID, i)
 	if err != nil {
 		return trial.Spec{}, fmt.Errorf("read a trial's spec: %w", err)
@@ -266,7 +266,7 @@ func (r *run) cellSpec(tx *store.Tx, i int) (trial.Spec, error) {
 	return spec, nil
 }
 
-func finished(s *store.Sweep) (n int) {
+func finished(s *tables.Sweep) (n int) {
 	for _, count := range s.Statuses {
 		n += count
 	}

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 )
 
 // schedule takes every sweep as far as it can go without new results.
-func (c *Coordinator) schedule(ch *change) error {
+func (c *core) schedule(ch *change) error {
 	if len(c.runs) == 0 {
 		return nil
 	}
@@ -105,16 +105,16 @@ func (r *run) nextTask(fleet *fleet) *task {
 	if r.since.IsZero() {
 		r.since = time.Now()
 	}
-	return &task{need: best.need, Task: store.Task{
-		ID: store.Key{Sweep: r.ID, Cell: s.cell, Repeat: s.repeat}.String(), Cell: s.cell, Repeat: s.repeat,
+	return &task{need: best.need, Task: tables.Task{
+		ID: tables.Key{Sweep: r.ID, Cell: s.cell, Repeat: s.repeat}.String(), Cell: s.cell, Repeat: s.repeat,
 		Place: placeOf(best.need), Attempt: 1,
 	}}
 }
 
-func placeOf(n wire.Need) store.Place { return store.Place{Hardware: n.Hardware, Build: n.Build} }
+func placeOf(n wire.Need) tables.Place { return tables.Place{Hardware: n.Hardware, Build: n.Build} }
 
 // dispatch stores a task and queues a new message for it. Any older one is void.
-func (c *Coordinator) dispatch(ch *change, r *run, t *task) error {
+func (c *core) dispatch(ch *change, r *run, t *task) error {
 	spec, err := r.taskSpec(ch.Tx, t)
 	if err != nil {
 		return err
@@ -157,7 +157,7 @@ func (r *run) writeDoomed(ch *change) error {
 				return nil
 			}
 			record := failure(spec, d.status, d.reason)
-			k := store.Key{Sweep: r.ID, Cell: d.cell, Repeat: c.next}
+			k := tables.Key{Sweep: r.ID, Cell: d.cell, Repeat: c.next}
 			if err := r.record(ch, k, placeOf(c.lane.need), &record); err != nil {
 				return err
 			}
@@ -188,7 +188,7 @@ func (r *run) cancel(ch *change) error {
 }
 
 // end closes a sweep whose trials all have results.
-func (c *Coordinator) end(ch *change, r *run) error {
+func (c *core) end(ch *change, r *run) error {
 	for _, probe := range r.tasks {
 		if err := r.dropTask(ch, probe); err != nil {
 			return err

@@ -9,9 +9,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/control"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 const (
@@ -28,7 +29,7 @@ func pageSize(limit int) int {
 
 // Sweep returns the status of the sweep that ref names: its ID, a unique prefix
 // of that, or "latest". Every other method takes such a ref too.
-func (c *Coordinator) Sweep(ref string) (wire.SweepStatus, error) {
+func (c *core) Sweep(ref string) (wire.SweepStatus, error) {
 	s, err := c.find(ref)
 	if err != nil {
 		return wire.SweepStatus{}, err
@@ -37,16 +38,16 @@ func (c *Coordinator) Sweep(ref string) (wire.SweepStatus, error) {
 }
 
 // Sweeps returns a page of sweeps, newest first. The first page has no cursor.
-func (c *Coordinator) Sweeps(cursor string, limit int) (page wire.SweepPage, err error) {
+func (c *core) Sweeps(cursor string, limit int) (page wire.SweepPage, err error) {
 	before := uint64(math.MaxUint64)
 	if cursor != "" {
 		if before, err = strconv.ParseUint(cursor, 10, 64); err != nil {
-			return page, classified{ErrInvalid, fmt.Errorf("%q is not the cursor of a page", cursor)}
+			return page, classified{control.ErrInvalid, fmt.Errorf("%q is not the cursor of a page", cursor)}
 		}
 	}
 	limit = pageSize(limit)
-	var sweeps []store.Sweep
-	if err := c.store.View(func(tx *store.Tx) (err error) {
+	var sweeps []tables.Sweep
+	if err := c.store.View(func(tx *tables.Tx) (err error) {
 		sweeps, err = tx.Sweeps(before, limit+1)
 		return err
 	}); err != nil {
@@ -62,7 +63,7 @@ func (c *Coordinator) Sweeps(cursor string, limit int) (page wire.SweepPage, err
 	return page, nil
 }
 
-func stateOf(s *store.Sweep) wire.State {
+func stateOf(s *tables.Sweep) wire.State {
 	switch {
 	case s.EndedAt.IsZero():
 		return wire.Running
@@ -72,7 +73,7 @@ func stateOf(s *store.Sweep) wire.State {
 	return wire.Done
 }
 
-func statusOf(s *store.Sweep) wire.SweepStatus {
+func statusOf(s *tables.Sweep) wire.SweepStatus {
 	status := wire.SweepStatus{
 		ID: s.ID, Name: s.Name, State: stateOf(s), Labels: s.Labels, Total: s.Total, Finished: finished(s), Statuses: s.Statuses,
 		Cells: s.Cells, Hardware: s.Hardware, Imported: s.Imported, CreatedAt: s.CreatedAt, EndedAt: s.EndedAt, Warnings: s.Warnings,
@@ -87,7 +88,7 @@ func statusOf(s *store.Sweep) wire.SweepStatus {
 }
 
 // liveStatus adds what only memory knows.
-func (c *Coordinator) liveStatus(s *store.Sweep) wire.SweepStatus {
+func (c *core) liveStatus(s *tables.Sweep) wire.SweepStatus {
 	status := statusOf(s)
 	if status.State != wire.Running {
 		return status
@@ -164,11 +165,11 @@ func (r *run) canProbe(i int, fleet *fleet) bool {
 		return fleet.pool(t.need).workers > 0
 	}
 	s := &r.searches[i]
-	return slices.ContainsFunc(s.Places, func(p store.Place) bool { return fleet.pool(probeNeed(s, p)).workers > 0 })
+	return slices.ContainsFunc(s.Places, func(p tables.Place) bool { return fleet.pool(probeNeed(s, p)).workers > 0 })
 }
 
 // Queues returns the unfinished trials of all sweeps by need.
-func (c *Coordinator) Queues() []wire.Queue {
+func (c *core) Queues() []wire.Queue {
 	fleet, held := c.roster.fleet(), c.roster.held("")
 	c.mu.Lock()
 	defer c.mu.Unlock()

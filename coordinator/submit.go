@@ -13,23 +13,24 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 const maxKeyBytes = 256
 
 // Submit checks a sweep file and commits the sweep. A repeat with the same
 // idempotency key, unless that is empty, returns the first sweep.
-func (c *Coordinator) Submit(ctx context.Context, source []byte, idempotencyKey string) (wire.SweepStatus, error) {
+func (c *core) Submit(ctx context.Context, source []byte, idempotencyKey string) (wire.SweepStatus, error) {
 	s, err := newSweep(source, idempotencyKey)
 	if err != nil {
 		return wire.SweepStatus{}, err
 	}
 	// Look first: the file may name a program whose worker has gone since.
-	var first store.Sweep
-	if c.store.View(func(tx *store.Tx) (err error) {
+	var first tables.Sweep
+	if c.store.View(func(tx *tables.Tx) (err error) {
 		first, err = tx.SweepWithKey(idempotencyKey)
 		return err
 	}) == nil {
@@ -43,12 +44,12 @@ func (c *Coordinator) Submit(ctx context.Context, source []byte, idempotencyKey 
 
 	definition, err := sweep.Parse("sweep", source, c.Catalog())
 	if err != nil {
-		return wire.SweepStatus{}, classified{ErrInvalid, err}
+		return wire.SweepStatus{}, classified{control.ErrInvalid, err}
 	}
 	fleet := c.roster.fleet()
 	p, err := expand(definition, fleet)
 	if err != nil {
-		return wire.SweepStatus{}, classified{ErrInvalid, err}
+		return wire.SweepStatus{}, classified{control.ErrInvalid, err}
 	}
 	encoded, err := json.Marshal(definition)
 	if err != nil {
@@ -70,24 +71,24 @@ func (c *Coordinator) Submit(ctx context.Context, source []byte, idempotencyKey 
 	})
 }
 
-func newSweep(content []byte, idempotencyKey string) (store.Sweep, error) {
+func newSweep(content []byte, idempotencyKey string) (tables.Sweep, error) {
 	if len(idempotencyKey) > maxKeyBytes {
-		return store.Sweep{}, classified{ErrInvalid, fmt.Errorf("the idempotency key is longer than %d bytes", maxKeyBytes)}
+		return tables.Sweep{}, classified{control.ErrInvalid, fmt.Errorf("the idempotency key is longer than %d bytes", maxKeyBytes)}
 	}
 	var id [6]byte
 	_, _ = rand.Read(id[:]) // never fails
 	digest := sha256.Sum256(content)
-	return store.Sweep{
+	return tables.Sweep{
 		ID: hex.EncodeToString(id[:]), IdempotencyKey: idempotencyKey, Digest: hex.EncodeToString(digest[:16]), CreatedAt: time.Now().UTC(),
 	}, nil
 }
 
 // create commits a new sweep and whatever fill adds to it, unless its
 // idempotency key is known.
-func (c *Coordinator) create(s *store.Sweep, source, definition []byte, fill func(*change) error) (wire.SweepStatus, error) {
-	var first *store.Sweep
+func (c *core) create(s *tables.Sweep, source, definition []byte, fill func(*change) error) (wire.SweepStatus, error) {
+	var first *tables.Sweep
 	err := c.change(func(ch *change) error {
-		if known, err := ch.SweepWithKey(s.IdempotencyKey); !errors.Is(err, store.ErrNotFound) {
+		if known, err := ch.SweepWithKey(s.IdempotencyKey); !errors.Is(err, tables.ErrNotFound) {
 			first = &known
 			return err
 		}
@@ -107,16 +108,16 @@ func (c *Coordinator) create(s *store.Sweep, source, definition []byte, fill fun
 	return c.Sweep(s.ID)
 }
 
-func (c *Coordinator) repeated(first, again *store.Sweep) (wire.SweepStatus, error) {
+func (c *core) repeated(first, again *tables.Sweep) (wire.SweepStatus, error) {
 	if first.Digest != again.Digest {
-		return wire.SweepStatus{}, classified{ErrConflict, fmt.Errorf("the idempotency key was used for another sweep, %s", first.ID)}
+		return wire.SweepStatus{}, classified{control.ErrConflict, fmt.Errorf("the idempotency key was used for another sweep, %s", first.ID)}
 	}
 	return c.Sweep(first.ID)
 }
 
 // Cancel stops a sweep, and returns once each of its unfinished trials has a
 // result with the status "cancelled". A sweep that has ended is left as it is.
-func (c *Coordinator) Cancel(ctx context.Context, ref string) (wire.SweepStatus, error) {
+func (c *core) Cancel(ctx context.Context, ref string) (wire.SweepStatus, error) {
 	s, err := c.find(ref)
 	if err != nil || !s.EndedAt.IsZero() {
 		return statusOf(&s), err
@@ -143,7 +144,7 @@ func (c *Coordinator) Cancel(ctx context.Context, ref string) (wire.SweepStatus,
 
 // withdraw hastens what recovery and the next heartbeats would do anyway: it
 // removes a sweep's jobs, and has workers learn that their trials are unwanted.
-func (c *Coordinator) withdraw(ctx context.Context, sweepID string) {
+func (c *core) withdraw(ctx context.Context, sweepID string) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	if work, err := c.queues.js.Stream(ctx, wire.WorkStream); err == nil {
@@ -153,14 +154,14 @@ func (c *Coordinator) withdraw(ctx context.Context, sweepID string) {
 }
 
 // Delete removes a sweep that has ended, with its results and artifacts.
-func (c *Coordinator) Delete(_ context.Context, ref string) error {
-	var s store.Sweep
-	err := c.store.Update(func(tx *store.Tx) (err error) {
+func (c *core) Delete(_ context.Context, ref string) error {
+	var s tables.Sweep
+	err := c.store.Update(func(tx *tables.Tx) (err error) {
 		if s, err = findIn(tx, ref); err != nil {
 			return err
 		}
 		if s.EndedAt.IsZero() {
-			return classified{ErrConflict, fmt.Errorf("sweep %s is still running; cancel it first", s.ID)}
+			return classified{control.ErrConflict, fmt.Errorf("sweep %s is still running; cancel it first", s.ID)}
 		}
 		return tx.DeleteSweep(&s)
 	})

@@ -7,23 +7,23 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 // maxAttempts is how many workers a trial may take down.
 const maxAttempts = 3
 
 // Workers returns the live workers, by hardware class and name.
-func (c *Coordinator) Workers() []wire.Worker { return c.roster.workers() }
+func (c *core) Workers() []wire.Worker { return c.roster.workers() }
 
 // Catalog returns what a sweep may name: this build's collectors and workloads,
 // and those that workers have announced.
-func (c *Coordinator) Catalog() catalog.Catalog { return c.roster.catalog() }
+func (c *core) Catalog() catalog.Catalog { return c.roster.catalog() }
 
 // onHeartbeat never waits for a commit.
-func (c *Coordinator) onHeartbeat(msg *nats.Msg) {
+func (c *core) onHeartbeat(msg *nats.Msg) {
 	var beat wire.Heartbeat
 	err := wire.Decode(msg.Data, &beat)
 	w := &beat.Worker
@@ -55,9 +55,9 @@ func (c *Coordinator) onHeartbeat(msg *nats.Msg) {
 }
 
 // wanted reports whether a trial still awaits its result. In doubt, it does.
-func (c *Coordinator) wanted(sweep, trialID string) bool {
+func (c *core) wanted(sweep, trialID string) bool {
 	wanted := true
-	_ = c.store.View(func(tx *store.Tx) error {
+	_ = c.store.View(func(tx *tables.Tx) error {
 		wanted = tx.HasTask(sweep, trialID)
 		return nil
 	})
@@ -65,14 +65,14 @@ func (c *Coordinator) wanted(sweep, trialID string) bool {
 }
 
 // task finds the task of a ticket, of whichever dispatch.
-func (c *Coordinator) task(ticket wire.Ticket) (*run, *task) {
+func (c *core) task(ticket wire.Ticket) (*run, *task) {
 	if r := c.runs[ticket.Sweep]; r != nil {
 		return r, r.tasks[ticket.Trial]
 	}
 	return nil, nil
 }
 
-func (c *Coordinator) onClaim(msg *nats.Msg) {
+func (c *core) onClaim(msg *nats.Msg) {
 	var claim wire.Claim
 	var ruling wire.Ruling
 	err := wire.Decode(msg.Data, &claim)
@@ -91,7 +91,7 @@ func (c *Coordinator) onClaim(msg *nats.Msg) {
 
 // rule decides on a job that may have been started before. Attempts are counted
 // here, because NATS forgets its deliveries when it loses its data.
-func (c *Coordinator) rule(ch *change, claim *wire.Claim) (wire.Ruling, error) {
+func (c *core) rule(ch *change, claim *wire.Claim) (wire.Ruling, error) {
 	r, t := c.task(claim.Ticket)
 	if t == nil || t.Dispatch != claim.Dispatch {
 		return wire.Ruling{Verdict: wire.VerdictDrop}, nil

@@ -18,7 +18,7 @@ import (
 const testToken = "a-token-for-tests"
 
 func TestOtherPagesCannotSubmitCancelOrRead(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	s.do("POST", "/api/v1/sweeps", tinySweep, asYAML).is(201)
 	for _, headers := range [][]string{
 		{"Origin: https://other.example"},
@@ -52,11 +52,11 @@ func TestOtherPagesCannotSubmitCancelOrRead(t *testing.T) {
 }
 
 func TestTheTokenGuardsEveryRouteButTheProbes(t *testing.T) {
-	s := newSite(t, Options{Token: testToken})
+	s := newSite(t, Config{Token: testToken})
 	id := s.store("secret-name", tt.Cell("g1", tt.From(100)))
 	open := regexp.MustCompile(`^/(healthz|readyz|login|logout|assets/)`)
 	guarded := 0
-	for _, route := range New(s.Coordinator, Options{}).(*gin.Engine).Routes() {
+	for _, route := range New(s.Coordinator, Config{}).(*gin.Engine).Routes() {
 		if open.MatchString(route.Path) {
 			continue
 		}
@@ -82,7 +82,7 @@ func TestSessionsNeverShowTheToken(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	s := newSite(t, Options{Token: testToken, Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
+	s := newSite(t, Config{Token: testToken, Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	seen := s.get("/workers?token="+testToken).is(401, `type="password"`).body
 	seen += s.do("POST", "/login", "token="+testToken+"x").is(401, "not this server").body
 	login := s.do("POST", "/login", "next=/workers&token="+testToken).is(303)

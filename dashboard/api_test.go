@@ -20,7 +20,7 @@ import (
 )
 
 func TestASweepThroughTheAPI(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	s.get("/api/v1/sweeps").is(200, `"sweeps":[]`)
 	s.get("/api/v1/workers").is(200, "[]")
 	created := s.do("POST", "/api/v1/sweeps", tinySweep, asYAML).is(201, `"state":"running"`)
@@ -53,7 +53,7 @@ func TestASweepThroughTheAPI(t *testing.T) {
 }
 
 func TestARepeatedSubmissionIsOneSweep(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	submit := func(key string) string {
 		return decode[wire.SweepStatus](s.do("POST", "/api/v1/sweeps", tinySweep, asYAML, "Idempotency-Key: "+key).is(201)).ID
 	}
@@ -68,7 +68,7 @@ func TestARepeatedSubmissionIsOneSweep(t *testing.T) {
 }
 
 func TestBadRequestsNameTheirCause(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	id := s.store("stored", tt.Cell("g1", tt.From(100)))
 	for _, c := range []struct {
 		method, path, body, header string
@@ -99,7 +99,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 }
 
 func TestImportAndAnalysis(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	var lines bytes.Buffer
 	for _, r := range slices.Concat(tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(90))) {
 		if err := json.NewEncoder(&lines).Encode(r); err != nil {
@@ -117,7 +117,7 @@ func TestImportAndAnalysis(t *testing.T) {
 }
 
 func TestABackupOpensAsAStore(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	id := s.store("kept", tt.Cell("g1", tt.From(100)))
 	backup := s.get("/api/v1/backup").is(http.StatusOK)
 	if backup.header.Get("Content-Length") != strconv.Itoa(len(backup.body)) {
@@ -132,7 +132,7 @@ func TestABackupOpensAsAStore(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer restored.Close()
-	if records, err := restored.Coordinator.Summaries(id); err != nil || len(records) != 6 {
+	if records, err := restored.Control.Summaries(id); err != nil || len(records) != 6 {
 		t.Errorf("%d trials, %v", len(records), err)
 	}
 }

@@ -34,21 +34,21 @@ const benchTrials = 10_000
 // benchmarks read records of the real size and shape.
 func realRecords(b *testing.B) []trial.Record {
 	b.Helper()
-	s := newSite(b, Options{})
+	s := newSite(b, Config{})
 	s.addWorker("bench")
 	file := "workloads: [{name: splay, params: {size: 2000, steps: 20000}}]\nheaps: [64MiB]\nrepeats: 1\ncollectors:\n"
-	for _, c := range s.Coordinator.Catalog().Collectors {
+	for _, c := range s.Control.Catalog().Collectors {
 		if catalog.KindOf(c.Name) == catalog.Engine && c.Name != "nogc" {
 			file += "  - " + c.Name + "\n"
 		}
 	}
-	status, err := s.Coordinator.Submit(b.Context(), []byte(file), "")
+	status, err := s.Control.Submit(b.Context(), []byte(file), "")
 	if err == nil {
 		_, err = s.Wait(b.Context(), status.ID)
 	}
 	var records []trial.Record
 	if err == nil {
-		err = s.Coordinator.Export(status.ID, func(r trial.Record) error {
+		err = s.Control.Export(status.ID, func(r trial.Record) error {
 			if records = append(records, r); r.Status != trial.OK {
 				return errors.New(r.Error)
 			}
@@ -92,7 +92,7 @@ func benchFarm(b *testing.B, trials, others int) *farm.Farm {
 	}
 	b.Cleanup(func() { _ = f.Close() }) // nothing was written since the last commit
 	// A kept store has some or all of its sweeps already.
-	stored, err := f.Coordinator.Sweeps("", maxPageSize)
+	stored, err := f.Control.Sweeps("", maxPageSize)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -101,7 +101,7 @@ func benchFarm(b *testing.B, trials, others int) *farm.Farm {
 		if i == others/benchTrials {
 			records = spread(realRecords(b), trials)
 		}
-		if _, err := f.Coordinator.Import(b.Context(), wire.Import{Records: records}, ""); err != nil {
+		if _, err := f.Control.Import(b.Context(), wire.Import{Records: records}, ""); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -125,7 +125,7 @@ func BenchmarkOpenSweep(b *testing.B) {
 	var first, again [2][]float64
 	for b.Loop() {
 		for i, f := range farms {
-			h := New(f.Coordinator, Options{})
+			h := New(f.Coordinator, Config{})
 			first[i], again[i] = append(first[i], open(h)), append(again[i], open(h))
 		}
 	}
@@ -143,7 +143,7 @@ func BenchmarkExport(b *testing.B) {
 	for _, trials := range []int{benchTrials / 10, benchTrials} {
 		for _, format := range export.Formats() {
 			b.Run(fmt.Sprintf("%s/%d", format.Name, trials), func(b *testing.B) {
-				server := httptest.NewServer(New(benchFarm(b, trials, 0).Coordinator, Options{}))
+				server := httptest.NewServer(New(benchFarm(b, trials, 0).Coordinator, Config{}))
 				defer server.Close()
 				runtime.GC()
 				var watcher heapWatcher

@@ -12,7 +12,7 @@ import (
 )
 
 func TestBrowserRunsASweepFromTheForm(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	b := newBrowser(t, s)
 	s.addWorker("alpha")
 	s.addWorker("beta")
@@ -77,7 +77,7 @@ func TestBrowserRunsASweepFromTheForm(t *testing.T) {
 }
 
 func TestBrowserByKeyboardInTheDarkOnAPhone(t *testing.T) {
-	s := newSite(t, Options{Token: testToken})
+	s := newSite(t, Config{Token: testToken})
 	b := newBrowser(t, s, "401 (Unauthorized)")
 	s.store("earlier", varied(tt.Hostile))
 	id := s.store(tt.Hostile, varied(tt.Hostile))

@@ -11,10 +11,11 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/control"
 )
 
-// Options configures a dashboard.
-type Options struct {
+// Config holds a dashboard's settings.
+type Config struct {
 	// Token, if set, is required for everything but the health probes. Without
 	// one, only requests addressed to a loopback name are served.
 	Token string
@@ -24,17 +25,20 @@ type Options struct {
 }
 
 type server struct {
-	farm   *coordinator.Coordinator
+	farm   control.Farm
 	token  string
 	log    *slog.Logger
 	pages  templates
 	sweeps sweepCache
 }
 
-// New returns the handler of every route. No request stays open waiting for
-// news, so a server that uses it can shut down promptly.
-func New(c *coordinator.Coordinator, options Options) http.Handler {
-	s := &server{farm: c, token: options.Token, log: options.Logger, pages: parseTemplates()}
+// New returns the handler of every route. Its links are absolute, so it must be
+// served at the root of a host. No request stays open waiting for news, so a
+// server that uses it can shut down promptly.
+//
+// If gin is in its debug mode, New puts it in release mode, for the whole process.
+func New(c *coordinator.Coordinator, config Config) http.Handler {
+	s := &server{farm: control.Of(c), token: config.Token, log: config.Logger, pages: parseTemplates()}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
@@ -60,7 +64,7 @@ func New(c *coordinator.Coordinator, options Options) http.Handler {
 	open.post("/logout", s.logOut)
 
 	guarded := router.Group("", s.checkToken)
-	guarded.GET("/metrics", gin.WrapH(c.Metrics()))
+	guarded.GET("/metrics", gin.WrapH(s.farm.Metrics()))
 	s.addAPI(routes{s, guarded.Group("/api/v1")})
 	s.addPages(routes{s, guarded})
 	return router

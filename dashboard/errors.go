@@ -8,7 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/control"
 )
 
 // refusal is an error with its HTTP status.
@@ -30,13 +30,13 @@ func statusOf(err error) int {
 		return r.status
 	}
 	switch {
-	case errors.Is(err, coordinator.ErrNotFound):
+	case errors.Is(err, control.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, coordinator.ErrInvalid):
+	case errors.Is(err, control.ErrInvalid):
 		return http.StatusBadRequest
-	case errors.Is(err, coordinator.ErrConflict):
+	case errors.Is(err, control.ErrConflict):
 		return http.StatusConflict
-	case errors.Is(err, coordinator.ErrNoSpace):
+	case errors.Is(err, control.ErrNoSpace):
 		return http.StatusInsufficientStorage
 	}
 	return http.StatusInternalServerError

@@ -43,7 +43,7 @@ var hrefs = regexp.MustCompile(`href="(/[^"#]*)`)
 
 // Every kind of link on every page is followed once.
 func TestEveryLinkLeadsSomewhereAndNamesStayText(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	s.store("earlier", varied(tt.Hostile))
 	s.store(tt.Hostile, varied(tt.Hostile))
 	ids := regexp.MustCompile(`/[0-9a-f]{10}[0-9a-f-]*`)
@@ -85,7 +85,7 @@ func TestEveryLinkLeadsSomewhereAndNamesStayText(t *testing.T) {
 }
 
 func TestSweepPage(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	path := "/sweeps/" + s.store("a sweep", varied("5ms"))
 	body := s.get(path).is(200, "On small", "Best for throughput", "Best for latency", "Best for memory", "crashed in 16 cells", "-9.76%", "Geometric mean").body
 	if order := []int{strings.Index(body, "Best for"), strings.Index(body, "crashed in"), strings.Index(body, `id="comparison"`), strings.Index(body, `class="chart"`)}; !slices.IsSorted(order) {
@@ -116,7 +116,7 @@ func TestSweepPage(t *testing.T) {
 }
 
 func TestOtherPagesOfASweep(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	slower := varied("5ms")
 	for _, r := range slower {
 		if r.Collector == "zgc" {
@@ -138,7 +138,7 @@ func TestOtherPagesOfASweep(t *testing.T) {
 
 // A sweep is read in brief, and whatever needs more has to ask for it.
 func TestCountersAndCurvesReachEveryView(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	s.store("earlier", varied("5ms"))
 	id := s.store("later", varied("5ms"))
 	path := "/sweeps/" + id
@@ -160,7 +160,7 @@ func TestCountersAndCurvesReachEveryView(t *testing.T) {
 }
 
 func TestEmptyStatesSayWhatToDo(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	s.get("/").is(200, "No sweeps yet", "gcfarm submit")
 	s.get("/workers").is(200, "gcfarm worker", "Nothing is waiting")
 	s.get("/compare").is(200, "This needs two sweeps")
@@ -172,7 +172,7 @@ func TestEmptyStatesSayWhatToDo(t *testing.T) {
 }
 
 func TestTheFormPutsErrorsBesideTheirFields(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	const chosen = "collectors=semispace&collectors=jvm/g1&workloads=splay&"
 	for form, field := range map[string]string{
 		"workloads=splay": "collectors", chosen + "heaps=2x,512": "heaps", chosen + "cpus=none": "cpus", chosen + "timeout=10": "timeout",
@@ -191,7 +191,7 @@ func TestTheFormPutsErrorsBesideTheirFields(t *testing.T) {
 }
 
 func TestSubmitCancelRunAgainAndDelete(t *testing.T) {
-	s := newSite(t, Options{})
+	s := newSite(t, Config{})
 	submit := func(path string, form url.Values) string {
 		return s.do("POST", path, form.Encode()).is(303).header.Get("Location")
 	}

@@ -40,13 +40,13 @@ type site struct {
 	url string
 }
 
-func newSite(t testing.TB, options Options) *site {
+func newSite(t testing.TB, config Config) *site {
 	t.Helper()
 	f, err := farm.Start(t.Context(), farm.Config{Data: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewServer(New(f.Coordinator, options))
+	server := httptest.NewServer(New(f.Coordinator, config))
 	t.Cleanup(func() {
 		server.Close()
 		if err := f.Close(); err != nil {
@@ -66,7 +66,7 @@ func (s *site) addWorker(hardware string) {
 // store saves records as a sweep, and returns its ID.
 func (s *site) store(name string, records ...[]trial.Record) string {
 	s.t.Helper()
-	status, err := s.Coordinator.Import(s.t.Context(), wire.Import{Name: name, Labels: map[string]string{"commit": name}, Records: slices.Concat(records...)}, "")
+	status, err := s.Control.Import(s.t.Context(), wire.Import{Name: name, Labels: map[string]string{"commit": name}, Records: slices.Concat(records...)}, "")
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -10,6 +10,12 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
+// Where a store says which format it has. Package tables describes the rest.
+const (
+	bucketMeta = "meta"
+	keyFormat  = "format"
+)
+
 // A migration takes a store from one format to the next.
 type migration func(*bolt.Tx) error
 
@@ -23,7 +29,7 @@ func migrations() []migration {
 func latestFormat(steps []migration) int { return len(steps) }
 
 func createFormat1(tx *bolt.Tx) error {
-	for _, name := range []string{bucketMeta, bucketSweeps, bucketIDs, bucketKeys, bucketMinHeaps, bucketData} {
+	for _, name := range []string{bucketMeta, "sweeps", "ids", "keys", "minheaps", "data"} {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {
 			return err
 		}

@@ -1,33 +1,13 @@
-// Package store keeps sweeps and their results in one bbolt file, the only
-// durable state of a farm.
+// Package store opens, migrates and verifies the one bbolt file that is all the
+// durable state of a farm. Open a store to hand it to a coordinator; its sweeps
+// and results are read through the dashboard's HTTP API.
 //
-// The file's layout, in format 1:
-//
-//	meta       "format" → the format version, in decimal
-//	sweeps     sweep number → Sweep
-//	ids        sweep ID → sweep number
-//	keys       idempotency key → sweep ID
-//	minheaps   workload key → MinHeap
-//	data       sweep number → a bucket with everything else of that sweep:
-//	    "source"      the sweep file as it was submitted
-//	    "definition"  the checked sweep, until it has been expanded to cells
-//	    cells         cell → Cell
-//	    identities    hash of a cell's axes, cell → nothing
-//	    searches      search → Search
-//	    tasks         trial ID → Task
-//	    briefs        repeat, cell → the record's single figures (trial.Record.Brief)
-//	    summaries     repeat, cell → the record without its details, if that is more
-//	    details       repeat, cell → the record's timeline and retainers
-//	    artifacts     repeat, cell, name, 0, chunk → bytes
-//
-// Numbers in keys are big-endian and values are JSON. Since each sweep has
-// buckets of its own, reading one costs the same however many others there are.
+// Every release opens the stores of all earlier ones whole.
 package store
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -35,20 +15,26 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/gcfarm/gcfarm/internal/tables"
 )
 
-// FileName is the store's name within a data folder.
+// FileName is the store's name within a data folder of the gcfarm command.
 const FileName = "gcfarm.db"
 
-// The errors that callers can tell apart with errors.Is.
+// The reasons for which Open and Verify refuse a file. Test for them with
+// errors.Is.
 var (
-	ErrNotFound    = errors.New("not found")
-	ErrAmbiguous   = errors.New("ambiguous")
-	ErrLocked      = errors.New("in use by another gcfarm process")
-	ErrDamaged     = errors.New("damaged")
+	// ErrLocked says that the store is open already.
+	ErrLocked = errors.New("in use by another gcfarm process")
+	// ErrDamaged says that the file is inconsistent, or is not a store.
+	ErrDamaged = errDamaged
+	// ErrNewerFormat says that only a later release can read the store.
 	ErrNewerFormat = errors.New("written by a newer gcfarm")
-	ErrNoSpace     = errors.New("the disk that holds the store is full")
 )
+
+// errDamaged is shared with the queries, which can find damage within a value.
+var errDamaged = tables.ErrDamaged
 
 const (
 	lockTimeout = 2 * time.Second
@@ -58,10 +44,14 @@ const (
 	growthStep     = 4 << 20
 )
 
-// Store is an open store file. It is safe for concurrent use.
+// Store is an open store file, which is locked until it is closed.
 type Store struct {
+	handle
 	db *bolt.DB
 }
+
+// handle gives the coordinator the store's records, and exports nothing.
+type handle = tables.Handle
 
 // Open opens the store at path, creating it if there is none and migrating it if
 // it is of an older format. A file that is damaged or of a newer format is
@@ -87,9 +77,9 @@ func open(path string, steps []migration) (*Store, error) {
 	}
 	db.AllocSize = growthStep
 	if err := upgrade(db, steps); err != nil {
-		return nil, errors.Join(fmt.Errorf("store %s: %w", path, spaceError(err)), db.Close())
+		return nil, errors.Join(fmt.Errorf("store %s: %w", path, tables.SpaceError(err)), db.Close())
 	}
-	return &Store{db: db}, nil
+	return &Store{handle: tables.NewHandle(db), db: db}, nil
 }
 
 func openError(path string, err error) error {
@@ -98,59 +88,10 @@ func openError(path string, err error) error {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fmt.Errorf("store %s is %w; stop that coordinator, or choose another folder with --data", path, ErrLocked)
 	case errors.As(err, &errno):
-		return fmt.Errorf("open store %s: %w", path, spaceError(err))
+		return fmt.Errorf("open store %s: %w", path, tables.SpaceError(err))
 	}
 	return damaged(path, err)
 }
 
-// spaceError marks a failure that freeing disk space would cure.
-func spaceError(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return fmt.Errorf("%w: %w", ErrNoSpace, err)
-	}
-	return err
-}
-
 // Close waits for open transactions and closes the file.
 func (s *Store) Close() error { return s.db.Close() }
-
-// Tx is a transaction. What it returns stays valid after it ends. It must not be
-// held across a write to the network.
-type Tx struct {
-	tx *bolt.Tx
-	// opened saves finding a sweep's bucket again for each result of a batch.
-	opened map[string]*bolt.Bucket
-}
-
-// View runs fn on a consistent snapshot.
-func (s *Store) View(fn func(*Tx) error) error {
-	return s.db.View(func(tx *bolt.Tx) error { return fn(&Tx{tx: tx}) })
-}
-
-// Update runs fn and makes its writes durable, all of them or none.
-func (s *Store) Update(fn func(*Tx) error) error {
-	return spaceError(s.db.Update(func(tx *bolt.Tx) error { return fn(&Tx{tx: tx}) }))
-}
-
-// Snapshot returns a consistent copy of the whole store and its size. The copy is
-// staged in a nameless file beside the store, so a slow reader holds nothing up.
-func (s *Store) Snapshot() (io.ReadCloser, int64, error) {
-	f, err := os.CreateTemp(filepath.Dir(s.db.Path()), ".snapshot-*")
-	if err != nil {
-		return nil, 0, fmt.Errorf("stage a snapshot: %w", spaceError(err))
-	}
-	var size int64
-	if err = os.Remove(f.Name()); err == nil {
-		err = s.db.View(func(tx *bolt.Tx) (err error) {
-			size, err = tx.WriteTo(f)
-			return err
-		})
-	}
-	if err == nil {
-		_, err = f.Seek(0, io.SeekStart)
-	}
-	if err != nil {
-		return nil, 0, errors.Join(fmt.Errorf("stage a snapshot: %w", spaceError(err)), f.Close())
-	}
-	return f, size, nil
-}

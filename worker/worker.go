@@ -1,5 +1,11 @@
 // Package worker runs a farm's trials on this machine: one at a time, each in a
 // fresh process on cores of its own.
+//
+// That process is the running executable, started again. A program that imports
+// this package needs no hook for it: when the only argument is "internal-trial"
+// or "internal-describe", the process does that job and exits while its packages
+// are initialised, before main. Other packages may have been initialised by then,
+// so their init functions should start no work and print nothing.
 package worker
 
 import (
@@ -31,6 +37,7 @@ type Config struct {
 	Programs string
 	// Builds maps names to other gcfarm executables.
 	Builds map[string]string
+	// Logger gets what happens to the worker and its trials. Nil discards it.
 	Logger *slog.Logger
 }
 
@@ -59,9 +66,12 @@ func New(config Config) (*Worker, error) {
 // Name returns the worker's name.
 func (w *Worker) Name() string { return w.name }
 
-// Run takes trials over a connection that reconnects by itself. When ctx ends it
-// stops its trial, hands that back and returns nil. It returns an error if the
-// coordinator refuses the worker.
+// Run takes trials from the coordinator on nc, for which it waits if need be.
+// Connect with nats.MaxReconnects(-1) and nats.ReconnectBufSize(-1), so that the
+// worker outlasts an outage and no message arrives late.
+//
+// When ctx ends, Run stops its trial, hands that back and returns nil. It returns
+// an error if the coordinator refuses the worker.
 func (w *Worker) Run(ctx context.Context, nc *nats.Conn) error {
 	builds := maps.Clone(w.runner.Builds())
 	own := builds[""]

@@ -139,9 +139,9 @@ func TestAnalysisOnAServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	server := httptest.NewServer(dashboard.New(f.Coordinator, dashboard.Options{}))
+	server := httptest.NewServer(dashboard.New(f.Coordinator, dashboard.Config{}))
 	defer server.Close()
-	stored, err := f.Coordinator.Import(t.Context(), wire.Import{Records: slices.Concat(tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(90)))}, "")
+	stored, err := f.Control.Import(t.Context(), wire.Import{Records: slices.Concat(tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(90)))}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -158,7 +158,7 @@ func TestAnalysisOnAServer(t *testing.T) {
 	}
 
 	// With no worker, this sweep stays unfinished.
-	if _, err := f.Coordinator.Submit(t.Context(), []byte("{collectors: semispace, workloads: splay}"), ""); err != nil {
+	if _, err := f.Control.Submit(t.Context(), []byte("{collectors: semispace, workloads: splay}"), ""); err != nil {
 		t.Fatal(err)
 	}
 	analyse(t, on("gate", stored.ID, "latest"), 3, "undecided")

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -91,7 +91,7 @@ func (f *demoFlags) run(cmd *cobra.Command) (err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveDashboard(ctx, listener, local, f.token, nil) })
 	group.Go(func() error {
-		err := f.sweep(ctx, cmd, local.Coordinator, "http://"+listener.Addr().String())
+		err := f.sweep(ctx, cmd, local.Control, "http://"+listener.Addr().String())
 		if f.exit {
 			stop()
 		}
@@ -109,7 +109,7 @@ func (f *demoFlags) listener(cmd *cobra.Command) (net.Listener, error) {
 	return listener, err
 }
 
-func (f *demoFlags) sweep(ctx context.Context, cmd *cobra.Command, c *coordinator.Coordinator, address string) error {
+func (f *demoFlags) sweep(ctx context.Context, cmd *cobra.Command, c control.Farm, address string) error {
 	out, log := cmd.OutOrStdout(), cmd.ErrOrStderr()
 	status, err := c.Submit(ctx, demoSweep(min(runtime.NumCPU(), 2)), "")
 	if err != nil {

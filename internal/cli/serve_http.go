@@ -51,7 +51,7 @@ func serveDashboard(ctx context.Context, ln net.Listener, f *farm.Farm, token st
 	}
 	// There is no write timeout: an export or a backup may take any time.
 	server := &http.Server{
-		Handler:           dashboard.New(f.Coordinator, dashboard.Options{Token: token, Logger: log}),
+		Handler:           dashboard.New(f.Coordinator, dashboard.Config{Token: token, Logger: log}),
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/trial"
@@ -45,8 +45,8 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 	}
 	defer func() { err = errors.Join(err, local.Close()) }()
 
-	status, err := local.Coordinator.Submit(ctx, file.source, "")
-	if errors.Is(err, coordinator.ErrInvalid) {
+	status, err := local.Control.Submit(ctx, file.source, "")
+	if errors.Is(err, control.ErrInvalid) {
 		return file.locate(err)
 	} else if err != nil {
 		return err
@@ -55,8 +55,8 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 	fmt.Fprintln(log, describeSize(status.Cells, status.Total, parsed))
 	warnOfFewRepeats(log, status.Cells, status.Total, parsed)
 
-	status, err = followLocally(ctx, log, local.Coordinator, status)
-	if printErr := f.printTrials(cmd, local.Coordinator, status.ID); err != nil || printErr != nil {
+	status, err = followLocally(ctx, log, local.Control, status)
+	if printErr := f.printTrials(cmd, local.Control, status.ID); err != nil || printErr != nil {
 		return errors.Join(err, printErr)
 	}
 	return sweepOutcome(log, status)
@@ -74,7 +74,7 @@ func startLocalFarm(ctx context.Context, config farm.Config, log io.Writer) (*fa
 
 // followLocally follows a sweep on a farm that no other worker can join, so
 // that a trial which the one worker cannot run would wait for ever.
-func followLocally(ctx context.Context, log io.Writer, c *coordinator.Coordinator, status wire.SweepStatus) (wire.SweepStatus, error) {
+func followLocally(ctx context.Context, log io.Writer, c control.Farm, status wire.SweepStatus) (wire.SweepStatus, error) {
 	return followSweep(ctx, log, status, func() (wire.SweepStatus, error) {
 		now, err := c.Sweep(status.ID)
 		for _, wait := range now.Waiting {
@@ -86,7 +86,7 @@ func followLocally(ctx context.Context, log io.Writer, c *coordinator.Coordinato
 	})
 }
 
-func (f *submitFlags) printTrials(cmd *cobra.Command, c *coordinator.Coordinator, id string) error {
+func (f *submitFlags) printTrials(cmd *cobra.Command, c control.Farm, id string) error {
 	out, dropped := bufio.NewWriter(cmd.OutOrStdout()), false
 	err := c.Export(id, func(record trial.Record) error {
 		if f.artifacts == "" {
@@ -102,7 +102,7 @@ func (f *submitFlags) printTrials(cmd *cobra.Command, c *coordinator.Coordinator
 	return errors.Join(err, out.Flush())
 }
 
-func saveArtifacts(c *coordinator.Coordinator, record trial.Record, dir string) error {
+func saveArtifacts(c control.Farm, record trial.Record, dir string) error {
 	for _, artifact := range record.Artifacts {
 		content, err := c.Artifact(record.ID, artifact.Name)
 		if err == nil {

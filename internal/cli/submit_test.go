@@ -26,7 +26,7 @@ func TestASweepFromSubmitToDelete(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	server := httptest.NewServer(dashboard.New(f.Coordinator, dashboard.Options{Token: "secret"}))
+	server := httptest.NewServer(dashboard.New(f.Coordinator, dashboard.Config{Token: "secret"}))
 	defer server.Close()
 	t.Setenv("GCFARM_SERVER", server.URL)
 	t.Setenv("GCFARM_TOKEN", "secret")
@@ -87,7 +87,7 @@ func TestDemoComparesEveryCollector(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	records, err := f.Coordinator.Summaries("latest")
+	records, err := f.Control.Summaries("latest")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/client"
+	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store"
@@ -132,7 +133,7 @@ func (f *Farm) Finish(id string) []trial.Record {
 	records := f.Records(id)
 	repeats := map[int][]int{}
 	for _, r := range records {
-		key := Must(store.ParseKey(r.ID))(f.t)
+		key := Must(tables.ParseKey(r.ID))(f.t)
 		if key.Sweep != id || r.Repeat != len(repeats[key.Cell]) {
 			f.t.Fatalf("trial %s, repeat %d, follows the repeats %v of its cell", r.ID, r.Repeat, repeats[key.Cell])
 		}

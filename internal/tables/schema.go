@@ -1,4 +1,4 @@
-package store
+package tables
 
 import (
 	"encoding/binary"
@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	bucketMeta     = "meta"
 	bucketSweeps   = "sweeps"
 	bucketIDs      = "ids"
 	bucketKeys     = "keys"
@@ -27,7 +26,6 @@ const (
 	bucketDetails    = "details"
 	bucketArtifacts  = "artifacts"
 
-	keyFormat     = "format"
 	keySource     = "source"
 	keyDefinition = "definition"
 )

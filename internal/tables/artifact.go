@@ -1,4 +1,4 @@
-package store
+package tables
 
 import (
 	"bytes"
@@ -28,14 +28,14 @@ func chunkKey(k Key, name string, chunk int64) []byte {
 // WriteArtifact stores a file of a trial and returns its size. It commits a few
 // megabytes at a time, and reads from r only between transactions. The file can
 // be read once the trial's record, which lists it, is stored.
-func (s *Store) WriteArtifact(k Key, name string, r io.Reader) (size int64, err error) {
+func (d *DB) WriteArtifact(k Key, name string, r io.Reader) (size int64, err error) {
 	buf := make([]byte, chunkBytes*chunksPerCommit)
 	for {
 		n, readErr := io.ReadFull(r, buf)
 		if readErr != nil && !errors.Is(readErr, io.EOF) && !errors.Is(readErr, io.ErrUnexpectedEOF) {
 			return size, readErr
 		}
-		err := s.Update(func(t *Tx) error {
+		err := d.Update(func(t *Tx) error {
 			b, err := t.part(k.Sweep, bucketArtifacts)
 			if err != nil {
 				return err
@@ -67,9 +67,9 @@ func (s *Store) WriteArtifact(k Key, name string, r io.Reader) (size int64, err 
 
 // Artifact opens a file that a trial's record lists. Each read is a short
 // transaction of its own.
-func (s *Store) Artifact(k Key, name string) (*io.SectionReader, error) {
+func (d *DB) Artifact(k Key, name string) (*io.SectionReader, error) {
 	var r trial.Record
-	err := s.View(func(t *Tx) (err error) {
+	err := d.View(func(t *Tx) (err error) {
 		r, err = t.Summary(k)
 		return err
 	})
@@ -80,17 +80,17 @@ func (s *Store) Artifact(k Key, name string) (*io.SectionReader, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("artifact %q of trial %s %w", name, k, ErrNotFound)
 	}
-	return io.NewSectionReader(artifactReader{s, k, name}, 0, r.Artifacts[i].Bytes), nil
+	return io.NewSectionReader(artifactReader{d, k, name}, 0, r.Artifacts[i].Bytes), nil
 }
 
 type artifactReader struct {
-	store *Store
-	key   Key
-	name  string
+	db   *DB
+	key  Key
+	name string
 }
 
 func (a artifactReader) ReadAt(p []byte, offset int64) (n int, err error) {
-	err = a.store.View(func(t *Tx) error {
+	err = a.db.View(func(t *Tx) error {
 		b, err := t.part(a.key.Sweep, bucketArtifacts)
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-package store
+package tables
 
 import (
 	"encoding/json"
@@ -181,11 +181,11 @@ func decodeAll(keys []Key, get func(Key) []byte) ([]trial.Record, error) {
 // Scan calls fn with each of a sweep's whole records, round by round. It reads a
 // page at a time and holds no transaction while fn runs, so fn may be as slow as
 // it likes. A result that arrives meanwhile is seen once or not at all.
-func (s *Store) Scan(sweep string, fn func(trial.Record) error) error {
+func (d *DB) Scan(sweep string, fn func(trial.Record) error) error {
 	next := &Key{Sweep: sweep}
 	for next != nil {
 		var page []trial.Record
-		err := s.View(func(t *Tx) (err error) {
+		err := d.View(func(t *Tx) (err error) {
 			page, next, err = t.page(*next)
 			return err
 		})

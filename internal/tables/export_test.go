@@ -1,0 +1,9 @@
+package tables
+
+const (
+	PageRecords     = pageRecords
+	ChunkBytes      = chunkBytes
+	ChunksPerCommit = chunksPerCommit
+)
+
+func (d *DB) OpenTransactions() int { return d.db.Stats().OpenTxN }
