@@ -156,6 +156,7 @@ func TestKnownLogs(t *testing.T) {
 func TestOtherFormsGiveTheSameRecord(t *testing.T) {
 	forms := map[string]func(string) string{
 		"CRLF":           replace("\n", "\r\n"),
+		"CR":             replace("\n", "\r"),
 		"gzip":           compress,
 		"BOM":            func(text string) string { return "\ufeff" + text },
 		"decimal commas": replace(`(\d)\.(\d+(?:m?s\b| seconds))`, "$1,$2"),

@@ -2,6 +2,7 @@ package gclog
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func readFile(path string, stdin io.Reader, use func(line []byte) bool) (cut boo
 	}
 	text, err := decode(source)
 	if err == nil {
-		cut, err = EachLine(text, use)
+		cut, err = EachLine(returnsAsNewlines{text}, use)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return true, nil
@@ -40,6 +41,21 @@ func readFile(path string, stdin io.Reader, use func(line []byte) bool) (cut boo
 		return false, fmt.Errorf("%s: %w", path, err)
 	}
 	return cut, nil
+}
+
+// returnsAsNewlines ends a line at every carriage return. The empty line that
+// this makes of CRLF means nothing in a log.
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	for rest := p[:n]; ; {
+		i := bytes.IndexByte(rest, '\r')
+		if i < 0 {
+			return n, err
+		}
+		rest[i], rest = '\n', rest[i+1:]
+	}
 }
 
 // decode undoes gzip, and the UTF-16 that a redirection in PowerShell writes.
