@@ -63,13 +63,7 @@ func ConfigOf(r *trial.Record) Config {
 // pooled across executables: where one build or runtime name stands for several
 // on a hardware class, each gets its own cells, named NAME@VERSION.
 func Group(records []trial.Record) []*Cell {
-	builds, runtimes := versions{}, versions{}
-	for i := range records {
-		if r := &records[i]; r.Status == trial.OK {
-			builds.add(buildSlot(r), r.BuildID)
-			runtimes.add(runtimeSlot(r), runtimeVersion(r))
-		}
-	}
+	builds, runtimes := versionsOf(records)
 	var cells []*Cell
 	index := map[string]*Cell{}
 	for i := range records {
@@ -98,43 +92,6 @@ func Group(records []trial.Record) []*Cell {
 	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Config, b.Config) })
 	setLeastCosts(cells)
 	return cells
-}
-
-// slot is a name on a hardware class that should stand for one executable.
-type slot struct{ hardware, kind, name string }
-
-func buildSlot(r *trial.Record) slot   { return slot{hardware: r.Hardware, name: r.Build} }
-func runtimeSlot(r *trial.Record) slot { return slot{r.Hardware, r.Runtime.Name, r.Runtime.Label} }
-
-// runtimeVersion leaves out the engine, whose version is that of the build.
-func runtimeVersion(r *trial.Record) string {
-	if r.Runtime.Name == "gcengine" {
-		return ""
-	}
-	return r.Runtime.Version
-}
-
-// versions lists the executables that were seen under each name.
-type versions map[slot][]string
-
-func (v versions) add(s slot, version string) {
-	if version != "" && !slices.Contains(v[s], version) {
-		v[s] = append(v[s], version)
-	}
-}
-
-// resolve returns the version that a trial counts under. One that failed to start
-// has none, and joins the first; figures are never credited to a guess.
-func (v versions) resolve(s slot, version string, status trial.Status) (resolved string, mixed bool) {
-	seen := v[s]
-	switch {
-	case version != "":
-	case status != trial.OK && len(seen) > 0:
-		version = seen[0]
-	case len(seen) > 1:
-		version = "unknown"
-	}
-	return version, len(seen) > 1
 }
 
 func (c *Cell) add(r *trial.Record) {

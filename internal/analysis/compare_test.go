@@ -210,6 +210,12 @@ func TestFiguresAreNeverPooledAcrossExecutables(t *testing.T) {
 	if got := Values(group(tt.Cell("jvm/g1", tt.From(1), jdk("17")), tt.Cell("jvm/g1", tt.From(1), jdk("25")), tt.Cell("jvm/g1", tt.From(1), jdk(""))), Runtime); !slices.Equal(got, []string{"@17", "@25", "@unknown"}) {
 		t.Errorf("two default JDKs gave the runtimes %v", got)
 	}
+	if got := Values(group(tt.Cell("jvm/g1", tt.From(1), jdk("")), tt.Cell("jvm/g1", tt.From(1), jdk("17"))), Runtime); !slices.Equal(got, []string{"@17", "@unknown"}) {
+		t.Errorf("one JDK and a log that names none gave the runtimes %v", got)
+	}
+	if got := Labels(group(tt.Cell("jvm/zgc", tt.From(1), jdk("")), tt.Cell("jvm/g1", tt.From(1), jdk("17"))), Runtime); len(got) != 1 {
+		t.Errorf("two collectors cannot be compared across the runtimes %v", got)
+	}
 }
 
 func TestWarningsAndStallsTravelWithTheFigures(t *testing.T) {
