@@ -46,17 +46,19 @@ func (a *analysisFlags) load(cmd *cobra.Command, args []string) ([]*loadedSweep,
 			return nil, err
 		}
 		var records []trial.Record
+		finished := source.Finished
 		for r, err := range source.Trials(cmd.Context()) {
 			if err != nil {
 				return nil, err
 			}
+			finished = finished && r.Status != trial.Cancelled
 			r.Timeline, r.Retainers = nil, nil
 			records = append(records, r)
 		}
 		if len(records) == 0 {
 			return nil, fmt.Errorf("%s has %w", source.Name, errNoTrials)
 		}
-		s := &loadedSweep{source.Name, source.Finished, analysis.Group(records)}
+		s := &loadedSweep{source.Name, finished, analysis.Group(records)}
 		sweeps, all = append(sweeps, s), append(all, s.cells...)
 	}
 	var selectors []analysis.Selector

@@ -131,6 +131,9 @@ func TestGateExitStatuses(t *testing.T) {
 	analyse(t, []string{"gate", before, exportedFile(t, slow[:2])}, 3, "undecided", "Too few trials")
 	analyse(t, []string{"gate", before, exportedFile(t, tt.Cell("zgc", tt.From(1)))}, 3, "no common cells")
 	analyse(t, []string{"gate", before, exportedFile(t)}, 3, "no finished trials")
+	cut := exportedFile(t, base, tt.Cell("zgc", []float64{1}, tt.Failed(trial.Cancelled)))
+	analyse(t, []string{"gate", before, cut}, 3, "unfinished")
+	analyse(t, []string{"gate", cut, before, "--where", "collector=g1"}, 3, "unfinished")
 }
 
 func TestAnalysisOnAServer(t *testing.T) {

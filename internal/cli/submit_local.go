@@ -21,8 +21,9 @@ import (
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
-// runLocally is submit --local. Whatever has finished is printed, even if the
-// sweep is interrupted.
+// runLocally is submit --local. Every trial is printed, even if the sweep is
+// interrupted: those that did not finish are cancelled, so that a part of a
+// sweep never looks like the whole.
 func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error) {
 	ctx, log := cmd.Context(), cmd.ErrOrStderr()
 	worker, err := f.worker.config()
@@ -56,6 +57,11 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 	warnOfFewRepeats(log, status.Cells, status.Total, parsed)
 
 	status, err = followLocally(ctx, log, local.Control, status)
+	if err != nil {
+		if _, cancelErr := local.Control.Cancel(context.WithoutCancel(ctx), status.ID); cancelErr != nil {
+			return errors.Join(err, cancelErr)
+		}
+	}
 	if printErr := f.printTrials(cmd, local.Control, status.ID); err != nil || printErr != nil {
 		return errors.Join(err, printErr)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -73,6 +74,34 @@ func TestSubmitLocal(t *testing.T) {
 		t.Fatal("cannot write a build")
 	}
 	invoke(t, tinySweep+", builds: b}", "submit - --local --build b="+broken).exits(exitFailed, "2 crashed").prints("exit status 9")
+}
+
+// interrupter is a log that interrupts its command once it is told some text.
+type interrupter struct {
+	text      string
+	interrupt context.CancelFunc
+}
+
+func (i interrupter) Write(p []byte) (int, error) {
+	if strings.Contains(string(p), i.text) {
+		i.interrupt()
+	}
+	return len(p), nil
+}
+
+func TestAnInterruptedLocalSweepLeavesTheGateUndecided(t *testing.T) {
+	ownCores(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var stdout strings.Builder
+	file := strings.NewReader("{collectors: [semispace, marksweep], workloads: splay, heaps: [256MiB, 3x], repeats: 50}")
+	if status := Main(ctx, []string{"submit", "-", "--local"}, file, &stdout, interrupter{"200 trials", interrupt}); status != exitFailed {
+		t.Errorf("exit status %d", status)
+	}
+	if records := recordsIn(t, stdout.String()); len(records) != 200 || records[199].Status != trial.Cancelled {
+		t.Fatalf("%d records stand for 200 trials, most of them cancelled", len(records))
+	}
+	invoke(t, stdout.String(), "gate - --baseline collector=semispace").exits(exitUndecided, "unfinished")
 }
 
 func TestDemoComparesEveryCollector(t *testing.T) {
