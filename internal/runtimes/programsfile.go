@@ -4,13 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -58,14 +54,6 @@ type programEntry struct {
 	Driver []scalar              `yaml:"driver"`
 }
 
-type paramEntry struct {
-	Default scalar   `yaml:"default"`
-	Min     scalar   `yaml:"min"`
-	Max     scalar   `yaml:"max"`
-	Choices []scalar `yaml:"choices"`
-	Help    scalar   `yaml:"help"`
-}
-
 // programsFile is a parsed file, kept to place errors.
 type programsFile struct {
 	path string
@@ -73,10 +61,6 @@ type programsFile struct {
 	dir  string
 	tree *ast.File
 }
-
-var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
-
-const nameRule = "use up to 64 letters, digits, dots, dashes and underscores"
 
 func readProgramsFile(path string) (*Host, error) {
 	data, err := os.ReadFile(path)
@@ -231,108 +215,4 @@ func texts(list []scalar) []string {
 		out = append(out, string(s))
 	}
 	return out
-}
-
-func (p Program) checkName() error {
-	if !namePattern.MatchString(p.Name) {
-		return fmt.Errorf("%q cannot name a program; %s", p.Name, nameRule)
-	}
-	if isBuiltin(p.Name) {
-		return fmt.Errorf("%q is a built-in workload; give the program another name", p.Name)
-	}
-	return nil
-}
-
-func (p Program) checkArgs() error {
-	if len(p.Args) == 0 {
-		return fmt.Errorf("program %s has no args", p.Name)
-	}
-	if err := checkArgs(p.Kind, p.Args); err != nil {
-		return err
-	}
-	return p.checkPlaceholders(p.Args...)
-}
-
-func (p Program) checkDir() error {
-	if info, err := os.Stat(p.Dir); err != nil || !info.IsDir() {
-		return fmt.Errorf("dir %s is not a folder", p.Dir)
-	}
-	return nil
-}
-
-func (p Program) checkEnv() error {
-	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
-		if overridesTrial(name) {
-			return fmt.Errorf("%s would override the heap, collector or log of the trial; remove it", name)
-		}
-		if err := p.checkPlaceholders(p.Env[name]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p Program) checkReady() error {
-	switch {
-	case p.Ready == "" && len(p.Driver) == 0:
-		return nil
-	case p.Ready == "" || len(p.Driver) == 0:
-		return fmt.Errorf("service %s needs both ready and driver", p.Name)
-	}
-	u, err := url.Parse(placeholder.ReplaceAllString(p.Ready, "1"))
-	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "tcp") {
-		return fmt.Errorf("ready is %q, and must be like http://127.0.0.1:{port}/health or tcp://127.0.0.1:{port}", p.Ready)
-	}
-	return p.checkPlaceholders(p.Ready)
-}
-
-func (p Program) checkPlaceholders(list ...string) error {
-	for _, match := range placeholder.FindAllString(strings.Join(list, " "), -1) {
-		name := match[1 : len(match)-1]
-		declared := slices.ContainsFunc(p.Params, func(o gcengine.Option) bool { return o.Name == name })
-		if match[0] != '$' && name != portParam && !declared {
-			return fmt.Errorf("%s is neither {port} nor one of the params of %s", match, p.Name)
-		}
-	}
-	return nil
-}
-
-// parseParam accepts numbers and listed words only: free text from a sweep
-// could be a flag, a path or a command.
-func parseParam(name string, entry paramEntry) (gcengine.Option, error) {
-	o := gcengine.Option{Name: name, Kind: "int", Default: string(entry.Default), Help: string(entry.Help)}
-	switch {
-	case name == portParam || placeholder.FindString("{"+name+"}") != "{"+name+"}":
-		return o, fmt.Errorf("%q cannot name a parameter; start with a letter, and leave port to the worker", name)
-	case o.Default == "":
-		return o, fmt.Errorf("parameter %s needs a default", name)
-	case len(entry.Choices) > 0:
-		o.Kind, o.Choices = "choice", texts(entry.Choices)
-		if !slices.Contains(o.Choices, o.Default) {
-			return o, fmt.Errorf("the default of %s, %q, is not among its choices", name, o.Default)
-		}
-		return o, nil
-	}
-	var numbers [3]float64
-	for i, text := range []scalar{entry.Default, entry.Min, entry.Max} {
-		if text == "" {
-			continue
-		}
-		n, err := strconv.ParseFloat(string(text), 64)
-		if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
-			return o, fmt.Errorf("parameter %s: %q is not a number; list the words that it may take under choices", name, text)
-		}
-		if _, err := strconv.ParseInt(string(text), 10, 64); err != nil {
-			o.Kind = "float"
-		}
-		numbers[i] = n
-	}
-	if o.Min, o.Max = numbers[1], numbers[2]; entry.Max != "" && o.Max == 0 {
-		return o, fmt.Errorf("parameter %s: a max of 0 is not supported", name)
-	}
-	var err error
-	if o.Default, err = o.Normalize(o.Default); err != nil {
-		return o, fmt.Errorf("the default of %w", err)
-	}
-	return o, nil
 }
