@@ -152,7 +152,8 @@ func (r *Runtime) findCompiler() string {
 		return r.Path
 	}
 	var places []string
-	if resolved, err := filepath.EvalSymlinks(r.Path); err == nil {
+	launcher, _ := exec.LookPath(r.Path) // The path may be a bare command, and is known to run.
+	if resolved, err := filepath.EvalSymlinks(launcher); err == nil {
 		places = append(places, filepath.Join(filepath.Dir(resolved), r.Kind.compiler()))
 	}
 	if r.Kind == Mono {
