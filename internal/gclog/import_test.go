@@ -155,11 +155,12 @@ func TestKnownLogs(t *testing.T) {
 
 func TestOtherFormsGiveTheSameRecord(t *testing.T) {
 	forms := map[string]func(string) string{
-		"CRLF":           replace("\n", "\r\n"),
-		"CR":             replace("\n", "\r"),
-		"gzip":           compress,
-		"BOM":            func(text string) string { return "\ufeff" + text },
-		"decimal commas": replace(`(\d)\.(\d+(?:m?s\b| seconds))`, "$1,$2"),
+		"CRLF":            replace("\n", "\r\n"),
+		"CR":              replace("\n", "\r"),
+		"no-break spaces": replace(" ", "\u00a0"),
+		"gzip":            compress,
+		"BOM":             func(text string) string { return "\ufeff" + text },
+		"decimal commas":  replace(`(\d)\.(\d+(?:m?s\b| seconds))`, "$1,$2"),
 		"UTF-16": func(text string) string {
 			text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 			return text

@@ -1,11 +1,14 @@
 package gclog
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 )
 
 const howToLog = "run Java with -Xlog:gc*:file=gc.log, or Go with GODEBUG=gctrace=1"
+
+const noBreakSpace = "\u00a0"
 
 type parser interface {
 	Line(line []byte) bool
@@ -42,6 +45,10 @@ func (r *reader) line(line []byte) {
 	}
 	r.lines++
 	r.whole = false
+	// A log that was copied from a web page has no-break spaces.
+	if bytes.IndexByte(line, noBreakSpace[0]) >= 0 {
+		line = bytes.ReplaceAll(line, []byte(noBreakSpace), []byte(" "))
+	}
 	if r.chosen != nil {
 		if !r.chosen.Line(line) && contains(line, "java.lang.OutOfMemoryError") {
 			r.outOfMemory = true
