@@ -14,7 +14,7 @@ func runtimeSlot(r *trial.Record) slot { return slot{r.Hardware, r.Runtime.Name,
 
 // runtimeVersion leaves out the engine, whose version is that of the build.
 func runtimeVersion(r *trial.Record) string {
-	if r.Runtime.Name == "gcengine" {
+	if r.Runtime.Name == engineRuntime {
 		return ""
 	}
 	return r.Runtime.Version
@@ -22,6 +22,9 @@ func runtimeVersion(r *trial.Record) string {
 
 // versions lists the executables that were seen under each name.
 type versions map[slot][]string
+
+// engineRuntime is the name of the engine as a runtime.
+const engineRuntime = "gcengine"
 
 // unknownVersion stands for the version that a trial's record does not name.
 const unknownVersion = "unknown"
@@ -36,7 +39,7 @@ func versionsOf(records []trial.Record) (builds, runtimes versions) {
 		if r := &records[i]; r.Status == trial.OK {
 			builds.add(buildSlot(r), r.BuildID)
 			runtimes.add(runtimeSlot(r), runtimeVersion(r))
-			if r.Runtime.Version == "" {
+			if r.Runtime.Version == "" && r.Runtime.Name != engineRuntime {
 				unversioned[ConfigOf(r).Key()] = true
 			}
 		}
