@@ -56,6 +56,13 @@ func (o outcome) prints(patterns ...string) outcome {
 // ownCores keeps a test's trials from waiting for those of other packages.
 func ownCores(t *testing.T) { t.Setenv("GCFARM_LOCK_DIR", t.TempDir()) }
 
+// engineOnly also hides the installed runtimes, which a worker would start to
+// learn their versions.
+func engineOnly(t *testing.T) {
+	ownCores(t)
+	t.Setenv("PATH", t.TempDir())
+}
+
 func TestBadUsageExitsWithTwo(t *testing.T) {
 	const run = "run --collector marksweep --workload splay "
 	for line, want := range map[string]string{

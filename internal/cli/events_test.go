@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -61,7 +62,7 @@ func writeEventLog(t *testing.T, path string, objects int, options map[string]st
 
 func TestEventsAndRetainersOfATrial(t *testing.T) {
 	ownCores(t)
-	goTool, _ := exec.LookPath("go")
+	pprof, pprofErr := exec.CommandContext(t.Context(), "go", "tool", "-n", "pprof").Output()
 	for _, c := range gcengine.Collectors() {
 		t.Run(c.Name, func(t *testing.T) {
 			log, profile := filepath.Join(t.TempDir(), "log"), filepath.Join(t.TempDir(), "profile")
@@ -89,12 +90,12 @@ func TestEventsAndRetainersOfATrial(t *testing.T) {
 			if len(record.Retainers) < 5 {
 				t.Errorf("the record has %d censuses", len(record.Retainers))
 			}
-			if goTool == "" && os.Getenv("CI") == "" {
+			if errors.Is(pprofErr, exec.ErrNotFound) && os.Getenv("CI") == "" {
 				t.Skip("go is not on the PATH, so go tool pprof cannot be run")
 			}
-			top, err := exec.CommandContext(t.Context(), "go", "tool", "pprof", "-top", profile).CombinedOutput()
+			top, err := exec.CommandContext(t.Context(), strings.TrimSpace(string(pprof)), "-top", profile).CombinedOutput()
 			if err != nil || !regexp.MustCompile(`cum%\n[^\n]*%  leak\.Listeners\n`).Match(top) {
-				t.Errorf("go tool pprof -top: %v\n%s", err, top)
+				t.Errorf("go tool pprof -top: %v\n%s", errors.Join(pprofErr, err), top)
 			}
 		})
 	}

@@ -54,7 +54,7 @@ func TestACollectorMadeSlowerFailsTheGate(t *testing.T) {
 		dir + "dawdle.go":    []byte("package semispace\nimport \"time\"\nfunc dawdle() { time.Sleep(20 * time.Millisecond) }\n"),
 	})
 
-	t.Setenv("GCFARM_LOCK_DIR", t.TempDir())
+	engineOnly(t)
 	sweep, results := filepath.Join(t.TempDir(), "sweep.yaml"), filepath.Join(t.TempDir(), "results.jsonl")
 	if err := os.WriteFile(sweep, []byte(`
 collectors: [semispace]

@@ -29,7 +29,7 @@ func needCommands(t *testing.T, names ...string) {
 // submitWithPrograms runs a sweep on a local farm, in dir.
 func submitWithPrograms(t *testing.T, dir, programs, sweep string) (status int, stdout, stderr string) {
 	t.Helper()
-	t.Setenv("GCFARM_LOCK_DIR", t.TempDir())
+	ownCores(t)
 	programsFile, sweepFile := filepath.Join(dir, "programs.yaml"), filepath.Join(dir, "sweep.yaml")
 	for path, text := range map[string]string{programsFile: programs, sweepFile: sweep} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -109,6 +109,7 @@ func TestHeapMultiplesOfAUsersProgram(t *testing.T) {
 }
 
 func TestSweepThatNamesCommandsIsRefused(t *testing.T) {
+	engineOnly(t)
 	for _, sweep := range []string{
 		`{collectors: {name: jvm/g1, options: {OnError: "true"}}, workloads: job}`,
 		`{collectors: {name: jvm/g1, options: {MaxGCPauseMillis: "5 -javaagent:agent.jar"}}, workloads: job}`,

@@ -21,7 +21,7 @@ import (
 const tinySweep = "{collectors: [nogc, marksweep], workloads: {name: binary-trees, params: {depth: 12}}, heaps: 4MiB, repeats: 1, warmup: 0"
 
 func TestASweepFromSubmitToDelete(t *testing.T) {
-	ownCores(t)
+	engineOnly(t)
 	f, err := farm.Start(t.Context(), farm.Config{Data: t.TempDir(), Worker: &worker.Config{Name: "w1", Hardware: "bench"}})
 	if err != nil {
 		t.Fatal(err)
@@ -56,7 +56,7 @@ func TestASweepFromSubmitToDelete(t *testing.T) {
 }
 
 func TestSubmitLocal(t *testing.T) {
-	ownCores(t)
+	engineOnly(t)
 	lines := invoke(t, tinySweep+", hardware: CI}", "submit - --local --hardware ci").exits(0).prints(`"hardware":"ci"`).stdout
 	invoke(t, lines, "status -").exits(0).prints("1 ok, 1 out-of-memory")
 	invoke(t, lines+"oops", "status -").exits(exitUsage, "line 3: not a trial record")
@@ -90,7 +90,7 @@ func (i interrupter) Write(p []byte) (int, error) {
 }
 
 func TestAnInterruptedLocalSweepLeavesTheGateUndecided(t *testing.T) {
-	ownCores(t)
+	engineOnly(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var stdout strings.Builder
@@ -108,7 +108,7 @@ func TestDemoComparesEveryCollector(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the demo takes up to a minute")
 	}
-	ownCores(t)
+	engineOnly(t)
 	data := t.TempDir()
 	demo := invoke(t, "", "demo --exit --listen 127.0.0.1:0 --data "+data).exits(0, "http://127.0.0.1:")
 	f, err := farm.Start(t.Context(), farm.Config{Data: data})

@@ -26,7 +26,26 @@ func TestMain(m *testing.M) {
 		act(os.Args[2], os.Args[3:])
 		return
 	}
-	os.Exit(m.Run())
+	os.Exit(runInOwnTempDir(m))
+}
+
+// runInOwnTempDir fails the tests if a trial leaves its folder behind.
+func runInOwnTempDir(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "gcfarm-test-")
+	if err == nil {
+		defer os.RemoveAll(dir)
+		err = os.Setenv("TMPDIR", dir)
+	}
+	if err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	status := m.Run()
+	if left, _ := filepath.Glob(filepath.Join(dir, "gcfarm-*")); len(left) > 0 {
+		fmt.Println("trials left behind", left)
+		return 1
+	}
+	return status
 }
 
 // act plays a role. A service does what the paths of its requests say.
@@ -119,13 +138,26 @@ func onEach(t *testing.T, kind Kind, test func(t *testing.T, host *Host)) {
 	}
 }
 
+// compiledJobs holds, for each javac, a function that compiles once.
+var compiledJobs sync.Map
+
 // compileJobs returns the class path of the Java programs in testdata.
 func compileJobs(t *testing.T, host *Host) string {
 	t.Helper()
-	dir := t.TempDir()
-	out, err := exec.Command(host.Runtimes[0].CompilerPath, "-d", dir, "testdata/Job.java", "testdata/Recorded.java").CombinedOutput()
+	javac := host.Runtimes[0].CompilerPath
+	compile, _ := compiledJobs.LoadOrStore(javac, sync.OnceValues(func() (string, error) {
+		dir, err := os.MkdirTemp("", "classes-")
+		if err != nil {
+			return "", err
+		}
+		if out, err := exec.Command(javac, "-d", dir, "testdata/Job.java", "testdata/Recorded.java").CombinedOutput(); err != nil {
+			return "", fmt.Errorf("%w: %s", err, out)
+		}
+		return dir, nil
+	}))
+	dir, err := compile.(func() (string, error))()
 	if err != nil {
-		t.Fatalf("%v: %s", err, out)
+		t.Fatal(err)
 	}
 	return dir
 }

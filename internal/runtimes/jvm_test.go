@@ -44,8 +44,9 @@ func TestJVMJobs(t *testing.T) {
 		if *r.Operations != 7 || *r.Errors != 1 || *r.Latency.P99NS != 5000 || r.Latency.MaxNS != nil {
 			t.Errorf("the round's report: %d operations, %d errors, latency %+v", *r.Operations, *r.Errors, r.Latency)
 		}
-		expect(t, job("fly"), trial.Crashed, "exit status 1")
-		expect(t, job("fly"), trial.Crashed, "cannot fly")
+		r = job("fly")
+		expect(t, r, trial.Crashed, "exit status 1")
+		expect(t, r, trial.Crashed, "cannot fly")
 
 		// One is unknown or ignored, and the other is larger than the heap.
 		for option, value := range map[string]string{"ZGenerational": "true", "SoftMaxHeapSize": "1GiB"} {
@@ -115,7 +116,7 @@ type flight struct {
 // readFlight counts the events of the round, without and with those near its ends.
 func readFlight(t *testing.T, java, classes, file string) (narrow, wide flight) {
 	t.Helper()
-	out, err := exec.Command(java, "-cp", classes, "Recorded", "print", file).Output()
+	out, err := exec.Command(java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classes, "Recorded", "print", file).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -136,20 +137,23 @@ func TestFiguresAgreeWithTheFlightRecorder(t *testing.T) {
 	onEach(t, JVM, func(t *testing.T, host *Host) {
 		classes := compileJobs(t, host)
 		for _, collector := range host.Runtimes[0].Collectors {
-			file := filepath.Join(t.TempDir(), "run.jfr")
-			r := runCommand(t, host, collector, 128*mib, "-cp", classes, "Recorded", "run", file)
-			expect(t, r, trial.OK, "")
-			narrow, wide := readFlight(t, host.Runtimes[0].Path, classes, file)
-			got := flight{*r.Collections, r.Pauses.Count, *r.PausesAtSafepoint.TotalNS}
-			t.Logf("%s: %+v; recorded %+v to %+v", collector, got, narrow, wide)
-			if narrow.collections < 2 || got.collections < narrow.collections || got.collections > wide.collections ||
-				got.pauses < narrow.pauses || got.pauses > wide.pauses {
-				t.Errorf("%s: the counts differ", collector)
-			}
-			// The recorder times the collector's work, which the safepoint encloses.
-			if got.pausedNS < narrow.pausedNS*99/100 {
-				t.Errorf("%s: the pauses are shorter than the work in them", collector)
-			}
+			t.Run(collector, func(t *testing.T) {
+				t.Parallel()
+				file := filepath.Join(t.TempDir(), "run.jfr")
+				r := runCommand(t, host, collector, 128*mib, "-XX:TieredStopAtLevel=1", "-cp", classes, "Recorded", "run", file)
+				expect(t, r, trial.OK, "")
+				narrow, wide := readFlight(t, host.Runtimes[0].Path, classes, file)
+				got := flight{*r.Collections, r.Pauses.Count, *r.PausesAtSafepoint.TotalNS}
+				t.Logf("%s: %+v; recorded %+v to %+v", collector, got, narrow, wide)
+				if narrow.collections < 2 || got.collections < narrow.collections || got.collections > wide.collections ||
+					got.pauses < narrow.pauses || got.pauses > wide.pauses {
+					t.Errorf("%s: the counts differ", collector)
+				}
+				// The recorder times the collector's work, which the safepoint encloses.
+				if got.pausedNS < narrow.pausedNS*99/100 {
+					t.Errorf("%s: the pauses are shorter than the work in them", collector)
+				}
+			})
 		}
 	})
 }

@@ -24,6 +24,7 @@ var smallCases = []struct {
 }
 
 func TestPortableWorkloads(t *testing.T) {
+	t.Parallel()
 	for _, kind := range kinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
@@ -67,6 +68,7 @@ func checkFigures(t *testing.T, r trial.Record, requests int64) {
 // A peer collects before every round, and its warm-up allocates as much as the
 // round. None of that may be counted.
 func TestOnlyTheLastRoundIsCounted(t *testing.T) {
+	t.Parallel()
 	for _, kind := range kinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
@@ -122,6 +124,7 @@ func TestGoAboveItsSoftLimit(t *testing.T) {
 
 // Every option must be one that its runtime knows. Old and new JDKs each lack a few.
 func TestOptionsReachTheRuntime(t *testing.T) {
+	t.Parallel()
 	values := map[string]string{
 		"NewSize": "8MiB", "MaxNewSize": "16MiB", "SoftMaxHeapSize": "48MiB", "G1HeapRegionSize": "2MiB", "nursery-size": "8MiB",
 		"soft-heap-limit": "32MiB", "G1MaxNewSizePercent": "50", "GOGC": "off", "UseCompressedOops": "false",

@@ -58,6 +58,7 @@ func TestDriverMarksTheRound(t *testing.T) {
 }
 
 func TestServiceFailures(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		change func(p *Program, spec *trial.Spec)
 		status trial.Status
