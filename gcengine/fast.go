@@ -23,7 +23,7 @@ func (m *Mutator) New(t Type) Ref { return m.new(t, (*Mutator).newSlow) }
 func (m *Mutator) new(t Type, slow func(*Mutator, Type) Ref) Ref {
 	obj := m.t.Cursor
 	end := obj + mem.Addr(t.header>>object.SizeShift)
-	if uint64(end) > atomic.LoadUint64(&m.t.Limit) {
+	if mem.PlainSlots && uint64(end) > m.t.Limit || !mem.PlainSlots && uint64(end) > atomic.LoadUint64(&m.t.Limit) {
 		return slow(m, t)
 	}
 	m.t.Cursor = end
@@ -40,7 +40,7 @@ func (m *Mutator) NewPair(t Type, a, b Ref) Ref { return m.newPair(t, a, b, (*Mu
 func (m *Mutator) newPair(t Type, a, b Ref, slow func(*Mutator, Type, Ref, Ref) Ref) (obj Ref) {
 	obj = Ref(m.t.Cursor)
 	m.t.Cursor += mem.Addr(t.header >> object.SizeShift)
-	if uint64(m.t.Cursor) > atomic.LoadUint64(&m.t.Limit) {
+	if mem.PlainSlots && uint64(m.t.Cursor) > m.t.Limit || !mem.PlainSlots && uint64(m.t.Cursor) > atomic.LoadUint64(&m.t.Limit) {
 		return slow(m, t, a, b)
 	}
 	// No other thread can see the object yet, so it needs no barrier.
@@ -53,15 +53,19 @@ type pair struct{ header, a, b uint64 }
 // Load returns the reference in slot i of a record or reference array.
 func (m *Mutator) Load(obj Ref, i int) Ref { return m.load(obj, i, (*Mutator).loadSlow) }
 
-func (m *Mutator) load(obj Ref, i int, slow func(*Mutator, Ref, int) Ref) Ref {
-	word := atomic.LoadUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)))
+func (m *Mutator) load(obj Ref, i int, slow func(*Mutator, Ref, int) Ref) (word Ref) {
+	if mem.PlainSlots {
+		word = *(*Ref)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word))
+	} else {
+		word = Ref(atomic.LoadUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word))))
+	}
 	if !mem.LoadBarrier {
-		return Ref(word)
+		return word
 	}
-	if word&m.t.Bad != 0 {
-		return slow(m, obj, i)
+	if uint64(word)&m.t.Bad != 0 {
+		word = slow(m, obj, i)
 	}
-	return Ref(word &^ mem.ColourMask)
+	return word &^ mem.ColourMask
 }
 
 // Store puts a reference in slot i of a record or reference array.
