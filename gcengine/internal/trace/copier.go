@@ -308,6 +308,9 @@ func (c *Copier) evacuate(w *gang.Worker, from mem.Addr, t Treatment) mem.Addr {
 		return from
 	}
 	m.Store(from, uint64(to)|uint64(object.Forwarded))
+	if size > ExactCell {
+		c.prefetchNext(w, to, size)
+	}
 	m.Set(to, uint64(aged))
 	m.Copy(to+mem.Word, from+mem.Word, size-mem.Word)
 	if c.env.Events.Objects {
@@ -315,6 +318,18 @@ func (c *Copier) evacuate(w *gang.Worker, from mem.Addr, t Treatment) mem.Addr {
 	}
 	c.scanObject(w, from, to, h)
 	return to
+}
+
+// prefetchNext guesses that the next object is like the one now copied to to, as
+// the elements of an array tend to be, and prefetches both ends of its move.
+func (c *Copier) prefetchNext(w *gang.Worker, to mem.Addr, size mem.Size) {
+	const most = 2 * mem.KiB
+	if w.N == 0 || IsSlice(w.Stack[w.N-1]) {
+		return
+	}
+	m := c.env.Memory
+	m.Prefetch(mem.Addr(m.Load(mem.Addr(w.Stack[w.N-1]))), min(size, most))
+	m.Prefetch(to.Plus(size), min(size, most))
 }
 
 func (c *Copier) stay(w *gang.Worker, obj mem.Addr, h object.Header) {
