@@ -17,6 +17,7 @@ import (
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/agent"
 	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/farmtest"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store"
@@ -24,7 +25,7 @@ import (
 
 func (r *rig) waitHeld(w *scriptedWorker, name string) {
 	r.t.Helper()
-	eventually(r.t, name+" holds a trial", func() bool {
+	farmtest.Eventually(r.t, name+" holds a trial", func() bool {
 		for _, live := range r.Workers() {
 			if live.Name == name && live.Trial != nil {
 				return len(w.started()) > 0
@@ -35,13 +36,13 @@ func (r *rig) waitHeld(w *scriptedWorker, name string) {
 }
 
 func TestHandingBackCostsNoAttempt(t *testing.T) {
-	r := newRig(t, farm.Config{Lease: 10 * patience}) // so no lease ever runs out
+	r := newRig(t, farm.Config{Lease: 10 * farmtest.Patience}) // so no lease ever runs out
 	id := r.submit(grid(1, 1) + "hardware: small")
 	for range 4 {
 		w := r.worker("leaving", until(nil))
 		r.waitHeld(w, "leaving")
 		w.stop()
-		eventually(t, "it is off the list", func() bool { return len(r.Workers()) == 0 })
+		farmtest.Eventually(t, "it is off the list", func() bool { return len(r.Workers()) == 0 })
 	}
 	r.worker("staying", succeed)
 	if record := r.finish(id)[0]; record.Status != trial.OK || record.Attempt != 1 {
@@ -79,7 +80,7 @@ func TestWipeRequeuesWhatWaitedAndNotWhatRuns(t *testing.T) {
 	for _, stream := range []string{wire.WorkStream, wire.ResultStream, "OBJ_" + wire.ObjectBucket} {
 		check(t, js.DeleteStream(t.Context(), stream))
 	}
-	eventually(t, "the waiting trial is queued again", func() bool { return r.metric("gcfarm_requeued_total") == 1 })
+	farmtest.Eventually(t, "the waiting trial is queued again", func() bool { return r.metric("gcfarm_requeued_total") == 1 })
 	close(release)
 	for _, record := range r.finish(id) {
 		if record.Status != trial.OK || record.Attempt != 1 {
@@ -99,12 +100,12 @@ func TestConsumerThatSkippedItsJobsIsReplaced(t *testing.T) {
 	r.waitHeld(w, "w")
 	js := r.jetStream()
 	consumer := <-must(js.Stream(t.Context(), wire.WorkStream))(t).ConsumerNames(t.Context()).Name()
-	reply := must(js.Conn().Request("$JS.API.CONSUMER.RESET."+wire.WorkStream+"."+consumer, []byte(`{"seq":1000}`), patience))(t)
+	reply := must(js.Conn().Request("$JS.API.CONSUMER.RESET."+wire.WorkStream+"."+consumer, []byte(`{"seq":1000}`), farmtest.Patience))(t)
 	if bytes.Contains(reply.Data, []byte(`"error"`)) {
 		t.Fatalf("%s", reply.Data)
 	}
 	close(release)
-	allHave(t, r.finish(id), 2, trial.OK)
+	farmtest.AllHave(t, r.finish(id), 2, trial.OK)
 }
 
 func TestFirstResultStands(t *testing.T) {
@@ -113,12 +114,12 @@ func TestFirstResultStands(t *testing.T) {
 	r.worker("w", until(step))
 	id := r.submit(grid(1, 2))
 	step <- struct{}{}
-	eventually(t, "a result is stored", func() bool { return r.status(id).Finished == 1 })
+	farmtest.Eventually(t, "a result is stored", func() bool { return r.status(id).Finished == 1 })
 	late := must(r.Summaries(id))(t)[0]
 	late.Worker = "late"
 	data := must(wire.Encode(&wire.Result{Ticket: wire.Ticket{Sweep: id, Trial: late.ID, Dispatch: 1}, Record: &late}))(t)
 	must(r.jetStream().Publish(t.Context(), wire.ResultSubject, data))(t)
-	eventually(t, "the late result is dropped", func() bool { return r.metric("gcfarm_duplicate_results_total") == 1 })
+	farmtest.Eventually(t, "the late result is dropped", func() bool { return r.metric("gcfarm_duplicate_results_total") == 1 })
 	close(step)
 	if records := r.finish(id); records[0].Worker != "w" || r.metric(`gcfarm_trials_total{status="ok"}`) != 2 {
 		t.Errorf("stored: %+v", records)
@@ -150,7 +151,7 @@ func TestLargeResultsAndArtifactsArriveWhole(t *testing.T) {
 		t.Errorf("artifacts %v, warnings %v", record.Artifacts, record.Warnings)
 	}
 	objects := must(r.jetStream().ObjectStore(t.Context(), wire.ObjectBucket))(t)
-	eventually(t, "the objects are deleted", func() bool { return must(objects.Status(t.Context()))(t).Size() < 1<<16 })
+	farmtest.Eventually(t, "the objects are deleted", func() bool { return must(objects.Status(t.Context()))(t).Size() < 1<<16 })
 }
 
 func TestUnreadableMessagesAreSetAside(t *testing.T) {
@@ -162,15 +163,15 @@ func TestUnreadableMessagesAreSetAside(t *testing.T) {
 	}
 	must(js.Publish(t.Context(), wire.WorkSubject(wire.Need{Hardware: "small", CPUs: 1}.Token(), "s", "t"), []byte("{")))(t)
 	r.worker("w", succeed)
-	allHave(t, r.run(grid(2, 1)), 2, trial.OK)
-	eventually(t, "all are set aside", func() bool {
+	farmtest.AllHave(t, r.run(grid(2, 1)), 2, trial.OK)
+	farmtest.Eventually(t, "all are set aside", func() bool {
 		return r.queued(wire.RejectedStream) == len(results)+1 && r.queued(wire.ResultStream)+r.queued(wire.WorkStream) == 0
 	})
 }
 
 func TestWorkerOfAnotherWireVersionIsRefused(t *testing.T) {
 	r := newRig(t, farm.Config{})
-	reply := must(r.jetStream().Conn().Request(wire.HeartbeatSubject, []byte(`{"v":2,"worker":"of another shape"}`), patience))(t)
+	reply := must(r.jetStream().Conn().Request(wire.HeartbeatSubject, []byte(`{"v":2,"worker":"of another shape"}`), farmtest.Patience))(t)
 	var orders wire.Orders
 	check(t, wire.Decode(reply.Data, &orders))
 	if !strings.Contains(orders.Refused, "wire version 2") || len(r.Workers()) != 0 {
@@ -205,7 +206,7 @@ func TestEpochIsNewWithTheStream(t *testing.T) {
 	r.submit(grid(2, 1))
 	js := r.jetStream()
 	consumer := func() (name string) {
-		eventually(t, "there is a consumer", func() bool {
+		farmtest.Eventually(t, "there is a consumer", func() bool {
 			var stream jetstream.Stream
 			if stream, _ = js.Stream(t.Context(), wire.WorkStream); stream != nil {
 				name = <-stream.ConsumerNames(t.Context()).Name()

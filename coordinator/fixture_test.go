@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/farmtest"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store"
@@ -59,6 +60,7 @@ func (r *rig) contents() contents {
 // TestReleasedStoresOpenWhole is the promise that what users stored with a release
 // opens in every later one. Never change or remove a fixture to pass it.
 func TestReleasedStoresOpenWhole(t *testing.T) {
+	t.Parallel()
 	paths := must(filepath.Glob(filepath.Join(fixtures, "*.db.gz")))(t)
 	if len(paths) == 0 {
 		t.Fatal("there is no fixture")
@@ -100,7 +102,7 @@ func TestWriteFixture(t *testing.T) {
 	must(r.Cancel(t.Context(), r.submit(work+"name: cancelled\ncollectors: nogc\nhardware: absent\nrepeats: 2")))(t)
 	running := r.submit(work + "name: running\ncollectors: semispace\nheaps: 16MiB\nrepeats: {min: 30, max: 40, precision: 2%}")
 	r.submit("name: probing\ncollectors: semispace\nworkloads: gcbench\nheaps: 3x\nrepeats: 1")
-	eventually(t, "it has a result", func() bool { return r.status(running).Finished > 0 })
+	farmtest.Eventually(t, "it has a result", func() bool { return r.status(running).Finished > 0 })
 	r.config.Worker = nil
 	r.restart()
 	r.submit(work + "name: unplanned\ncollectors: semispace\nrepeats: 1")

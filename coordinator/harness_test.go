@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ import (
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/farmtest"
 	"github.com/gcfarm/gcfarm/internal/runner"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -31,10 +33,9 @@ import (
 // the trial itself is scripted, so that a test decides its outcome and when it
 // ends. The tests of internal/farmtest run real trials in real processes.
 
-const (
-	patience   = 90 * time.Second
-	shortLease = 1500 * time.Millisecond
-)
+func TestMain(m *testing.M) { os.Exit(farmtest.Main(m)) }
+
+const shortLease = 1500 * time.Millisecond
 
 type rig struct {
 	control.Farm
@@ -84,15 +85,6 @@ func must[T any](value T, err error) func(testing.TB) T {
 		t.Helper()
 		check(t, err)
 		return value
-	}
-}
-
-func eventually(t testing.TB, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
 	}
 }
 
@@ -161,7 +153,7 @@ func (r *rig) workerOf(name string, offer wire.Offer, play script) *scriptedWork
 		running.Wait()
 	}
 	r.t.Cleanup(w.stop)
-	eventually(r.t, name+" has joined", func() bool {
+	farmtest.Eventually(r.t, name+" has joined", func() bool {
 		return slices.ContainsFunc(r.Workers(), func(live wire.Worker) bool { return live.Name == name })
 	})
 	return w
@@ -189,7 +181,7 @@ func (r *rig) status(id string) wire.SweepStatus {
 // finish waits for a sweep's end, and checks that each trial has one result.
 func (r *rig) finish(id string) []trial.Record {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), farmtest.Patience)
 	defer cancel()
 	status, err := r.farm.Wait(ctx, id)
 	if err != nil {
@@ -236,16 +228,4 @@ func (r *rig) metric(series string) float64 {
 		}
 	}
 	return -1
-}
-
-func allHave(t *testing.T, records []trial.Record, n int, status trial.Status) {
-	t.Helper()
-	if len(records) != n {
-		t.Fatalf("got %d records, want %d", len(records), n)
-	}
-	for _, r := range records {
-		if r.Status != status {
-			t.Fatalf("trial %s is %s (%s), want %s", r.ID, r.Status, r.Error, status)
-		}
-	}
 }

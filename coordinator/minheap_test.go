@@ -8,6 +8,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/agent"
 	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/farmtest"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
@@ -49,7 +50,7 @@ func TestMinimumHeapIsFoundSharedAndRemembered(t *testing.T) {
 		probes.Store(0)
 		first := r.submit(file)
 		records := r.finish(first)
-		allHave(t, records, 16, trial.OK)
+		farmtest.AllHave(t, records, 16, trial.OK)
 		checkMinimum(t, records, minimum)
 		searched := probes.Load()
 		if searched < 5 || searched > 12 {
@@ -112,13 +113,13 @@ func TestSearchAndAdaptiveRepeatsResumeAfterRestarts(t *testing.T) {
 	id := r.submit("collectors: semispace\nworkloads: splay\nheaps: 2x\nhardware: small\nrepeats: {min: 6, max: 12, precision: 1%}")
 	for _, budget := range []int{4, 13} { // within the search, and past the minimum of repeats
 		w := r.worker("w", play(budget))
-		eventually(t, "the worker is stuck", func() bool { return len(w.started()) > budget })
+		farmtest.Eventually(t, "the worker is stuck", func() bool { return len(w.started()) > budget })
 		w.stop()
 		r.restart()
 	}
 	r.worker("w", play(100))
 	records := r.finish(id)
-	allHave(t, records, 12, trial.OK)
+	farmtest.AllHave(t, records, 12, trial.OK)
 	checkMinimum(t, records, limit.Load())
 	if probes.Load() > 12 {
 		t.Errorf("the search took %d probes", probes.Load())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/farmtest"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -129,7 +130,7 @@ func TestStalledExportAndBackupHoldNothingUp(t *testing.T) {
 	defer func() { check(t, backup.Close()) }()
 	errStop := errors.New("stop")
 	err = r.Export(id, func(trial.Record) error {
-		allHave(t, r.run(grid(5, 2)), 10, trial.OK)
+		farmtest.AllHave(t, r.run(grid(5, 2)), 10, trial.OK)
 		check(t, r.farm.Close()) // which waits for every open transaction
 		return errStop
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/agent"
 	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/farmtest"
 	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -19,7 +20,7 @@ func TestRepeatsAreInterleavedAcrossBuildsAndCPUs(t *testing.T) {
 	w := r.workerOf("w", wire.Offer{Hardware: "small", CPUs: 2, Builds: []string{"base", "patched"}}, succeed)
 	const cells, repeats = 12, 6
 	records := r.run(grid(3, repeats) + "cpus: [1, 2]\nbuilds: [base, patched]")
-	allHave(t, records, cells*repeats, trial.OK)
+	farmtest.AllHave(t, records, cells*repeats, trial.OK)
 
 	// The two trials in the queues can swap, so a cell may run two rounds ahead of
 	// the slowest at a round's edge, but never three.
@@ -55,7 +56,7 @@ func TestSmallSweepDoesNotWaitBehindALargeOne(t *testing.T) {
 			t.Fatalf("after 10 trials the small sweep is at %+v", r.status(small))
 		}
 		step <- struct{}{}
-		eventually(t, "the trial is stored", func() bool { return r.status(small).Finished+r.status(large).Finished == done })
+		farmtest.Eventually(t, "the trial is stored", func() bool { return r.status(small).Finished+r.status(large).Finished == done })
 	}
 	if n := r.queued(wire.WorkStream); n > 3 {
 		t.Errorf("%d jobs are queued for one worker", n)
@@ -70,12 +71,12 @@ func TestTenWorkersTakeOneTrialEach(t *testing.T) {
 		workers = append(workers, r.worker(fmt.Sprint("w", i), until(release)))
 	}
 	id := r.submit(grid(10, 1))
-	eventually(t, "all ten run", func() bool { return r.status(id).Running == 10 })
+	farmtest.Eventually(t, "all ten run", func() bool { return r.status(id).Running == 10 })
 	if q := r.Queues(); len(q) != 1 || q[0].Running != 10 || q[0].Pending != 0 || q[0].Workers != 10 {
 		t.Errorf("queues: %+v", q)
 	}
 	close(release)
-	allHave(t, r.finish(id), 10, trial.OK)
+	farmtest.AllHave(t, r.finish(id), 10, trial.OK)
 	for _, w := range workers {
 		if n := len(w.started()); n != 1 {
 			t.Errorf("a worker ran %d trials", n)
@@ -91,7 +92,7 @@ func TestSweepWaitsForAWorkerAndSaysSo(t *testing.T) {
 	}
 	r.restart()
 	r.worker("w", succeed)
-	allHave(t, r.finish(anywhere), 2, trial.OK)
+	farmtest.AllHave(t, r.finish(anywhere), 2, trial.OK)
 	if s := r.status(named); len(s.Waiting) != 1 || s.Waiting[0].Trials != 2 || !strings.Contains(s.Waiting[0].Reason, `hardware "large"`) {
 		t.Errorf("with a worker of another class: %+v", s)
 	}
@@ -138,7 +139,7 @@ func TestWorkersGetOnlyTrialsThatTheyCanRun(t *testing.T) {
 
 	id := r.submit("collectors: [{name: jvm/g1, runtime: [jdk17, jdk25]}, semispace]\nworkloads: splay\nrepeats: 5")
 	records := r.finish(id)
-	allHave(t, records, 20, trial.OK) // the engine on both classes, the JVMs on one
+	farmtest.AllHave(t, records, 20, trial.OK) // the engine on both classes, the JVMs on one
 	for _, record := range records {
 		if record.Collector == "jvm/g1" && record.Worker != record.Runtime.Label {
 			t.Errorf("a trial for %q ran on %s", record.Runtime.Label, record.Worker)
@@ -201,7 +202,7 @@ func TestMinorityChecksumsAreWrong(t *testing.T) {
 	if w := r.status(id).Warnings; len(w) == 0 || w[0].Code != "wrong-checksum" {
 		t.Errorf("warnings: %v", w)
 	}
-	allHave(t, r.run("collectors: [nogc, semispace]\nworkloads: splay\nrepeats: 2"), 4, trial.WrongChecksum)
+	farmtest.AllHave(t, r.run("collectors: [nogc, semispace]\nworkloads: splay\nrepeats: 2"), 4, trial.WrongChecksum)
 }
 
 func TestCancelStopsTrialsAndGivesEachAResult(t *testing.T) {
@@ -210,24 +211,24 @@ func TestCancelStopsTrialsAndGivesEachAResult(t *testing.T) {
 	w := r.worker("w", until(step))
 	id := r.submit(grid(50, 100))
 	step <- struct{}{}
-	eventually(t, "the second trial runs", func() bool { s := r.status(id); return s.Finished == 1 && len(w.started()) == 2 })
+	farmtest.Eventually(t, "the second trial runs", func() bool { s := r.status(id); return s.Finished == 1 && len(w.started()) == 2 })
 
 	status := must(r.Cancel(t.Context(), id[:6]))(t)
 	if status.State != wire.Cancelled || status.Statuses[trial.OK] != 1 || status.Statuses[trial.Cancelled] != 4999 {
 		t.Errorf("after the cancel: %+v", status)
 	}
 	r.finish(id)
-	eventually(t, "the worker is idle", func() bool { return r.Workers()[0].Trial == nil && r.queued(wire.WorkStream) == 0 })
+	farmtest.Eventually(t, "the worker is idle", func() bool { return r.Workers()[0].Trial == nil && r.queued(wire.WorkStream) == 0 })
 	if again := must(r.Cancel(t.Context(), id))(t); !again.EndedAt.Equal(status.EndedAt) {
 		t.Errorf("a second cancel changed the sweep: %+v", again)
 	}
 	close(step)
-	allHave(t, r.run(grid(1, 1)), 1, trial.OK)
+	farmtest.AllHave(t, r.run(grid(1, 1)), 1, trial.OK)
 }
 
 func TestCancelBeforeAnyWorker(t *testing.T) {
 	r := newRig(t, farm.Config{})
 	id := r.submit("collectors: semispace\nworkloads: splay\nheaps: [2x, 64MiB]\nrepeats: 2")
 	must(r.Cancel(t.Context(), id))(t)
-	allHave(t, r.finish(id), 4, trial.Cancelled)
+	farmtest.AllHave(t, r.finish(id), 4, trial.Cancelled)
 }

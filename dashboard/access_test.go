@@ -18,6 +18,7 @@ import (
 const testToken = "a-token-for-tests"
 
 func TestOtherPagesCannotSubmitCancelOrRead(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	s.do("POST", "/api/v1/sweeps", tinySweep, asYAML).is(201)
 	for _, headers := range [][]string{
@@ -52,6 +53,7 @@ func TestOtherPagesCannotSubmitCancelOrRead(t *testing.T) {
 }
 
 func TestTheTokenGuardsEveryRouteButTheProbes(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{Token: testToken})
 	id := s.store("secret-name", tt.Cell("g1", tt.From(100)))
 	open := regexp.MustCompile(`^/(healthz|readyz|login|logout|assets/)`)
@@ -77,6 +79,7 @@ func TestTheTokenGuardsEveryRouteButTheProbes(t *testing.T) {
 }
 
 func TestSessionsNeverShowTheToken(t *testing.T) {
+	t.Parallel()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	if err != nil {
 		t.Fatal(err)

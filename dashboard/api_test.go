@@ -28,7 +28,7 @@ func TestASweepThroughTheAPI(t *testing.T) {
 	s.get("/api/v1/queues").is(200, id)
 	s.do("DELETE", path, "").is(409, "cancel")
 
-	s.addWorker("small")
+	s.addWorkers("small")
 	s.get("/api/v1/workers").is(200, `"name":"on-small"`, `"hardware":"small"`)
 	if _, err := s.Wait(t.Context(), id); err != nil {
 		t.Fatal(err)
@@ -53,6 +53,7 @@ func TestASweepThroughTheAPI(t *testing.T) {
 }
 
 func TestARepeatedSubmissionIsOneSweep(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	submit := func(key string) string {
 		return decode[wire.SweepStatus](s.do("POST", "/api/v1/sweeps", tinySweep, asYAML, "Idempotency-Key: "+key).is(201)).ID
@@ -68,6 +69,7 @@ func TestARepeatedSubmissionIsOneSweep(t *testing.T) {
 }
 
 func TestBadRequestsNameTheirCause(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	id := s.store("stored", tt.Cell("g1", tt.From(100)))
 	for _, c := range []struct {
@@ -99,6 +101,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 }
 
 func TestImportAndAnalysis(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	var lines bytes.Buffer
 	for _, r := range slices.Concat(tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(90))) {
@@ -117,6 +120,7 @@ func TestImportAndAnalysis(t *testing.T) {
 }
 
 func TestABackupOpensAsAStore(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	id := s.store("kept", tt.Cell("g1", tt.From(100)))
 	backup := s.get("/api/v1/backup").is(http.StatusOK)

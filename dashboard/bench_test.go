@@ -35,7 +35,7 @@ const benchTrials = 10_000
 func realRecords(b *testing.B) []trial.Record {
 	b.Helper()
 	s := newSite(b, Config{})
-	s.addWorker("bench")
+	s.addWorkers("bench")
 	file := "workloads: [{name: splay, params: {size: 2000, steps: 20000}}]\nheaps: [64MiB]\nrepeats: 1\ncollectors:\n"
 	for _, c := range s.Control.Catalog().Collectors {
 		if catalog.KindOf(c.Name) == catalog.Engine && c.Name != "nogc" {

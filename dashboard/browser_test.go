@@ -14,8 +14,7 @@ import (
 func TestBrowserRunsASweepFromTheForm(t *testing.T) {
 	s := newSite(t, Config{})
 	b := newBrowser(t, s)
-	s.addWorker("alpha")
-	s.addWorker("beta")
+	s.addWorkers("alpha", "beta")
 
 	b.open("/")
 	b.follow(".empty .primary")
@@ -77,6 +76,7 @@ func TestBrowserRunsASweepFromTheForm(t *testing.T) {
 }
 
 func TestBrowserByKeyboardInTheDarkOnAPhone(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{Token: testToken})
 	b := newBrowser(t, s, "401 (Unauthorized)")
 	s.store("earlier", varied(tt.Hostile))

@@ -43,6 +43,7 @@ var hrefs = regexp.MustCompile(`href="(/[^"#]*)`)
 
 // Every kind of link on every page is followed once.
 func TestEveryLinkLeadsSomewhereAndNamesStayText(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	s.store("earlier", varied(tt.Hostile))
 	s.store(tt.Hostile, varied(tt.Hostile))
@@ -85,6 +86,7 @@ func TestEveryLinkLeadsSomewhereAndNamesStayText(t *testing.T) {
 }
 
 func TestSweepPage(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	path := "/sweeps/" + s.store("a sweep", varied("5ms"))
 	body := s.get(path).is(200, "On small", "Best for throughput", "Best for latency", "Best for memory", "crashed in 16 cells", "-9.76%", "Geometric mean").body
@@ -116,6 +118,7 @@ func TestSweepPage(t *testing.T) {
 }
 
 func TestOtherPagesOfASweep(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	slower := varied("5ms")
 	for _, r := range slower {
@@ -138,6 +141,7 @@ func TestOtherPagesOfASweep(t *testing.T) {
 
 // A sweep is read in brief, and whatever needs more has to ask for it.
 func TestCountersAndCurvesReachEveryView(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	s.store("earlier", varied("5ms"))
 	id := s.store("later", varied("5ms"))
@@ -160,6 +164,7 @@ func TestCountersAndCurvesReachEveryView(t *testing.T) {
 }
 
 func TestEmptyStatesSayWhatToDo(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	s.get("/").is(200, "No sweeps yet", "gcfarm submit")
 	s.get("/workers").is(200, "gcfarm worker", "Nothing is waiting")
@@ -172,6 +177,7 @@ func TestEmptyStatesSayWhatToDo(t *testing.T) {
 }
 
 func TestTheFormPutsErrorsBesideTheirFields(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	const chosen = "collectors=semispace&collectors=jvm/g1&workloads=splay&"
 	for form, field := range map[string]string{
@@ -191,6 +197,7 @@ func TestTheFormPutsErrorsBesideTheirFields(t *testing.T) {
 }
 
 func TestSubmitCancelRunAgainAndDelete(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, Config{})
 	submit := func(path string, form url.Values) string {
 		return s.do("POST", path, form.Encode()).is(303).header.Get("Location")

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -18,30 +17,18 @@ import (
 	"github.com/gcfarm/gcfarm/worker"
 )
 
-func TestMain(m *testing.M) {
-	// The workers of these tests must not wait for the cores of other tests.
-	locks, err := os.MkdirTemp("", "gcfarm-locks")
-	if err == nil {
-		err = os.Setenv("GCFARM_LOCK_DIR", locks)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	status := m.Run()
-	os.RemoveAll(locks)
-	os.Exit(status)
-}
-
 // site is a real farm behind a dashboard on a loopback port.
 type site struct {
 	*farm.Farm
 	t   testing.TB
 	url string
+	// locks is where its workers lock their cores. It is removed after they stop.
+	locks string
 }
 
 func newSite(t testing.TB, config Config) *site {
 	t.Helper()
+	locks := t.TempDir()
 	f, err := farm.Start(t.Context(), farm.Config{Data: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
@@ -53,13 +40,18 @@ func newSite(t testing.TB, config Config) *site {
 			t.Error(err)
 		}
 	})
-	return &site{f, t, server.URL}
+	return &site{f, t, server.URL, locks}
 }
 
-func (s *site) addWorker(hardware string) {
+// addWorkers starts a worker of each class. They share cores with each other, and
+// wait for no other test. A test that calls this cannot be parallel.
+func (s *site) addWorkers(classes ...string) {
 	s.t.Helper()
-	if err := s.AddWorker(s.t.Context(), worker.Config{Name: "on-" + hardware, Hardware: hardware}); err != nil {
-		s.t.Fatal(err)
+	s.t.Setenv("GCFARM_LOCK_DIR", s.locks)
+	for _, class := range classes {
+		if err := s.AddWorker(s.t.Context(), worker.Config{Name: "on-" + class, Hardware: class}); err != nil {
+			s.t.Fatal(err)
+		}
 	}
 }
 

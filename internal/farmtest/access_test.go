@@ -82,8 +82,8 @@ func TestTokenAndTLSGuardHTTPAndEmbeddedNATS(t *testing.T) {
 	w := f.NewWorker("w", "--nats-ca", cert, "--log-level", "debug").Setenv("GCFARM_TOKEN", token).Start()
 	w.AwaitLog("joined the farm")
 	f.Release()
-	allHave(t, f.Finish(f.Submit(programSweep(programWait, 1)+"hardware: test")), 1, trial.OK)
-	allHave(t, f.Finish(f.Submit(QuickSweep+"repeats: 1\nhardware: local")), 4, trial.OK)
+	AllHave(t, f.Finish(f.Submit(programSweep(programWait, 1)+"hardware: test")), 1, trial.OK)
+	AllHave(t, f.Finish(f.Submit(QuickSweep+"repeats: 1\nhardware: local")), 4, trial.OK)
 	for where, text := range map[string]string{
 		"the coordinator's log": f.Serve.Log(), "a worker's log": w.Log() + refused.Log(),
 		"the trial's environment": string(Must(os.ReadFile(filepath.Join(f.programDir, environFile)))(t)),
@@ -129,5 +129,5 @@ tls { cert_file: %[6]q, key_file: %[7]q, ca_file: %[6]q, verify: true }`,
 	f := NewFarm(t, server.URL, append([]string{"--nats-creds", creds}, secure...)...).Start()
 	fails(t, f.NewWorker("stranger", secure...), 1, "refused", "--nats-creds")
 	f.Worker("w", append(secure, "--nats-creds", creds)...)
-	allHave(t, f.Finish(f.Submit(QuickSweep+"repeats: 1")), 4, trial.OK)
+	AllHave(t, f.Finish(f.Submit(QuickSweep+"repeats: 1")), 4, trial.OK)
 }

@@ -59,11 +59,12 @@ func TestKilledCoordinatorResumesEverySweep(t *testing.T) {
 		f.Start()
 	}
 	for i, id := range ids {
-		allHave(t, f.Finish(id), []int{20, 4}[i%2], trial.OK)
+		AllHave(t, f.Finish(id), []int{20, 4}[i%2], trial.OK)
 	}
 }
 
 func TestQueuesAreRebuiltWhenNATSRestartsOrLosesItsData(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]func(*NATS){"restart": func(n *NATS) { n.Kill() }, "wipe": (*NATS).Wipe} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -78,8 +79,8 @@ func TestQueuesAreRebuiltWhenNATSRestartsOrLosesItsData(t *testing.T) {
 			f.Release()
 			w.AwaitLog("keeping it")
 			server.Start()
-			allHave(t, f.Finish(id), 4, trial.OK)
-			allHave(t, f.Finish(meanwhile), 4, trial.OK)
+			AllHave(t, f.Finish(id), 4, trial.OK)
+			AllHave(t, f.Finish(meanwhile), 4, trial.OK)
 			if n := len(f.Started()); n != 4 {
 				t.Errorf("four trials started %d programs", n)
 			}
@@ -105,7 +106,7 @@ func TestSweepOutlivesOneNodeOfThree(t *testing.T) {
 	Must(fmt.Sscanf(cluster.Leader, "n%d", &leader))(t)
 	nodes[leader].Kill()
 	f.Release()
-	allHave(t, f.Finish(id), 5, trial.OK)
+	AllHave(t, f.Finish(id), 5, trial.OK)
 }
 
 func TestSecondCoordinatorOfAFolderExits(t *testing.T) {
@@ -156,7 +157,7 @@ func TestResultsAreStoredWhileAClientStallsAnExport(t *testing.T) {
 	if Must(conn.Read(start))(t); string(start) != "HTTP/1.1 200" {
 		t.Fatalf("the export began with %q", start)
 	}
-	allHave(t, f.Finish(f.Submit(QuickSweep+"repeats: 2")), 8, trial.OK)
+	AllHave(t, f.Finish(f.Submit(QuickSweep+"repeats: 2")), 8, trial.OK)
 	f.Serve.Stop() // closing the store waits for every open transaction
 }
 

@@ -13,12 +13,29 @@ import (
 	"github.com/gcfarm/gcfarm/internal/trial"
 )
 
+// needSmallDisk skips the test where a process cannot mount a file system in a
+// user namespace. In CI it fails instead.
+func needSmallDisk(t *testing.T, dir string) {
+	t.Helper()
+	probe := Gcfarm(t, "help").Setenv(smallDiskVariable, dir)
+	err := probe.start()
+	if err == nil && probe.Wait() != 0 {
+		err = errors.New(probe.Log())
+	}
+	if err == nil {
+		return
+	}
+	giveUp := t.Skipf
+	if os.Getenv("CI") != "" {
+		giveUp = t.Fatalf
+	}
+	giveUp("this system lets no process mount a file system in a user namespace of its own: %v", err)
+}
+
 func TestFullDiskLosesNothing(t *testing.T) {
 	t.Parallel()
 	f := NewFarm(t, "", "--lease", shortLease)
-	if probe := Gcfarm(t, "version").Setenv(smallDiskVariable, f.Data); probe.start() != nil || probe.Wait() != 0 {
-		t.Skipf("this system lets no process mount a file system of its own: %s", probe.Log())
-	}
+	needSmallDisk(t, f.Data)
 	f.Serve.Setenv(smallDiskVariable, f.Data)
 	w := f.Start().Worker("w")
 	id := f.Submit(programSweep(programWait, 4))
@@ -39,8 +56,8 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	w.AwaitLog("keeping it")
 
 	Check(t, os.Remove(filler))
-	allHave(t, f.Finish(id), 4, trial.OK)
-	allHave(t, f.Finish(f.Submit(large)), 4, trial.OK)
+	AllHave(t, f.Finish(id), 4, trial.OK)
+	AllHave(t, f.Finish(f.Submit(large)), 4, trial.OK)
 	if n := len(f.Started()); n != 4 {
 		t.Errorf("four trials started %d programs", n)
 	}

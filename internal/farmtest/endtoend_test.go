@@ -128,7 +128,7 @@ func TestBackupOfARunningFarmRestoresAndResumes(t *testing.T) {
 	if !reflect.DeepEqual(restored.Finish(done), records) {
 		t.Error("the restored records differ")
 	}
-	allHave(t, restored.Finish(running), 3, trial.OK)
+	AllHave(t, restored.Finish(running), 3, trial.OK)
 
 	before := Must(os.ReadFile(backup))(t)
 	f.Serve.Kill()
@@ -155,7 +155,7 @@ func TestWorkersOfOneHostNeverShareACore(t *testing.T) {
 	})
 	f.Release()
 	records := f.Finish(id)
-	allHave(t, records, 6, trial.OK)
+	AllHave(t, records, 6, trial.OK)
 	for _, r := range records {
 		if !slices.Equal(r.CPUList, []int{cpu}) {
 			t.Errorf("trial %s ran on the CPUs %v", r.ID, r.CPUList)
@@ -166,11 +166,13 @@ func TestWorkersOfOneHostNeverShareACore(t *testing.T) {
 	}
 }
 
-func TestChaos(t *testing.T) {
-	for seed, embedded := range []bool{false, true} {
-		t.Run(fmt.Sprint("embedded=", embedded), func(t *testing.T) {
-			t.Parallel()
-			Chaos{Seed: uint64(seed + 1), Faults: 10, Trials: 120, Embedded: embedded}.Run(t)
-		})
-	}
+// These are the longest tests. As subtests they would start after all the others.
+func TestChaosWithExternalNATS(t *testing.T) {
+	t.Parallel()
+	Chaos{Seed: 1, Faults: 10, Trials: 120}.Run(t)
+}
+
+func TestChaosWithEmbeddedNATS(t *testing.T) {
+	t.Parallel()
+	Chaos{Seed: 2, Faults: 10, Trials: 120, Embedded: true}.Run(t)
 }

@@ -5,20 +5,19 @@ package farmtest
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"strconv"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/gcfarm/gcfarm/internal/cli"
 )
-
-// Patience is how long a test waits for what should take a moment.
-const Patience = 90 * time.Second
 
 // The first argument that gives the test binary a role.
 const (
@@ -30,7 +29,7 @@ const (
 // Main is the body of TestMain in a package that uses this one.
 func Main(m *testing.M) int {
 	if len(os.Args) < 3 {
-		return m.Run()
+		return runTests(m)
 	}
 	var err error
 	switch role, args := os.Args[1], os.Args[2:]; role {
@@ -45,13 +44,23 @@ func Main(m *testing.M) int {
 	case roleProgram:
 		err = playProgram(args[0], args[1])
 	default:
-		return m.Run()
+		return runTests(m)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return programFailure
 	}
 	return 0
+}
+
+// runTests runs more tests at once than a small machine has CPUs, since a farm's
+// tests mostly wait for leases and heartbeats. -parallel still overrides it.
+func runTests(m *testing.M) int {
+	if err := flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0)))); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return m.Run()
 }
 
 // serveNATS is a stand-alone NATS server.
@@ -68,32 +77,4 @@ func serveNATS(configFile string) error {
 	s.Start()
 	s.WaitForShutdown()
 	return nil
-}
-
-// Check ends the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Must turns a value and an error into a function that returns the value, or ends
-// the test.
-func Must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		Check(t, err)
-		return value
-	}
-}
-
-// Eventually waits for a condition.
-func Eventually(t testing.TB, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

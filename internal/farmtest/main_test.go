@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/gcfarm/gcfarm/internal/cli"
-	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
@@ -57,18 +56,6 @@ func awaitDeath(t *testing.T, pids ...int) {
 			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 			return syscall.Kill(pid, 0) != nil || bytes.Contains(stat, []byte(") Z "))
 		})
-	}
-}
-
-func allHave(t *testing.T, records []trial.Record, n int, status trial.Status) {
-	t.Helper()
-	if len(records) != n {
-		t.Fatalf("got %d records, want %d", len(records), n)
-	}
-	for _, r := range records {
-		if r.Status != status {
-			t.Fatalf("trial %s is %s (%s), want %s", r.ID, r.Status, r.Error, status)
-		}
 	}
 }
 

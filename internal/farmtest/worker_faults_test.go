@@ -11,7 +11,7 @@ import (
 
 func ranAs(t *testing.T, records []trial.Record, worker string, attempt int) {
 	t.Helper()
-	allHave(t, records, 1, trial.OK)
+	AllHave(t, records, 1, trial.OK)
 	if r := records[0]; r.Worker != worker || r.Attempt != attempt {
 		t.Errorf("the result is of %s in attempt %d, want %s in attempt %d", r.Worker, r.Attempt, worker, attempt)
 	}
@@ -65,9 +65,9 @@ func TestHangingTrialIsKilledWithItsChildren(t *testing.T) {
 	pids := f.awaitStarts(2)
 	command(t, 0, "cancel", id, "--server", f.URL)
 	awaitDeath(t, pids...)
-	allHave(t, f.Finish(id), 1, trial.Cancelled)
+	AllHave(t, f.Finish(id), 1, trial.Cancelled)
 
-	allHave(t, f.Finish(f.Submit(programSweep(programHang, 1)+"timeout: 2s")), 1, trial.Timeout)
+	AllHave(t, f.Finish(f.Submit(programSweep(programHang, 1)+"timeout: 2s")), 1, trial.Timeout)
 	awaitDeath(t, f.Started()...)
 }
 
@@ -75,7 +75,7 @@ func TestCrashIsAResultAndTheQueueMovesOn(t *testing.T) {
 	f := startFarm(t)
 	f.Worker("w")
 	records := f.Finish(f.Submit(programSweep(programCrash, 3)))
-	allHave(t, records, 3, trial.Crashed)
+	AllHave(t, records, 3, trial.Crashed)
 	contains(t, records[0].Error, fmt.Sprint("status ", programFailure), lastWords)
 	if n := len(f.Started()); n != 3 {
 		t.Errorf("three trials started %d programs", n)
@@ -92,7 +92,7 @@ func TestTrialThatTakesItsWorkerDownIsGivenUp(t *testing.T) {
 		w.Start()
 	}
 	records := f.Finish(id)
-	allHave(t, records, 1, trial.Crashed)
+	AllHave(t, records, 1, trial.Crashed)
 	contains(t, records[0].Error, "3 attempts")
 	if n := len(f.Started()); n != 3 {
 		t.Errorf("the trial started %d times", n)
