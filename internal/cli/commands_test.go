@@ -108,6 +108,7 @@ func TestRun(t *testing.T) {
 		t.Error("a figure that was not measured is present")
 	}
 	invoke(t, "", run+"marksweep --cpus 4000 --json").exits(exitFailed).prints(`"status":"unsupported"`)
+	invoke(t, "", "run --workload bridge --collector marksweep").exits(exitFailed, "gcfarm: unsupported: marksweep has no")
 }
 
 func TestRunWritesArtifactsEvenWhenMemoryRunsOut(t *testing.T) {

@@ -112,10 +112,10 @@ func printEvidence(w io.Writer, d *analysis.Decision) {
 	const mostRows = 150
 	t := d.Table
 	var bad, rest []string
-	var compared []*analysis.Cell
+	var compared, bases []*analysis.Cell
 	for _, row := range t.Rows {
 		if row.Base != nil {
-			compared = append(compared, row.Cell)
+			compared, bases = append(compared, row.Cell), append(bases, row.Base)
 		}
 	}
 	fixed := analysis.Fixed(compared)
@@ -166,7 +166,9 @@ func printEvidence(w io.Writer, d *analysis.Decision) {
 	}
 	var notes []string
 	if len(compared) > 0 {
-		varying := slices.DeleteFunc(analysis.Axes(compared), func(a analysis.Axis) bool { return slices.Contains(fixed, a) || a.Owner() != "" })
+		both := slices.Concat(compared, bases)
+		shared := analysis.Fixed(both)
+		varying := slices.DeleteFunc(analysis.Axes(both), func(a analysis.Axis) bool { return slices.Contains(shared, a) || a.Owner() != "" })
 		if common := compared[0].Without(varying...).String(); common != "" {
 			notes = append(notes, "All cells: "+common+".")
 		}

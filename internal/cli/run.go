@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -100,7 +101,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		err = printRecord(cmd.OutOrStdout(), &record)
 	}
 	if record.Status != trial.OK {
-		err = errors.Join(err, fmt.Errorf("%s: %s", record.Status, record.Error))
+		err = errors.Join(err, fmt.Errorf("%s: %s", record.Status, strings.TrimPrefix(record.Error, string(record.Status)+": ")))
 	}
 	return errors.Join(err, saveErr)
 }
