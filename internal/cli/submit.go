@@ -106,6 +106,13 @@ func (f sweepFile) locate(err error) error {
 	return usageErrorf("%s: %s", f.name, message)
 }
 
+// mayNameProgram reports whether a file failed to parse only on a workload that
+// is not built in, and so may be right for a farm.
+func mayNameProgram(err error) bool {
+	mistake, ok := errors.AsType[*sweep.Error](err)
+	return ok && strings.HasPrefix(mistake.Message, "unknown workload ")
+}
+
 func (f *submitFlags) submit(cmd *cobra.Command, file sweepFile) error {
 	ctx, out, log := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	c, err := f.server.client()
@@ -117,7 +124,7 @@ func (f *submitFlags) submit(cmd *cobra.Command, file sweepFile) error {
 	status, err := c.Submit(ctx, file.source)
 	if refusal, ok := errors.AsType[*client.StatusError](err); ok && refusal.Code == http.StatusBadRequest {
 		return file.locate(err)
-	} else if err != nil && parseErr != nil && ctx.Err() == nil {
+	} else if err != nil && parseErr != nil && !mayNameProgram(parseErr) && ctx.Err() == nil {
 		return usageError(errors.Join(parseErr, err))
 	} else if err != nil {
 		return err

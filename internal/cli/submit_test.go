@@ -52,6 +52,7 @@ func TestASweepFromSubmitToDelete(t *testing.T) {
 
 	server.Close()
 	invoke(t, tinySweep+"}", "submit -").exits(exitFailed, "gcfarm serve")
+	invoke(t, "{collectors: jvm/g1, workloads: shop}", "submit -").exits(exitFailed, "gcfarm: no answer")
 	invoke(t, "collectors: nogk", "submit -").exits(exitUsage, `did you mean "nogc"?`)
 }
 
