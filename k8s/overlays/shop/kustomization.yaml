@@ -8,6 +8,9 @@ resources:
 patches:
   - path: worker.yaml
 images:
+  - name: gcfarm
+    newName: gcfarm # put your registry in front
+    newTag: latest
   - name: gcfarm-shop
     newName: gcfarm-shop # put your registry in front
     newTag: latest
