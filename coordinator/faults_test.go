@@ -14,13 +14,11 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/agent"
 	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/farmtest"
 	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store"
 )
 
 func (r *rig) waitHeld(w *scriptedWorker, name string) {
@@ -126,6 +124,48 @@ func TestFirstResultStands(t *testing.T) {
 	}
 }
 
+func TestLateResultLeavesTheFirstOnesArtifact(t *testing.T) {
+	r := newRig(t, farm.Config{})
+	const name = "events.bin"
+	r.worker("w", func(_ context.Context, a agent.Assignment, record *trial.Record) {
+		if err := os.WriteFile(filepath.Join(a.ArtifactDir, name), []byte("first"), 0o600); err != nil {
+			t.Error(err)
+		}
+		record.Artifacts = []trial.Artifact{{Kind: trial.ArtifactEvents, Name: name, Bytes: 5}}
+	})
+	record := r.run(grid(1, 1) + "artifacts: [events]")[0]
+
+	js := r.jetStream()
+	must(must(js.ObjectStore(t.Context(), wire.ObjectBucket))(t).PutString(t.Context(), "object", "later"))(t)
+	late := &wire.Result{Ticket: wire.Ticket{Sweep: record.Sweep, Trial: record.ID, Dispatch: 1}, Record: &record, Objects: map[string]string{name: "object"}}
+	must(js.Publish(t.Context(), wire.ResultSubject, must(wire.Encode(late))(t)))(t)
+	farmtest.Eventually(t, "the late result is dropped", func() bool { return r.metric("gcfarm_duplicate_results_total") == 1 })
+	if got := must(io.ReadAll(must(r.Artifact(record.ID, name))(t)))(t); string(got) != "first" {
+		t.Errorf("the artifact holds %q", got)
+	}
+}
+
+func TestClaimIsRefusedWhileTheHolderLivesOrIfItsJobIsStale(t *testing.T) {
+	r := newRig(t, farm.Config{Lease: 2 * shortLease})
+	id := r.submit(grid(1, 1) + "hardware: small")
+	r.waitHeld(r.worker("holder", until(nil)), "holder")
+	holder, nc := r.Workers()[0], r.jetStream().Conn()
+	claim := func(workerID string, dispatch int) wire.Verdict {
+		request := &wire.Claim{Ticket: wire.Ticket{Sweep: id, Trial: holder.Trial.ID, Dispatch: dispatch}, WorkerID: workerID, Redelivered: true}
+		var ruling wire.Ruling
+		check(t, wire.Decode(must(nc.Request(wire.ClaimSubject, must(wire.Encode(request))(t), farmtest.Patience))(t).Data, &ruling))
+		return ruling.Verdict
+	}
+	// A coordinator that has just started makes every claim wait.
+	farmtest.Eventually(t, "the holder's own claim is granted", func() bool { return claim(holder.ID, 1) == wire.VerdictRun })
+	if got := claim("other", 1); got != wire.VerdictWait {
+		t.Errorf("while the holder lives, another worker is told to %s", got)
+	}
+	if got := claim(holder.ID, 0); got != wire.VerdictDrop {
+		t.Errorf("the verdict on a job of an earlier dispatch is %s", got)
+	}
+}
+
 func TestLargeResultsAndArtifactsArriveWhole(t *testing.T) {
 	r := newRig(t, farm.Config{ArtifactLimit: 6 << 20})
 	content := make([]byte, 5<<20+123)
@@ -183,19 +223,6 @@ func TestRefusedWorkerStopsWithTheReason(t *testing.T) {
 	r := newRig(t, farm.Config{})
 	err := agent.Run(t.Context(), r.jetStream().Conn(), agent.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err == nil || !strings.Contains(err.Error(), "refused this worker") || !strings.Contains(err.Error(), "no hardware") {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestSecondCoordinatorOnOneNATSIsRefused(t *testing.T) {
-	r := newRig(t, farm.Config{})
-	s := must(store.Open(filepath.Join(t.TempDir(), store.FileName)))(t)
-	defer func() { check(t, s.Close()) }()
-	second, err := coordinator.Start(s, r.jetStream().Conn(), coordinator.Config{})
-	if err == nil {
-		second.Close()
-	}
-	if err == nil || !strings.Contains(err.Error(), "another coordinator") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -63,7 +63,7 @@ func TestTheTokenGuardsEveryRouteButTheProbes(t *testing.T) {
 			continue
 		}
 		guarded++
-		for _, header := range []string{"Accept: */*", "Authorization: Bearer wrong", "Authorization: " + testToken} {
+		for _, header := range []string{"Accept: */*", "Authorization: Bearer wrong", "Authorization: " + testToken, "Authorization: Basic " + testToken} {
 			if a := s.do(route.Method, strings.Replace(route.Path, ":id", id, 1), "", header).is(401); strings.Contains(a.body, "secret-name") {
 				t.Errorf("%s shows a sweep", a.what)
 			}

@@ -71,12 +71,13 @@ func TestDamagedStoreIsRefusedUntouched(t *testing.T) {
 		return data
 	}
 	for name, data := range map[string][]byte{
-		"text":            []byte("this is no store\n"),
-		"cut off":         good[:20*page],
-		"both meta pages": noise(0, 2*page),
-		"all other pages": noise(2*page, len(good)),
-		"one inner page":  noise(12*page, 13*page),
-		"zeroed":          append(bytes.Clone(good[:2*page]), make([]byte, len(good)-2*page)...),
+		"text":              []byte("this is no store\n"),
+		"cut off":           good[:20*page],
+		"both meta pages":   noise(0, 2*page),
+		"all other pages":   noise(2*page, len(good)),
+		"one inner page":    noise(12*page, 13*page),
+		"keys out of order": bytes.ReplaceAll(good, []byte("sweeps"), []byte("aweeps")),
+		"zeroed":            append(bytes.Clone(good[:2*page]), make([]byte, len(good)-2*page)...),
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), FileName)
