@@ -125,7 +125,7 @@ func TestGateExitStatuses(t *testing.T) {
 	before, after, both := exportedFile(t, base), exportedFile(t, slow), exportedFile(t, base, slow)
 	analyse(t, []string{"gate", before, after}, 1, "### GC gate: regression", "| g1 | wall | 102 ms [100–105] | 112 ms [110–115] | +9.76% | worse (p=0.002) |")
 	analyse(t, []string{"gate", both, "--baseline", "build=base", "--json"}, 1, `"result":"regression"`, `"threshold":0.03`)
-	analyse(t, []string{"gate", both, "--baseline", "build=base"}, 1, "All cells: splay, g1, 2x, 1 CPU, small.\n")
+	analyse(t, []string{"gate", both, "--baseline", "build=base"}, 1, "All cells: splay, g1, 2x, 1 CPU, small.\n", "Compared: build new against base.")
 	analyse(t, []string{"gate", before, after, "--threshold", "10%"}, 0, "passed", "<details>")
 	analyse(t, []string{"gate", after, before}, 0, "better")
 	analyse(t, []string{"gate", before, exportedFile(t, tt.Cell("g1", []float64{1}, tt.Failed(trial.Crashed)))}, 1, "| crashed |")

@@ -172,6 +172,12 @@ func printEvidence(w io.Writer, d *analysis.Decision) {
 		if common := compared[0].Without(varying...).String(); common != "" {
 			notes = append(notes, "All cells: "+common+".")
 		}
+		for _, axis := range analysis.Axes(both) {
+			if slices.Contains(fixed, axis) && !slices.Contains(shared, axis) {
+				notes = append(notes, fmt.Sprintf("Compared: %s %s against %s.", axis,
+					strings.Join(analysis.Labels(compared, axis), ", "), strings.Join(analysis.Labels(bases, axis), ", ")))
+			}
+		}
 		notes = append(notes, "Figures are medians with 95% intervals; verdicts are corrected for "+analysis.Plural(t.Comparisons, "comparison")+".")
 	}
 	if len(unmatched) > 0 {

@@ -6,11 +6,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
-// buildPatched builds gcfarm with some source files replaced or added.
-func buildPatched(t *testing.T, sources map[string][]byte) string {
+// buildPatched starts to build gcfarm with some source files replaced or added.
+// The function that it returns waits for the executable.
+func buildPatched(t *testing.T, sources map[string][]byte) func() string {
 	t.Helper()
 	dir := t.TempDir()
 	write := func(name string, content []byte) string {
@@ -29,10 +31,17 @@ func buildPatched(t *testing.T, sources map[string][]byte) string {
 	}
 	binary := filepath.Join(dir, "gcfarm")
 	build := exec.CommandContext(t.Context(), "go", "build", "-pgo=off", "-buildvcs=false", "-ldflags=-s -w", "-overlay", write("overlay.json", text), "-o", binary, "../../cmd/gcfarm")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
+	var out strings.Builder
+	build.Stderr = &out
+	if err := build.Start(); err != nil {
+		t.Fatal(err)
 	}
-	return binary
+	return func() string {
+		if err := build.Wait(); err != nil {
+			t.Fatalf("%v: %s", err, &out)
+		}
+		return binary
+	}
 }
 
 func TestACollectorMadeSlowerFailsTheGate(t *testing.T) {
@@ -65,7 +74,7 @@ warmup: 0
 `), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	trials := analyse(t, []string{"submit", sweep, "--local", "--build", "base=" + base, "--build", "slower=" + slower}, 0)
+	trials := analyse(t, []string{"submit", sweep, "--local", "--build", "base=" + base(), "--build", "slower=" + slower()}, 0)
 	if err := os.WriteFile(results, []byte(trials), 0o600); err != nil {
 		t.Fatal(err)
 	}
