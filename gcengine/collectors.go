@@ -31,7 +31,11 @@ type Collector struct {
 func Collectors() []Collector {
 	var list []Collector
 	for _, p := range plans() {
-		list = append(list, Collector{Name: p.Name, Summary: p.Summary, Options: p.Table()})
+		c := Collector{Name: p.Name, Summary: p.Summary}
+		for _, o := range p.Table() {
+			c.Options = append(c.Options, Option(o))
+		}
+		list = append(list, c)
 	}
 	return list
 }

@@ -24,13 +24,14 @@ func (p Peer) Word(i int) uint64 {
 // Toggle says how a foreign heap holds an object during one collection.
 type Toggle uint8
 
+// The verdicts of the function given to [Mutator.SetToggler].
 const (
 	// ToggleDrop forgets the toggle reference.
-	ToggleDrop = Toggle(vm.ToggleDrop)
+	ToggleDrop Toggle = iota
 	// ToggleStrong keeps the object alive.
-	ToggleStrong = Toggle(vm.ToggleStrong)
+	ToggleStrong
 	// ToggleWeak lets the object die, which also ends its toggle reference.
-	ToggleWeak = Toggle(vm.ToggleWeak)
+	ToggleWeak
 )
 
 func (m *Mutator) foreign() vm.Foreign {

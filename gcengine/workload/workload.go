@@ -75,7 +75,11 @@ func (w Workload) Prepare(params map[string]string) (*Instance, error) {
 	if w.run == nil {
 		return nil, errors.New("a Workload must come from All or Find")
 	}
-	values, err := option.Resolve(w.Params, params)
+	var table []option.Option
+	for _, param := range w.Params {
+		table = append(table, option.Option(param))
+	}
+	values, err := option.Resolve(table, params)
 	if err != nil {
 		return nil, fmt.Errorf("parameters of %s: %w", w.Name, err)
 	}

@@ -11,33 +11,22 @@ import (
 	"time"
 )
 
-// Kind is the type of an option's value.
-type Kind string
-
 // The kinds of value.
 const (
-	Int      Kind = "int"
-	Float    Kind = "float"
-	Bool     Kind = "bool"
-	Size     Kind = "size"
-	Duration Kind = "duration"
-	Percent  Kind = "percent"
-	Choice   Kind = "choice"
+	Int      = "int"
+	Float    = "float"
+	Bool     = "bool"
+	Size     = "size"
+	Duration = "duration"
+	Percent  = "percent"
+	Choice   = "choice"
 )
 
-// Option describes one setting of a collector or one parameter of a workload.
+// Option converts to and from gcengine.Option, which describes its fields.
 type Option struct {
-	Name string
-	Kind Kind
-	// Default is the value used when none is given.
-	Default string
-	Help    string
-	// Choices lists the values of a Choice. For other kinds it lists the words
-	// accepted besides a number, such as "auto".
-	Choices []string
-	// Min and Max bound a number, in bytes, nanoseconds or percent as the kind
-	// implies. A Max of 0 sets no upper bound.
-	Min, Max float64
+	Name, Kind, Default, Help string
+	Choices                   []string
+	Min, Max                  float64
 }
 
 // Normalize checks a value and returns its one canonical spelling, so that
