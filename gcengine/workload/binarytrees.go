@@ -61,8 +61,9 @@ func buildTree(m *gcengine.Mutator, node gcengine.Type, depth int) gcengine.Ref 
 	return m.NewPair(node, m.Pop(), r)
 }
 
-// pollDepth is that of the largest tree that is walked without a safepoint.
-const pollDepth = 10
+// pollDepth is that of the largest tree that is walked without a safepoint. That
+// takes under 50 µs even if every load meets the load barrier.
+const pollDepth = 7
 
 // countTree counts the nodes that it finds. It uses the depth that the tree
 // should have only to poll often enough.

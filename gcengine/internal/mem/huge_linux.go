@@ -9,3 +9,11 @@ func adviseHuge(b []byte) {
 		_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
 	}
 }
+
+// populate has the kernel map pages now, and keeps their content. One before 5.14
+// refuses, and they are then mapped when first touched.
+func populate(b []byte) {
+	if !Race {
+		_ = unix.Madvise(b, unix.MADV_POPULATE_WRITE)
+	}
+}

@@ -3,3 +3,5 @@
 package mem
 
 func adviseHuge([]byte) {}
+
+func populate([]byte) {}

@@ -115,6 +115,9 @@ func (m Memory) Words(r Range) []uint64 { return unsafe.Slice(m.word(r.Start), r
 // Zero clears n bytes.
 func (m Memory) Zero(a Addr, n Size) { clear(m.Bytes(a, n)) }
 
+// Populate takes the page faults of a range now. Other threads may be using it.
+func (m Memory) Populate(r Range) { populate(m.Bytes(r.Start, r.Size())) }
+
 // Copy moves n bytes. The ranges may overlap.
 func (m Memory) Copy(to, from Addr, n Size) { copy(m.Bytes(to, n), m.Bytes(from, n)) }
 

@@ -35,10 +35,15 @@ type mutator struct {
 func (m *mutator) Allocate(h object.Header) mem.Addr {
 	size := h.Size()
 	m.refused = size
+	space := m.c.space
+	// The first touch of a huge page takes up to milliseconds, for which a pause
+	// should not have to wait.
+	if fresh := space.Fresh(); fresh.Size() > 0 {
+		m.t.Block(func() { m.t.Memory.Populate(fresh) })
+	}
 	if !m.c.driver.admits(m) {
 		return 0
 	}
-	space := m.c.space
 	used := space.Used()
 	var obj mem.Addr
 	switch class := space.ClassOf(size); class {

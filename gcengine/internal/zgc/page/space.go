@@ -32,6 +32,9 @@ type Space struct {
 	heap          *vm.Heap
 	first, end    granule
 	used, granted atomic.Int64
+	// reached is the highest end that a small or medium page has had, and
+	// populated the end of what Fresh has returned.
+	reached, populated atomic.Uint64
 
 	mu sync.Mutex
 	// heads gives the first granule of the page that covers each, or 0 if it
@@ -50,6 +53,8 @@ func NewSpace(h *vm.Heap) *Space {
 	s := &Space{Geometry: NewGeometry(h.Objects.Size()), heap: h}
 	s.first, s.end = s.granuleOf(h.Objects.Start), s.granuleOf(h.Objects.End)
 	s.lowest = s.first
+	s.reached.Store(uint64(h.Objects.Start))
+	s.populated.Store(uint64(h.Objects.Start))
 	account := h.Meta.Account("pages")
 	s.heads, s.pages = mem.Alloc[granule](account, int(s.end)+1), mem.Alloc[Page](account, int(s.end))
 	h.Starts = vm.NewStarts(h)
@@ -70,6 +75,17 @@ func (s *Space) Used() mem.Size { return mem.Size(s.used.Load()) }
 
 // Granted returns how often memory has been given out for allocation.
 func (s *Space) Granted() int64 { return s.granted.Load() }
+
+// Fresh returns, to one caller, the untouched memory that the next small page
+// may lie on. Mostly there is none.
+func (s *Space) Fresh() mem.Range {
+	from := s.populated.Load()
+	to := min(s.reached.Load()+uint64(s.Page[Small]), uint64(s.address(s.end)))
+	if from >= to || !s.populated.CompareAndSwap(from, to) {
+		return mem.Range{}
+	}
+	return mem.Range{Start: mem.Addr(from), End: mem.Addr(to)}
+}
 
 // At returns the page at a heap address, or nil. It takes no lock: call it in a
 // pause, or for an object that cannot be freed meanwhile.
@@ -158,6 +174,7 @@ func (s *Space) takeLow(class Class, least granule, ceiling mem.Addr) *Page {
 			g++
 		}
 		if g-start >= least {
+			s.reached.Store(max(s.reached.Load(), uint64(s.address(g))))
 			return s.create(class, start, g)
 		}
 	}
