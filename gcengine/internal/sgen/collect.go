@@ -65,7 +65,10 @@ func (c *collector) major(clearSoft bool) {
 	for _, r := range c.nursery.extents.Items {
 		c.majorArea.Set(r, young)
 	}
-	c.old.chooseEvacuation(func(r mem.Range) { c.majorArea.Set(r, trace.Move) })
+	c.old.chooseEvacuation(func(r mem.Range) {
+		c.majorArea.Set(r, trace.Move)
+		c.evacuated.Add(int64(r.Size()))
+	})
 	copier.Area, c.inMajor = c.majorArea, true
 	copier.Refs.Begin(clearSoft)
 	c.pin(c.objectAt)

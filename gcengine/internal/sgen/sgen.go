@@ -56,7 +56,7 @@ type collector struct {
 	cement *cement
 	*foreign
 
-	minors, majors, pinned, promoted, stayed *atomic.Int64
+	minors, majors, pinned, promoted, stayed, evacuated *atomic.Int64
 }
 
 func newCollector(h *vm.Heap) (vm.Collector, error) {
@@ -70,7 +70,7 @@ func newCollector(h *vm.Heap) (vm.Collector, error) {
 		pins:      pin.NewQueue(h), cement: newCement(h), foreign: newForeign(h),
 		minors: h.Counters.Get("sgen.minor"), majors: h.Counters.Get("sgen.major"),
 		pinned: h.Counters.Get("sgen.pinned_objects"), promoted: h.Counters.Get("sgen.promoted_bytes"),
-		stayed: h.Counters.Get("sgen.stayed_objects"),
+		stayed: h.Counters.Get("sgen.stayed_objects"), evacuated: h.Counters.Get("sgen.evacuated_bytes"),
 	}
 	c.copier = trace.NewCopier(h.TraceEnv(), c.nursery.area, c)
 	c.copier.Marks = c.marks

@@ -219,6 +219,9 @@ func TestSparseBlocksAreEvacuated(t *testing.T) {
 			t.Errorf("the survivors lay in %d blocks, and then in %d", before, after)
 		}
 	})
+	if bytes := h.Stats().Counters["sgen.evacuated_bytes"]; bytes < objects*24/2 {
+		t.Errorf("only %d bytes of blocks count as evacuated", bytes)
+	}
 }
 
 // An old reference to a young object is cleared by a minor collection only if
