@@ -5,9 +5,10 @@ package gcengine
 //
 // A call to a named function takes 57 of the budget's 80, but a call to a
 // parameter only 17. So each exported method passes its slow path to a twin that
-// holds the body, and once both are inlined the call is direct again. For the
-// same reason they address memory themselves, not through mem.Memory: Refs and
-// stack addresses are offsets into the heap's one mapping.
+// holds the body. For the same reason they address memory themselves, not through
+// mem.Memory: Refs and stack addresses are offsets into the heap's one mapping.
+// Where mem.PlainSlots holds they avoid atomic loads, which take more
+// instructions; the branch not taken costs no budget.
 
 import (
 	"sync/atomic"

@@ -2,9 +2,11 @@ package gcengine_test
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
@@ -64,6 +66,23 @@ func TestOutOfMemoryIsAnErrorAndTheHeapGoesOn(t *testing.T) {
 				t.Errorf("the surviving object holds %d", got)
 			}
 		})
+	})
+}
+
+func TestLeakedHandlesAreAnErrorAndTheHeapGoesOn(t *testing.T) {
+	h := heaptest.Open(t, gcengine.Config{Collector: "marksweep"})
+	var last gcengine.Root
+	err := h.Run(func(m *gcengine.Mutator) error {
+		for {
+			last = m.NewHandle(gcengine.Nil)
+		}
+	})
+	if !errors.Is(err, gcengine.ErrOutOfMemory) || !strings.Contains(err.Error(), "handles") {
+		t.Fatalf("the error is %v", err)
+	}
+	heaptest.Run(t, h, func(m *gcengine.Mutator) {
+		m.Release(last)
+		m.NewHandle(gcengine.Nil)
 	})
 }
 
@@ -186,6 +205,9 @@ func TestPausesAreRecorded(t *testing.T) {
 		for _, p := range s.Pauses {
 			if p.Name == "" || p.Start < 0 || p.ToSafepoint > p.Duration || p.Start+p.Duration > s.Elapsed {
 				t.Errorf("the pause %+v lies oddly in a round of %v", p, s.Elapsed)
+			}
+			if p.CPU > p.Duration*time.Duration(runtime.NumCPU()) {
+				t.Errorf("the pause %+v took more CPU time than there was", p)
 			}
 		}
 	})

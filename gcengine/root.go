@@ -2,6 +2,7 @@ package gcengine
 
 import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/roots"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
@@ -15,7 +16,7 @@ type Root struct {
 
 // NewHandle returns a root that holds obj.
 func (m *Mutator) NewHandle(obj Ref) Root {
-	r := Root{slot: m.t.Heap.Handles.Add(0)}
+	r := Root{slot: addRoot(m.t.Heap.Handles, "handles")}
 	m.Set(r, obj)
 	return r
 }
@@ -23,12 +24,20 @@ func (m *Mutator) NewHandle(obj Ref) Root {
 // NewGlobal is [Mutator.NewHandle] for a root with a name, under which retainer
 // profiles show what it keeps alive.
 func (m *Mutator) NewGlobal(name string, obj Ref) Root {
-	r := Root{slot: m.t.Heap.Globals.Add(0), global: true}
+	r := Root{slot: addRoot(m.t.Heap.Globals, "globals"), global: true}
 	m.round.mu.Lock()
 	m.round.globals[r.slot] = name
 	m.round.mu.Unlock()
 	m.Set(r, obj)
 	return r
+}
+
+func addRoot(table *roots.Table, kind string) mem.Addr {
+	slot := table.TryAdd(0)
+	if slot == 0 {
+		vm.Abort("%w: there is no room for more %s; release those that are no longer needed", ErrOutOfMemory, kind)
+	}
+	return slot
 }
 
 // Get returns the object that r holds.

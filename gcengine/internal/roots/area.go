@@ -16,6 +16,7 @@ const ChunkSize = 4 * mem.KiB
 type Area struct {
 	memory  mem.Memory
 	account *mem.Account
+	chunks  int
 
 	mu     sync.Mutex
 	unused mem.Range
@@ -24,7 +25,7 @@ type Area struct {
 
 // NewArea returns an area over r.
 func NewArea(m mem.Memory, r mem.Range, account *mem.Account) *Area {
-	return &Area{memory: m, unused: r, account: account}
+	return &Area{memory: m, unused: r, account: account, chunks: int(r.Size() / ChunkSize)}
 }
 
 // Take returns a chunk of unspecified content, or 0 if none is left.

@@ -26,11 +26,29 @@ func NewTable(area *Area) *Table {
 func (t *Table) Add(word uint64) mem.Addr {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.free.Len() == 0 && t.unused.Size() == 0 {
+	return t.add(word)
+}
+
+// TryAdd is Add for a table that a program can fill without bound. It returns 0
+// rather than take more than a quarter of the area, which stacks and the
+// collector need too.
+func (t *Table) TryAdd(word uint64) mem.Addr {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.full() && len(t.chunks) >= t.area.chunks/4 {
+		return 0
+	}
+	return t.add(word)
+}
+
+func (t *Table) full() bool { return t.free.Len() == 0 && t.unused.Size() == 0 }
+
+func (t *Table) add(word uint64) mem.Addr {
+	if t.full() {
 		chunk := t.area.Take()
 		if chunk == 0 {
 			// The area has room for a slot for every word of the heap.
-			panic("gcengine: out of root slots; release handles and pins that are no longer needed")
+			panic("gcengine: out of root slots")
 		}
 		t.area.memory.Zero(chunk, ChunkSize)
 		t.chunks = append(t.chunks, chunk)

@@ -292,9 +292,13 @@ func (p Pause) ResumeInspection(name string) { p.end(event.Inspection, name) }
 func (p Pause) end(kind event.Kind, name string) {
 	t := p.owner
 	released := t.Heap.world.release(t)
+	// The kernel books a running thread's time only at its ticks, so the first
+	// reading can lack milliseconds that other threads spent before the pause.
+	length := released - p.requested
+	cpu := min(processCPU()-p.cpu, length*time.Duration(runtime.NumCPU()))
 	t.Heap.Events.Send(event.Event{
-		Kind: kind, Thread: t.ID, Name: name, At: p.requested, Duration: released - p.requested,
-		A: uint64(p.stopped - p.requested), B: uint64(processCPU() - p.cpu),
+		Kind: kind, Thread: t.ID, Name: name, At: p.requested, Duration: length,
+		A: uint64(p.stopped - p.requested), B: uint64(cpu),
 	})
 	t.resume()
 }
