@@ -80,8 +80,8 @@ type sweepStatus struct {
 }
 
 func readStatus(response *http.Response) (status sweepStatus) {
-	defer response.Body.Close()
 	exitOn(json.NewDecoder(response.Body).Decode(&status))
+	exitOn(response.Body.Close())
 	if status.Error != "" {
 		log.Fatal(status.Error)
 	}
