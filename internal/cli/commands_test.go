@@ -127,6 +127,7 @@ func TestRunWritesArtifactsEvenWhenMemoryRunsOut(t *testing.T) {
 
 func TestListShowsEveryNameAndOption(t *testing.T) {
 	text := invoke(t, "", "list").exits(0)
+	invoke(t, "", "list gcbench --json").exits(0).prints(`"params":\[\{"name":"depth","kind":"int","default":"16","help":"[^"]+","min":\d+,"max":\d+\}`)
 	var listed catalog.Catalog
 	if err := json.Unmarshal([]byte(invoke(t, "", "list --json").exits(0).stdout), &listed); err != nil || len(listed.Collectors) < 10 {
 		t.Fatal(listed, err)
