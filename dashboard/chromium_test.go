@@ -28,7 +28,15 @@ type browser struct {
 // newBrowser tolerates the console messages that contain one of expected.
 func newBrowser(t *testing.T, s *site, expected ...string) *browser {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(t)),
+	path := findChromium(t)
+	// Chromium leaves a socket in its temporary folder, and the name of t.TempDir
+	// can be too long for one.
+	scratch, err := os.MkdirTemp("", "b")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(scratch) })
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Env("TMPDIR="+scratch),
 		// Containers lack what the sandbox needs, and it only ever opens these pages.
 		chromedp.NoSandbox, chromedp.DisableGPU, chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
