@@ -86,6 +86,13 @@ func (e *evacuation) cardsJob() gang.Job {
 		began, span := e.heap.Clock(), mem.Range{Start: start, End: start.Plus(size)}
 		remembered, logged := e.roots.remembered.of(span), e.roots.logged.of(span)
 		for i := range logged {
+			// Within a run of cards the processor prefetches by itself.
+			cards := logged[i] | remembered[i]
+			for cards &^= cards << 1; cards != 0; cards &= cards - 1 {
+				e.prefetchCard(remset.CardOf(start) + remset.Card(64*i+bits.TrailingZeros64(cards)))
+			}
+		}
+		for i := range logged {
 			first := remset.CardOf(start) + remset.Card(64*i)
 			e.scanCards(w, r, first, logged[i], true)
 			e.scanCards(w, r, first, remembered[i]&^logged[i], false)

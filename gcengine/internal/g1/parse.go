@@ -34,6 +34,13 @@ func (o offsets) noteAll(m mem.Memory, r mem.Range) {
 // covering returns the object or filler that covers the first byte of a card.
 func (o offsets) covering(c remset.Card) mem.Addr { return c.Start() - mem.Addr(o[c]) }
 
+// prefetchCard asks for what eachObject reads of a card. A walk finds each header
+// only from the last, so its cache misses would not overlap by themselves.
+func (c *collector) prefetchCard(card remset.Card) {
+	mem.PrefetchEntry(&c.offsets[card])
+	c.heap.Memory.Prefetch(card.Start()-mem.CacheLine, remset.CardSize+mem.CacheLine)
+}
+
 // eachObject visits the objects of a tenured region that have slots within cards,
 // which starts at a card and lies below the region's top, with those slots. It
 // skips the objects that are known to be dead.

@@ -38,7 +38,10 @@ func (c *collector) refineBatch(t *vm.Thread, adder *remset.Adder) int {
 	}
 	visit := func(_ mem.Addr, _ object.Header, slots mem.Range) { c.rememberAll(t.ID, adder, slots) }
 	c.scrubbing.RLock()
-	for _, card := range b.cards[:b.n] {
+	for i, card := range b.cards[:b.n] {
+		if i+1 < b.n {
+			c.prefetchCard(b.cards[i+1])
+		}
 		r := c.regions.of(card.Start())
 		c.eachObject(r, mem.Range{Start: card.Start(), End: min((card + 1).Start(), r.top)}, visit)
 	}

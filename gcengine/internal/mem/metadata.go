@@ -14,6 +14,8 @@ const (
 	// from slabs. Larger ones get a mapping of their own.
 	largestRecord = 32 * KiB
 	slabSize      = 256 * KiB
+	// After so many slabs, the next ones get huge pages.
+	smallSlabs = 16
 	// spareLimit bounds the freed mappings that are kept for reuse.
 	spareLimit = 16 * MiB
 )
@@ -26,6 +28,7 @@ type Metadata struct {
 	total    Account
 	records  [16][]unsafe.Pointer // freed records, by log2 of their size
 	slab     []byte
+	slabs    int
 	inUse    map[unsafe.Pointer][]byte
 	spare    map[Size][][]byte
 	spareSum Size
@@ -74,7 +77,7 @@ func (m *Metadata) Reset() {
 	clear(m.accounts)
 	m.total.used.Store(0)
 	m.total.peak.Store(0)
-	m.records, m.slab = [16][]unsafe.Pointer{}, nil
+	m.records, m.slab, m.slabs = [16][]unsafe.Pointer{}, nil, 0
 }
 
 // Release returns all memory to the system.
@@ -150,7 +153,11 @@ func (m *Metadata) take(size Size) (p unsafe.Pointer, dirty bool) {
 		return p, true
 	}
 	if Size(len(m.slab)) < size {
-		m.slab, _ = m.mapping(slabSize)
+		next := slabSize
+		if m.slabs++; m.slabs > smallSlabs {
+			next = 2 * hugePage
+		}
+		m.slab, _ = m.mapping(next)
 	}
 	p, m.slab = unsafe.Pointer(&m.slab[0]), m.slab[size:]
 	return p, true

@@ -23,6 +23,9 @@ const (
 	aim = 0.7
 	// loggedShare is the share of the goal for cards that were not refined.
 	loggedShare = 0.1
+	// lasting is the survival from which a second copy within the young generation
+	// costs more than the promotions that it would save.
+	lasting = 0.8
 
 	// Less work than this says nothing about its cost per unit.
 	leastBytes = 64 * mem.KiB
@@ -182,6 +185,9 @@ func (p *Policy) Plan(available int, survivors mem.Size) Plan {
 	// eighth of the young generation survivors get only half of that time.
 	young := float64(p.youngSize)
 	kept := max(young/8, min(young/2, p.budget()/2/max(p.perByte.predict(), leastCost)))
+	if p.survival.sampled && p.survival.mean >= lasting {
+		kept = 0
+	}
 	return Plan{
 		Eden:        eden,
 		Survivors:   max(int(kept/region), 1),

@@ -114,6 +114,18 @@ func TestTenuring(t *testing.T) {
 	}
 }
 
+func TestObjectsThatLastArePromotedAtOnce(t *testing.T) {
+	p := newPolicy(time.Second)
+	program{survival: 0.95, nanosPerByte: 1, free: 900}.run(p, 5)
+	if plan := p.Plan(900, 0); plan.Survivors != 1 {
+		t.Errorf("with nearly all surviving, the plan is %+v", plan)
+	}
+	program{survival: 0.3, nanosPerByte: 1, free: 900}.run(p, 2)
+	if plan := p.Plan(900, 0); plan.Survivors < plan.Eden/8 {
+		t.Errorf("once most die young, the plan is %+v", plan)
+	}
+}
+
 // A cycle that starts at the threshold must end before the old regions leave less
 // than the young generation and the reserve.
 func TestMarkingStartsInTime(t *testing.T) {
