@@ -338,9 +338,5 @@ func (c *Copier) stay(w *gang.Worker, obj mem.Addr, h object.Header) {
 }
 
 func (c *Copier) scanObject(w *gang.Worker, from, obj mem.Addr, h object.Header) {
-	if slots := StrongSlots(c.Refs, w, from, obj, h); slots.Size() > sliceSlots*mem.Word {
-		PushSlots(w, slots)
-	} else {
-		c.Scan(w, slots)
-	}
+	c.Scan(w, Enter(c.Refs, w, from, obj, h))
 }

@@ -137,28 +137,9 @@ func (k *Marker) unusual(w *gang.Worker, entry mem.Addr, h object.Header) {
 	switch {
 	case entry&tagSlice != 0:
 		k.Scan(w, TakeSlice(w, uint64(entry)))
-		return
 	case entry&tagCandidate != 0:
 		k.Keep(w, entry&^tagCandidate)
-		return
+	default:
+		k.Scan(w, Enter(k.Refs, w, entry, entry, h))
 	}
-	if slots := StrongSlots(k.Refs, w, entry, entry, h); slots.Size() > sliceSlots*mem.Word {
-		PushSlots(w, slots)
-	} else {
-		k.Scan(w, slots)
-	}
-}
-
-// StrongSlots returns the slots to trace of an object that a trace has just
-// reached at from, and that now lies at obj. It does what reference processing
-// needs done at that moment.
-func StrongSlots(p *refs.Processor, w *gang.Worker, from, obj mem.Addr, h object.Header) mem.Range {
-	slots := h.Slots(obj)
-	if h&object.Awaited != 0 {
-		p.Wake(w, from, obj)
-	}
-	if h&object.Special != 0 {
-		slots.Start = obj.Slot(p.Discover(w, obj, h))
-	}
-	return slots
 }

@@ -10,13 +10,9 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/zgc/page"
 )
 
-const (
-	// openRounds is how often the mutators' logs are emptied in one run before
-	// mark end. Until then they can go on reviving objects.
-	openRounds = 4
-	// shortScan is the largest range of slots that is scanned in one piece.
-	shortScan = 256 * mem.Word
-)
+// openRounds is how often the mutators' logs are emptied in one run before mark
+// end. Until then they can go on reviving objects.
+const openRounds = 4
 
 // marker marks the old pages and heals the slots that it passes. Its gray
 // entries are marked objects and slices of slots. It implements refs.Tracer.
@@ -288,9 +284,7 @@ func (k *marker) batch(w *gang.Worker) {
 func (k *marker) unusual(w *gang.Worker, entry mem.Addr, h object.Header) {
 	if trace.IsSlice(uint64(entry)) {
 		k.scan(w, trace.TakeSlice(w, uint64(entry)))
-	} else if slots := trace.StrongSlots(k.refs, w, entry, entry, h); slots.Size() > shortScan {
-		trace.PushSlots(w, slots)
 	} else {
-		k.scan(w, slots)
+		k.scan(w, trace.Enter(k.refs, w, entry, entry, h))
 	}
 }
