@@ -1,16 +1,21 @@
 #!/usr/bin/env bash
-# Runs the engine beside HotSpot and Mono, and prints the ratios. The trial
-# records stay in the file that is named, peers.jsonl by default.
+# Runs a sweep of the engine beside its peers, and prints the ratios:
 #
-# It needs two idle CPUs, Mono, and the JDK to compare against first on the PATH.
+#   bench/peers.sh [SWEEP [RECORDS]]
+#
+# SWEEP is bench/peers.yaml by default. The trial records stay in RECORDS,
+# peers.jsonl by default. It needs two idle CPUs, Mono, and the JDK to compare
+# against first on the PATH.
 set -euo pipefail
-records=$(realpath "${1:-peers.jsonl}")
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
+bench=$(dirname "${BASH_SOURCE[0]}")
+sweep=$(realpath "${1:-$bench/peers.yaml}")
+records=$(realpath "${2:-peers.jsonl}")
+cd "$bench/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 go build -o "$scratch/gcfarm" ./cmd/gcfarm
 go build -pgo=off -o "$scratch/library" ./cmd/gcfarm
 go build -o "$scratch/ratios" ./bench/ratios
-"$scratch/gcfarm" submit bench/peers.yaml --local --build "own=$scratch/gcfarm" --build "library=$scratch/library" >"$records"
+"$scratch/gcfarm" submit "$sweep" --local --build "own=$scratch/gcfarm" --build "library=$scratch/library" >"$records"
 "$scratch/ratios" <"$records"

@@ -12,13 +12,14 @@ collectors:
   - jvm/g1
   - jvm/zgc
   - mono/sgen
+  - {name: go/gc, options: {GOGC: [default, "off"]}}
 workloads: [binary-trees, gcbench, ring, splay]
 cpus: [1, 2]
 builds: [own, library]
 exclude:
-  - {build: library, collector: [semispace, marksweep, g1, zgc, jvm/serial, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen]}
-  - {cpus: 1, collector: [sgen, g1, zgc, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen]}
+  - {build: library, collector: [semispace, marksweep, g1, zgc, jvm/serial, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen, go/gc]}
+  - {cpus: 1, collector: [sgen, g1, zgc, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen, go/gc]}
   - {cpus: 1, collector: [semispace, jvm/serial], workload: [gcbench, ring, splay]}
   - {cpus: 1, collector: marksweep, workload: [binary-trees, gcbench, ring]}
-warmup: 1
+warmup: 2
 repeats: 6

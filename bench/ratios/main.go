@@ -15,149 +15,98 @@ import (
 	"github.com/gcfarm/gcfarm/internal/trial"
 )
 
-// results holds the trials of each configuration, by workload.
-type results map[string]map[string][]trial.Record
-
 var workloads = [...]string{"binary-trees", "gcbench", "ring", "splay"}
 
 func main() {
-	all := results{}
+	var records []trial.Record
 	for r, err := range trial.ReadLines(os.Stdin) {
 		if err != nil {
 			log.Fatal(err)
 		}
-		if r.Status != trial.OK {
-			log.Fatalf("%s on %s: %s: %s", r.Collector, r.Workload, r.Status, r.Error)
+		records = append(records, r)
+	}
+	// Each heap multiple gets tables of its own.
+	byHeap := map[string]results{}
+	for _, cell := range analysis.Group(records) {
+		heap := "default"
+		if strings.HasSuffix(cell.Heap, "x") {
+			heap = cell.Heap
 		}
-		name := configuration(&r)
-		if all[name] == nil {
-			all[name] = map[string][]trial.Record{}
+		if byHeap[heap] == nil {
+			byHeap[heap] = results{}
 		}
-		all[name][r.Workload] = append(all[name][r.Workload], r)
+		byHeap[heap].add(cell)
 	}
-	all.printTimes()
-	all.printRatios()
-	all.printFootprint()
-}
-
-// configuration names a trial's collector, with what sets it apart from a trial
-// with default options on two CPUs in our own build.
-func configuration(r *trial.Record) string {
-	name := r.Collector
-	for _, option := range slices.Sorted(maps.Keys(r.Options)) {
-		if r.Options[option] != "default" {
-			name += " " + option + "=" + r.Options[option]
-		}
+	for _, heap := range slices.Sorted(maps.Keys(byHeap)) {
+		fmt.Printf("\nHeap: %s\n\n", heap)
+		byHeap[heap].printTimes()
+		byHeap[heap].printRatios()
+		byHeap[heap].printFootprint()
 	}
-	if r.Build == "library" {
-		name += ", no profile"
-	}
-	if r.CPUs == 1 {
-		name += ", 1 CPU"
-	}
-	return name
-}
-
-func wall(r *trial.Record) int64       { return *r.WallNS }
-func pauseTotal(r *trial.Record) int64 { return *r.Pauses.TotalNS }
-
-// median is NaN if the configuration did not run the workload.
-func (all results) median(name, workload string, metric func(*trial.Record) int64) float64 {
-	var values []float64
-	for _, r := range all[name][workload] {
-		values = append(values, float64(metric(&r)))
-	}
-	if len(values) == 0 {
-		return math.NaN()
-	}
-	return analysis.Median(values).Median
-}
-
-// best returns the geometric mean, over the workloads, of the lowest median time
-// of any of the named configurations that were run.
-func (all results) best(names ...string) float64 {
-	product := 1.0
-	for _, workload := range workloads {
-		lowest := math.NaN()
-		for _, name := range names {
-			if time := all.median(name, workload, wall); math.IsNaN(lowest) || time < lowest {
-				lowest = time
-			}
-		}
-		product *= lowest
-	}
-	return math.Pow(product, 1/float64(len(workloads)))
-}
-
-// pauseP99 returns the 99th percentile of all of a configuration's pauses.
-func (all results) pauseP99(name string) float64 {
-	var parts []*trial.Distribution
-	for _, records := range all[name] {
-		for _, r := range records {
-			parts = append(parts, r.Pauses)
-		}
-	}
-	merged, err := trial.MergeDistributions(parts...)
-	if err != nil || merged == nil || merged.P99NS == nil {
-		return math.NaN()
-	}
-	return float64(*merged.P99NS)
-}
-
-func milliseconds(ns float64) string {
-	if math.IsNaN(ns) {
-		return ""
-	}
-	return fmt.Sprintf("%.0f", ns/1e6)
 }
 
 func (all results) printTimes() {
-	fmt.Printf("| Median time, ms | %s | Geometric mean | p99 pause, ms |\n|%s\n", strings.Join(workloads[:], " | "), strings.Repeat(" --- |", len(workloads)+3))
+	fmt.Printf("| Median time, ms | %s | p99 pause, ms |\n|%s\n", strings.Join(workloads[:], " | "), strings.Repeat(" --- |", len(workloads)+2))
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		fmt.Printf("| `%s` |", name)
 		for _, workload := range workloads {
-			fmt.Printf(" %s |", milliseconds(all.median(name, workload, wall)))
+			switch cell := all[name][workload]; {
+			case cell == nil:
+				fmt.Print(" |")
+			case !cell.Completed():
+				fmt.Printf(" %s |", cell.Outcome())
+			default:
+				fmt.Printf(" %.0f |", all.median(name, workload, "wall")/1e6)
+			}
 		}
-		fmt.Printf(" %s | %.3g |\n", milliseconds(all.best(name)), all.pauseP99(name)/1e6)
+		fmt.Printf(" %.3g |\n", all.pauseP99(name)/1e6)
 	}
 }
 
 func (all results) printRatios() {
-	ours := all.best("semispace", "marksweep", "sgen", "g1", "zgc")
 	fmt.Print("\n| Ratio | Measured |\n| --- | --- |\n")
-	for _, row := range []struct {
-		name  string
-		ratio float64
-	}{
-		{"Our best collector for each workload against HotSpot's best", ours / all.best("jvm/serial", "jvm/parallel", "jvm/g1", "jvm/zgc", "jvm/shenandoah")},
-		{"`sgen` against HotSpot's Parallel", all.best("sgen") / all.best("jvm/parallel")},
-		{"`g1` against HotSpot's G1", all.best("g1") / all.best("jvm/g1")},
-		{"`zgc` against HotSpot's ZGC", all.best("zgc") / all.best("jvm/zgc")},
-		{"`sgen` against Mono's SGen", all.best("sgen") / all.best("mono/sgen")},
-		{"Our best against Go's collector at its best setting", ours / all.best("go/gc", "go/gc GOGC=off")},
-		{"99th-percentile pause of `zgc` against ZGC's, with time to safepoint", all.pauseP99("zgc") / all.pauseP99("jvm/zgc")},
-		{"`sgen` built with no profile against our build", all.best("sgen, no profile") / all.best("sgen")},
-		{"`semispace` against HotSpot's Serial, `binary-trees` on 1 CPU", all.median("semispace, 1 CPU", "binary-trees", wall) / all.median("jvm/serial, 1 CPU", "binary-trees", wall)},
-		{"Total pause of `marksweep` on `splay`, 1 CPU against 2", all.median("marksweep, 1 CPU", "splay", pauseTotal) / all.median("marksweep", "splay", pauseTotal)},
-	} {
-		if !math.IsNaN(row.ratio) {
-			fmt.Printf("| %s | %.2f× |\n", row.name, row.ratio)
+	row := func(title string, ratio float64, note string) {
+		if !math.IsNaN(ratio) {
+			fmt.Printf("| %s | %.2f×%s |\n", title, ratio, note)
 		}
 	}
+	times := func(title string, these, those []string) {
+		ratio, n := all.timeRatio(these, those)
+		if n < len(workloads) {
+			row(title, ratio, fmt.Sprintf(", over %d workloads", n))
+		} else {
+			row(title, ratio, "")
+		}
+	}
+	one := func(name string) []string { return []string{name} }
+	times("Our best collector for each workload against HotSpot's best", engine(), []string{"jvm/serial", "jvm/parallel", "jvm/g1", "jvm/zgc", "jvm/shenandoah"})
+	times("`sgen` against HotSpot's Parallel", one("sgen"), one("jvm/parallel"))
+	times("`g1` against HotSpot's G1", one("g1"), one("jvm/g1"))
+	times("`zgc` against HotSpot's ZGC", one("zgc"), one("jvm/zgc"))
+	times("`sgen` against Mono's SGen", one("sgen"), one("mono/sgen"))
+	times("Our best against Go's collector, by default", engine(), one("go/gc"))
+	times("Our best against Go's collector, with `GOGC=off` where that is faster", engine(), []string{"go/gc", "go/gc GOGC=off"})
+	times("`sgen` built with no profile against our build", one("sgen, no profile"), one("sgen"))
+	row("99th-percentile pause of `zgc` against ZGC's, with time to safepoint", all.pauseP99("zgc")/all.pauseP99("jvm/zgc"), "")
+	row("`semispace` against HotSpot's Serial, `binary-trees` on 1 CPU",
+		all.median("semispace, 1 CPU", "binary-trees", "wall")/all.median("jvm/serial, 1 CPU", "binary-trees", "wall"), "")
+	row("Total pause of `marksweep` on `splay`, 1 CPU against 2",
+		all.median("marksweep, 1 CPU", "splay", "pause_total")/all.median("marksweep", "splay", "pause_total"), "")
 }
 
 // printFootprint prints the worst of any trial of each of the engine's collectors.
 func (all results) printFootprint() {
 	const mib = 1 << 20
 	fmt.Print("\n| Worst trial | Peak RSS over the heap limit, MiB | Metadata, % of the heap | Allocated on Go's heap, KiB |\n| --- | --- | --- | --- |\n")
-	for _, name := range []string{"semispace", "marksweep", "sgen", "g1", "zgc"} {
+	for _, name := range engine() {
+		trials := all.trials(name)
 		over, metadata, allocated := math.Inf(-1), 0.0, int64(0)
-		for _, r := range slices.Concat(slices.Collect(maps.Values(all[name]))...) {
+		for _, r := range trials {
 			over = max(over, float64(*r.MaxRSSBytes-r.HeapBytes)/mib)
 			metadata = max(metadata, 100*float64(r.Counters["metadata.peak_bytes"])/float64(r.HeapBytes))
 			allocated = max(allocated, r.Counters["go.alloc_bytes"])
 		}
-		if all[name] != nil {
+		if len(trials) > 0 {
 			fmt.Printf("| `%s` | %.0f | %.1f | %d |\n", name, over, metadata, allocated>>10)
 		}
 	}

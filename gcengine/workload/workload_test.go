@@ -13,7 +13,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/workload"
 )
 
-func prepare(t *testing.T, name, params string) *workload.Instance {
+func prepare(t testing.TB, name, params string) *workload.Instance {
 	t.Helper()
 	w, err := workload.Find(name)
 	if err != nil {
