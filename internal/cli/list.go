@@ -120,7 +120,7 @@ func printOptions(table io.Writer, options []gcengine.Option) {
 	for _, o := range options {
 		values := o.Choices
 		if o.Kind != "choice" {
-			values = append([]string{strings.ToUpper(string(o.Kind))}, o.Choices...)
+			values = append([]string{strings.ToUpper(o.Kind)}, o.Choices...)
 		}
 		fmt.Fprintf(table, "  %s=%s\t%s\n", plain(o.Name), plain(o.Default),
 			plain(strings.TrimSpace(o.Help+" ["+strings.Join(values, "|")+"]")))

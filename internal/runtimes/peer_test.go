@@ -143,7 +143,7 @@ func TestOptionsReachTheRuntime(t *testing.T) {
 					spec := specOf(name, "binary-trees", 128*mib, "depth=4")
 					spec.Options = map[string]string{}
 					for _, o := range collector.Options {
-						value := map[string]string{"bool": "true", "choice": o.Choices[min(1, len(o.Choices)-1)]}[string(o.Kind)]
+						value := map[string]string{"bool": "true", "choice": o.Choices[min(1, len(o.Choices)-1)]}[o.Kind]
 						if !lacks[o.Name] {
 							spec.Options[strings.ToLower(o.Name)] = cmp.Or(values[o.Name], value, "2")
 						}
