@@ -16,6 +16,8 @@ type oldSpace interface {
 	Slack() mem.Size
 	// reserve returns the free memory that a major collection needs.
 	reserve() mem.Size
+	// unusable returns the free memory that a major collection cannot copy into.
+	unusable() mem.Size
 	// chooseEvacuation reports the parts that a major collection should empty.
 	chooseEvacuation(evacuate func(mem.Range))
 	// Sweep frees what is dead, and clears the space's marks. In the parts that
@@ -35,5 +37,7 @@ func (b blockSpace) place(buffers *trace.Buffers, size mem.Size) mem.Addr {
 }
 
 func (blockSpace) reserve() mem.Size { return 0 }
+
+func (blockSpace) unusable() mem.Size { return 0 }
 
 func (b blockSpace) chooseEvacuation(evacuate func(mem.Range)) { b.TakeSparse(evacuate) }

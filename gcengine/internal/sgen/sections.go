@@ -112,6 +112,15 @@ func (*sections) Slack() mem.Size { return 0 }
 
 func (s *sections) reserve() mem.Size { return s.count * s.size }
 
+// unusable is the free memory that copies cannot count on: pages outside wholly
+// free sections, and the sections that each thread may leave part filled, in a
+// minor collection and again in the major one. A major collection that ran short
+// could leave objects in every section, and then no later one could move any.
+func (s *sections) unusable() mem.Size {
+	partial := mem.Size(2*s.heap.Pool.Size()+1) * s.size
+	return s.pages.Stranded(s.size) + min(partial, s.heap.Objects.Size()/8)
+}
+
 func (s *sections) chooseEvacuation(evacuate func(mem.Range)) {
 	s.open.Clear()
 	s.each(func(info *section, r mem.Range) {

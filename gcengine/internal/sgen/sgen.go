@@ -176,7 +176,7 @@ func (c *collector) oldSlots(r mem.Range, visit func(obj mem.Addr, h object.Head
 
 // room returns the memory that the nursery and its survivors can share.
 func (c *collector) room() mem.Size {
-	return room(c.pages.Free()+c.nursery.taken, c.old.Slack(), c.old.reserve())
+	return room(c.pages.Free()+c.nursery.taken, c.old.Slack(), c.old.reserve()+c.old.unusable())
 }
 
 func (c *collector) Used() mem.Size { return c.pages.UsedLess(c.old.Slack()) }

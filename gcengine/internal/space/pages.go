@@ -115,5 +115,19 @@ func (p *Pages) Give(r mem.Range) {
 	p.rover = min(p.rover, r.Start)
 }
 
+// Stranded returns the free bytes that lie in no wholly free, aligned run of the
+// given size.
+func (p *Pages) Stranded(size mem.Size) mem.Size {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	stranded := p.Free()
+	for a := mem.Addr(mem.Size(p.bounds.Start).AlignUp(size)); a.Plus(size) <= p.bounds.End; a = a.Plus(size) {
+		if end := bit(a.Plus(size)); p.taken.Next(bit(a), end) == end {
+			stranded -= size
+		}
+	}
+	return stranded
+}
+
 // Taken reports whether all of r is handed out.
 func (p *Pages) Taken(r mem.Range) bool { return p.free.Next(bit(r.Start), bit(r.End)) == bit(r.End) }
