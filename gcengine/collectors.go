@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/gcengine/internal/g1"
-	"github.com/gcfarm/gcfarm/gcengine/internal/markcompact"
-	"github.com/gcfarm/gcfarm/gcengine/internal/marksweep"
-	"github.com/gcfarm/gcfarm/gcengine/internal/nogc"
-	"github.com/gcfarm/gcfarm/gcengine/internal/semispace"
-	"github.com/gcfarm/gcfarm/gcengine/internal/sgen"
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/g1"
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/markcompact"
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/marksweep"
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/nogc"
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/semispace"
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/sgen"
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/zgc"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
-	"github.com/gcfarm/gcfarm/gcengine/internal/zgc"
 )
 
 // plans is the registry of collectors.

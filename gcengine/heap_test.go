@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 )
 
 func TestNewNamesWhatIsWrong(t *testing.T) {

@@ -3,8 +3,8 @@ package gcengine_test
 import (
 	"testing"
 
-	"github.com/gcfarm/gcfarm/gcengine/internal/conformance"
-	"github.com/gcfarm/gcfarm/gcengine/internal/modeltest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/conformance"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/modeltest"
 )
 
 func TestModel(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 )
 
 func newReference(m *gcengine.Mutator, strength gcengine.Strength, referent, queue gcengine.Ref) gcengine.Root {

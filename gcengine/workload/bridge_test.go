@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 )
 
 func TestBridgeWithBothProcessors(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
 )
 

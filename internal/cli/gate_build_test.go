@@ -48,7 +48,7 @@ func TestACollectorMadeSlowerFailsTheGate(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds gcfarm twice")
 	}
-	const dir = "../../gcengine/internal/semispace/"
+	const dir = "../../gcengine/internal/collector/semispace/"
 	original, err := os.ReadFile(dir + "semispace.go")
 	if err != nil {
 		t.Fatal(err)

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
 )
 

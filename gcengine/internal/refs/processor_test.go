@@ -6,9 +6,9 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
-	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )

@@ -11,10 +11,10 @@ import (
 	_ "github.com/gcfarm/gcfarm/internal/seeded"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/gcengine/internal/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 	"github.com/gcfarm/gcfarm/gcengine/internal/space"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )

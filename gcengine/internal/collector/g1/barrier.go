@@ -1,0 +1,63 @@
+package g1
+
+import (
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/g1/remset"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
+)
+
+// Wrote implements vm.WriteBarrier.
+func (m *mutator) Wrote(obj, slot mem.Addr, old uint64, target mem.Addr) {
+	c := m.collector
+	if c.cycle.phase == marking {
+		m.keepAlive(mem.Addr(old))
+	}
+	if obj == 0 || !c.regions.crosses(slot, target) {
+		return
+	}
+	if card := remset.CardOf(slot); !c.cards.holds(&m.log, card) && c.regions.of(slot).tenured() {
+		m.dirty(card)
+	}
+}
+
+// LoadWeak implements vm.WeakBarrier. The object may not have been strongly
+// reachable in the snapshot, and now is.
+func (m *mutator) LoadWeak(ref mem.Addr, i int) mem.Addr {
+	obj := m.thread.Load(ref.Slot(i))
+	if m.cycle.phase == marking {
+		m.keepAlive(obj)
+	}
+	return obj
+}
+
+// keepAlive has the current cycle mark an object, which may be nil.
+func (m *mutator) keepAlive(obj mem.Addr) {
+	if m.cycle.marker.Area.Of(obj)&trace.Mark == 0 {
+		return
+	}
+	if m.overwritten = append(m.overwritten, uint64(obj)); len(m.overwritten) == overwrittenSize {
+		m.flushOverwritten()
+	}
+}
+
+func (m *mutator) flushOverwritten() {
+	m.cycle.marker.Shade(m.overwritten)
+	m.overwritten = m.overwritten[:0]
+}
+
+// dirty logs a card. A thread that logs faster than the refiners can follow has
+// to refine too, or the backlog would lengthen the next pause without bound.
+func (m *mutator) dirty(card remset.Card) {
+	cards := m.cards
+	if cards.add(&m.log, card) {
+		cards.wakeRefiner()
+	}
+	if m.log.cards%batchCards == 0 && cards.overdue() {
+		if m.adder == nil {
+			m.adder = m.sets.NewAdder()
+		}
+		for cards.overdue() && !m.thread.StopRequested() {
+			m.counters.refinedByMutators.Add(int64(m.refineBatch(m.thread, m.adder)))
+		}
+	}
+}
