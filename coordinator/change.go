@@ -4,8 +4,8 @@ import (
 	"errors"
 	"math"
 
-	"github.com/gcfarm/gcfarm/internal/tables"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/tables"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // A change is one transaction, and what must follow once it is committed.

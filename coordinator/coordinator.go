@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/gcfarm/gcfarm/internal/control"
-	"github.com/gcfarm/gcfarm/internal/tables"
 	"github.com/gcfarm/gcfarm/store"
+	"github.com/gcfarm/gcfarm/store/tables"
 )
 
 // Config holds a coordinator's settings. The zero value of each is its default.

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/gcfarm/gcfarm/internal/control"
-	"github.com/gcfarm/gcfarm/internal/tables"
-	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/tables"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // findIn resolves a sweep's ID, a unique prefix of one, or "latest".

@@ -13,9 +13,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/gcfarm/gcfarm/internal/tables"
-	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/tables"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/tables"
-	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/tables"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (

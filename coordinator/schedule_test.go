@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/agent"
 	"github.com/gcfarm/gcfarm/internal/farm"
-	"github.com/gcfarm/gcfarm/internal/farmtest"
 	"github.com/gcfarm/gcfarm/internal/runtimes"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/agent"
 )
 
 func TestRepeatsAreInterleavedAcrossBuildsAndCPUs(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	tt "github.com/gcfarm/gcfarm/internal/trial/trialtest"
+	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 )
 
 const testToken = "a-token-for-tests"

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/analysis"
 	"github.com/gcfarm/gcfarm/internal/farm"
-	"github.com/gcfarm/gcfarm/internal/trial"
-	tt "github.com/gcfarm/gcfarm/internal/trial/trialtest"
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 func TestASweepThroughTheAPI(t *testing.T) {

@@ -17,11 +17,11 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/export"
 	"github.com/gcfarm/gcfarm/internal/farm"
-	"github.com/gcfarm/gcfarm/internal/trial"
-	tt "github.com/gcfarm/gcfarm/internal/trial/trialtest"
+	"github.com/gcfarm/gcfarm/internal/report/export"
+	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 var benchData = flag.String("stores", "", "a folder in which the benchmarks keep their stores between runs; they need 2 GiB")

@@ -8,7 +8,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gcfarm/gcfarm/internal/machine"
-	tt "github.com/gcfarm/gcfarm/internal/trial/trialtest"
+	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 )
 
 func TestBrowserRunsASweepFromTheForm(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
-	tt "github.com/gcfarm/gcfarm/internal/trial/trialtest"
+	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // varied returns a sweep that gives every page something to show, with a name in

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/internal/analysis"
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
 )
 
 // comparisonTable is an analysis.Table with one tested metric, sorted and paged.

@@ -16,7 +16,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/gcfarm/gcfarm/internal/tables"
+	"github.com/gcfarm/gcfarm/store/tables"
 )
 
 // FileName is the store's name within a data folder of the gcfarm command.

@@ -11,8 +11,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/gcfarm/gcfarm/internal/tables"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/tables"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 func check(t testing.TB, err error) {

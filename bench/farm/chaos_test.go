@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/farmtest"
+	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 )
 
 var (

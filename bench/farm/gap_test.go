@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/farmtest"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // BenchmarkGap measures the time from one trial's exit to the next one's start,

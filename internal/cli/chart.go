@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/internal/chart"
+	"github.com/gcfarm/gcfarm/internal/report/chart"
 )
 
 // maxPanels bounds a chart to what one page can show.

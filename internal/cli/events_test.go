@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // loggedEvent is a line of events --format json.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/internal/export"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/internal/report/export"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 func newExportCommand() *cobra.Command {

@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (

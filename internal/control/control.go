@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/tables"
-	"github.com/gcfarm/gcfarm/internal/trial"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/tables"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // The errors of a Farm that callers can tell apart with errors.Is.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Import reads one log, or the files of one rotated log in any order, and

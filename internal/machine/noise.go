@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // tick is the unit of /proc/stat, which is the same on every Linux.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/retention"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // artifactName is the file of a kind of artifact. The parts of a rotated event

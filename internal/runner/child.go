@@ -12,7 +12,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/machine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // A runner starts its own executable, which may be gcfarm, a test, or a user's

@@ -11,7 +11,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
 	"github.com/gcfarm/gcfarm/internal/machine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 var errUnsteadyChecksum = errors.New("two rounds gave different checksums")

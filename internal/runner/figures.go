@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // fill derives a record's figures from the round.

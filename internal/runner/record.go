@@ -4,7 +4,7 @@ import (
 	"maps"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // NewRecord returns a record that says what was asked for, and nothing else.

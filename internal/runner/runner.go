@@ -29,7 +29,7 @@ import (
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/machine"
 	"github.com/gcfarm/gcfarm/internal/runtimes"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Config says what a runner may use. Its zero value is the whole machine, with

@@ -2,7 +2,7 @@ package runtimes
 
 import (
 	"github.com/gcfarm/gcfarm/internal/gclog"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // An adapter knows one kind of runtime, for the length of one trial.

@@ -10,10 +10,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/gcfarm/gcfarm/internal/seeded"
+	_ "github.com/gcfarm/gcfarm/internal/testing/seeded"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // A sweep is data. Whatever it says, the worker must refuse it before it starts

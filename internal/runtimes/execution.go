@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/gclog"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // execution is one run of a plan's program.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // asProgram makes the test binary act as a user's Go program or driver.

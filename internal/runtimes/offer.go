@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Offer is what a worker tells the farm that it can run. It holds names, never

@@ -18,7 +18,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // A peer is the portable workloads in one runtime's language. It is started as

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // plan is a spec that has been checked against a host.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Run runs one trial, as a child that inherits this process's CPUs and process

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (

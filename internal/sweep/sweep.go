@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // The limits of one sweep.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // LimitArtifacts removes from a record, with a warning, the artifacts that do

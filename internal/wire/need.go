@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/runtimes"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Need is what a trial asks of a worker. Each need has a queue of its own, so a

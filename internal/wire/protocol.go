@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Version is the version of the messages below. Adding a field that an older

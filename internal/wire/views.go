@@ -3,7 +3,7 @@ package wire
 import (
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/trial"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // The types in this file are what the HTTP API returns, so their JSON names are

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/gcfarm/gcfarm/internal/seeded"
+	_ "github.com/gcfarm/gcfarm/internal/testing/seeded"
 )
 
 func TestParseSize(t *testing.T) {

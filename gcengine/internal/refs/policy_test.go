@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/gcfarm/gcfarm/internal/seeded"
+	_ "github.com/gcfarm/gcfarm/internal/testing/seeded"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/option"

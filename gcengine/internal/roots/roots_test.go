@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/gcfarm/gcfarm/internal/seeded"
+	_ "github.com/gcfarm/gcfarm/internal/testing/seeded"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 )

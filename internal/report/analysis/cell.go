@@ -1,0 +1,256 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/store/trial"
+)
+
+// Cell is one configuration with its trials. It does not change once grouped,
+// so goroutines may share it.
+type Cell struct {
+	Config
+	HeapBytes int64  `json:"heap_bytes,omitempty"`
+	BuildID   string `json:"build_id,omitempty"`
+	// Status is ok if some trial is and none failed; else it is that of the
+	// gravest failure, which Error explains.
+	Status trial.Status `json:"status"`
+	Error  string       `json:"error,omitempty"`
+	// OK and Failed count trials. A cancelled trial is neither.
+	OK     int `json:"ok"`
+	Failed int `json:"failed"`
+	// Errors is the number of operations that failed in the ok trials.
+	Errors   int64     `json:"errors,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
+
+	Trials []*trial.Record `json:"-"`
+
+	ok []*trial.Record
+	// leastWall and leastCPU are the divisors of the lower-bound overhead.
+	leastWall, leastCPU float64
+}
+
+// Warning is a reason to doubt the figures of some trials.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Trials  int    `json:"trials,omitempty"`
+}
+
+func (w Warning) String() string {
+	if w.Trials == 0 {
+		return w.Code + ": " + w.Message
+	}
+	return fmt.Sprintf("%s in %s: %s", w.Code, Plural(w.Trials, "trial"), w.Message)
+}
+
+// ConfigOf returns the configuration that a trial measured.
+func ConfigOf(r *trial.Record) Config {
+	heap := r.Heap
+	if heap == "" && r.HeapBytes > 0 {
+		heap = gcengine.FormatSize(r.HeapBytes)
+	}
+	return Config{
+		Collector: r.Collector, Options: r.Options, Runtime: r.Runtime.Label, Workload: r.Workload, Params: r.Params,
+		Heap: heap, CPUs: r.CPUs, Hardware: r.Hardware, Build: r.Build,
+	}
+}
+
+// Group sorts records into cells, which point into the slice. Figures are never
+// pooled across executables: where one build or runtime name stands for several
+// on a hardware class, each gets its own cells, named NAME@VERSION.
+func Group(records []trial.Record) []*Cell {
+	builds, runtimes := versionsOf(records)
+	var cells []*Cell
+	index := map[string]*Cell{}
+	for i := range records {
+		r := &records[i]
+		config := ConfigOf(r)
+		id, mixedBuilds := builds.resolve(buildSlot(r), r.BuildID, r.Status)
+		if mixedBuilds {
+			config.Build += "@" + id[:min(len(id), 8)]
+		}
+		version, mixedRuntimes := runtimes.resolve(runtimeSlot(r), runtimeVersion(r), r.Status)
+		if mixedRuntimes {
+			config.Runtime += "@" + version
+		}
+		key := config.Key()
+		c := index[key]
+		if c == nil {
+			c = &Cell{Config: config, BuildID: id, Status: trial.Cancelled}
+			index[key] = c
+			cells = append(cells, c)
+		}
+		c.add(r)
+		if mixedBuilds || mixedRuntimes {
+			c.warn("mixed-builds", "these trials come from different executables or runtime versions under one name; their figures are kept apart", 1)
+		}
+	}
+	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Config, b.Config) })
+	setLeastCosts(cells)
+	return cells
+}
+
+func (c *Cell) add(r *trial.Record) {
+	c.Trials = append(c.Trials, r)
+	c.HeapBytes = cmp.Or(c.HeapBytes, r.HeapBytes)
+	if gravity(r.Status) > gravity(c.Status) {
+		c.Status, c.Error = r.Status, r.Error
+	}
+	if r.Status != trial.OK {
+		if r.Status != trial.Cancelled {
+			c.Failed++
+		}
+		return
+	}
+	c.OK++
+	c.ok = append(c.ok, r)
+	for i, w := range r.Warnings {
+		if !slices.ContainsFunc(r.Warnings[:i], func(o trial.Warning) bool { return o.Code == w.Code }) {
+			c.warn(w.Code, w.Message, 1)
+		}
+	}
+	if r.Errors != nil && *r.Errors > 0 {
+		c.Errors += *r.Errors
+		c.warn("errors", "some operations failed, so the figures describe less work than was asked for", 1)
+	}
+}
+
+func (c *Cell) warn(code, message string, trials int) {
+	c.Warnings = addWarning(c.Warnings, Warning{code, message, trials})
+}
+
+func addWarning(warnings []Warning, w Warning) []Warning {
+	if i := slices.IndexFunc(warnings, func(o Warning) bool { return o.Code == w.Code }); i >= 0 {
+		warnings[i].Trials += w.Trials
+		return warnings
+	}
+	return append(warnings, w)
+}
+
+// Warnings gathers the cells' warnings, one for each code.
+func Warnings(cells []*Cell) []Warning {
+	var all []Warning
+	for _, c := range cells {
+		for _, w := range c.Warnings {
+			all = addWarning(all, w)
+		}
+	}
+	return all
+}
+
+// gravity orders statuses by how much a reader needs to know of them.
+func gravity(s trial.Status) int {
+	switch s {
+	case trial.Cancelled:
+		return 0
+	case trial.OK:
+		return 1
+	case trial.Unsupported:
+		return 2
+	case trial.OutOfMemory:
+		return 3
+	case trial.Timeout:
+		return 4
+	case trial.WrongChecksum:
+		return 6
+	}
+	return 5
+}
+
+// Failures groups the cells with failed trials by status, the gravest first.
+func Failures(cells []*Cell) [][]*Cell {
+	failed := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return c.Failed == 0 })
+	slices.SortStableFunc(failed, func(a, b *Cell) int { return cmp.Compare(gravity(b.Status), gravity(a.Status)) })
+	return groupBy(failed, func(c *Cell) string { return string(c.Status) })
+}
+
+// WithTrials returns a copy of the cell that reads its figures from other
+// records, such as fuller ones of the same trials. The copy points into the slice.
+func (c *Cell) WithTrials(records []trial.Record) *Cell {
+	twin := *c
+	twin.Trials, twin.ok = make([]*trial.Record, len(records)), nil
+	for i := range records {
+		if twin.Trials[i] = &records[i]; records[i].Status == trial.OK {
+			twin.ok = append(twin.ok, &records[i])
+		}
+	}
+	return &twin
+}
+
+// Completed reports whether the cell has figures and no failed trial.
+func (c *Cell) Completed() bool { return c.Status == trial.OK }
+
+// sound reports whether the cell may win: it also did all of its work.
+func (c *Cell) sound() bool { return c.Completed() && c.Errors == 0 }
+
+// Outcome is the status, with the share of trials that failed if some did not.
+func (c *Cell) Outcome() string {
+	if c.OK > 0 && c.Failed > 0 {
+		return fmt.Sprintf("%s in %d of %d", c.Status, c.Failed, c.OK+c.Failed)
+	}
+	return string(c.Status)
+}
+
+// Sample returns the metric of each ok trial that has it.
+func (c *Cell) Sample(m Metric) []float64 {
+	values := make([]float64, 0, len(c.ok))
+	for _, r := range c.ok {
+		if v, ok := m.read(c, r); ok {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+func (c *Cell) has(m Metric) bool {
+	return slices.ContainsFunc(c.ok, func(r *trial.Record) bool {
+		_, ok := m.read(c, r)
+		return ok
+	})
+}
+
+// Estimate returns the cell's figure for a metric. Its N is 0 if there is none.
+func (c *Cell) Estimate(m Metric) Estimate { return Median(c.Sample(m)) }
+
+// setLeastCosts finds the least cost outside pauses among the cells that run
+// the same program: one workload, runtime, build, hardware class and CPU count.
+// Where the cost inside pauses is unknown it counts as none, which keeps the
+// overhead a lower bound.
+func setLeastCosts(cells []*Cell) {
+	outside := func(total, inside func(*trial.Record) *int64) Metric {
+		return Metric{read: func(c *Cell, r *trial.Record) (float64, bool) {
+			all, ok := field(total)(c, r)
+			paused, _ := field(inside)(c, r)
+			return all - paused, ok
+		}}
+	}
+	wall := outside(func(r *trial.Record) *int64 { return r.WallNS }, func(r *trial.Record) *int64 {
+		if r.Pauses == nil {
+			return nil
+		}
+		return r.Pauses.TotalNS
+	})
+	cpu := outside(func(r *trial.Record) *int64 { return r.CPUNS }, func(r *trial.Record) *int64 { return r.PauseCPUNS })
+	least := func(group []*Cell, m Metric) (cost float64) {
+		for _, c := range group {
+			if e := c.Estimate(m); c.sound() && e.Median > 0 && (cost == 0 || e.Median < cost) {
+				cost = e.Median
+			}
+		}
+		return cost
+	}
+	for _, group := range groupBy(cells, func(c *Cell) string {
+		program := c.Without(Collector, Heap)
+		program.Runtime = c.Trials[0].Runtime.Name + " " + c.Runtime
+		return program.Key()
+	}) {
+		leastWall, leastCPU := least(group, wall), least(group, cpu)
+		for _, c := range group {
+			c.leastWall, c.leastCPU = leastWall, leastCPU
+		}
+	}
+}

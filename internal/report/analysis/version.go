@@ -1,0 +1,73 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/gcfarm/gcfarm/store/trial"
+)
+
+// slot is a name on a hardware class that should stand for one executable.
+type slot struct{ hardware, kind, name string }
+
+func buildSlot(r *trial.Record) slot   { return slot{hardware: r.Hardware, name: r.Build} }
+func runtimeSlot(r *trial.Record) slot { return slot{r.Hardware, r.Runtime.Name, r.Runtime.Label} }
+
+// runtimeVersion leaves out the engine, whose version is that of the build.
+func runtimeVersion(r *trial.Record) string {
+	if r.Runtime.Name == engineRuntime {
+		return ""
+	}
+	return r.Runtime.Version
+}
+
+// versions lists the executables that were seen under each name.
+type versions map[slot][]string
+
+// engineRuntime is the name of the engine as a runtime.
+const engineRuntime = "gcengine"
+
+// unknownVersion stands for the version that a trial's record does not name.
+const unknownVersion = "unknown"
+
+// versionsOf lists the builds and runtime versions of the ok trials. An imported
+// log may name no version. That counts as a version of its own where its figures
+// would otherwise be pooled with those of a known one.
+func versionsOf(records []trial.Record) (builds, runtimes versions) {
+	builds, runtimes = versions{}, versions{}
+	unversioned := map[string]bool{}
+	for i := range records {
+		if r := &records[i]; r.Status == trial.OK {
+			builds.add(buildSlot(r), r.BuildID)
+			runtimes.add(runtimeSlot(r), runtimeVersion(r))
+			if r.Runtime.Version == "" && r.Runtime.Name != engineRuntime {
+				unversioned[ConfigOf(r).Key()] = true
+			}
+		}
+	}
+	for i := 0; i < len(records) && len(unversioned) > 0; i++ {
+		if r := &records[i]; r.Status == trial.OK && runtimeVersion(r) != "" && unversioned[ConfigOf(r).Key()] {
+			runtimes.add(runtimeSlot(r), unknownVersion)
+		}
+	}
+	return builds, runtimes
+}
+
+func (v versions) add(s slot, version string) {
+	if version != "" && !slices.Contains(v[s], version) {
+		v[s] = append(v[s], version)
+	}
+}
+
+// resolve returns the version that a trial counts under. One that failed to start
+// has none, and joins the first; figures are never credited to a guess.
+func (v versions) resolve(s slot, version string, status trial.Status) (resolved string, mixed bool) {
+	seen := v[s]
+	switch {
+	case version != "":
+	case status != trial.OK && len(seen) > 0:
+		version = seen[0]
+	case len(seen) > 1:
+		version = unknownVersion
+	}
+	return version, len(seen) > 1
+}

@@ -1,0 +1,141 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
+)
+
+// Timeline draws a trial's pauses, stalls and concurrent phases above its heap
+// occupancy. It returns nil if the trial has no timeline.
+func Timeline(r *trial.Record) *Figure {
+	t := r.Timeline
+	if t == nil || len(t.Pauses)+len(t.Stalls)+len(t.Concurrent)+len(t.Occupancy) == 0 {
+		return nil
+	}
+	ns := func(n int64) string { return analysis.Nanoseconds.Format(float64(n)) }
+	f := &Figure{
+		Title: "Timeline", Subtitle: analysis.ConfigOf(r).String(), wide: true,
+		X: Axis{Label: "Time in the measured round", Unit: analysis.Nanoseconds, Include: []float64{0}, Tight: true},
+		Y: Axis{Label: "Heap in use", Unit: analysis.Bytes, Include: []float64{0}},
+	}
+	var end int64
+	if r.WallNS != nil {
+		end = *r.WallNS
+	}
+	for _, kind := range []struct {
+		lane, span string
+		spans      []trial.Span
+		style      Style
+	}{
+		{"pauses", "Pause", t.Pauses, Style{Color: ink}},
+		{"stalls", "Stall", t.Stalls, palette(1)},
+		{"concurrent", "Concurrent", t.Concurrent, Style{Color: rule}},
+	} {
+		lane := Lane{Name: kind.lane, Style: kind.style}
+		for _, s := range kind.spans {
+			end = max(end, s.StartNS+s.DurationNS)
+			tip := fmt.Sprintf("%s\n%s long, at %s", strings.TrimSpace(kind.span+" "+s.Name), ns(s.DurationNS), ns(s.StartNS))
+			lane.Spans = append(lane.Spans, Span{float64(s.StartNS), float64(s.StartNS + s.DurationNS), tip})
+		}
+		f.Lanes = append(f.Lanes, lane)
+	}
+	f.X.Include = append(f.X.Include, float64(end))
+	used := Series{Name: "heap in use", Style: Style{Color: StyleOf(r.Collector).Color}, Line: true, Area: true, Unmarked: true}
+	for _, o := range t.Occupancy {
+		tip := fmt.Sprintf("Heap in use\n%s at %s", analysis.Bytes.Format(float64(o.Bytes)), ns(o.AtNS))
+		used.Points = append(used.Points, Point{X: exactly(float64(o.AtNS)), Y: exactly(float64(o.Bytes)), Tip: tip})
+	}
+	f.Series = append(f.Series, used)
+	if limit := exactly(float64(r.HeapBytes)); r.HeapBytes > 0 {
+		f.Series = append(f.Series, Series{
+			Name: "heap limit", Style: Style{Color: muted, dash: 1}, Line: true, Unmarked: true,
+			Points: []Point{{Y: limit}, {X: exactly(float64(end)), Y: limit}},
+		})
+	}
+	if t.Thinned {
+		f.Notes = append(f.Notes, "Thinned to the longest span and the extremes of occupancy in each stretch; the trial's figures count everything")
+	}
+	return f
+}
+
+// Retainers draws the largest retainer sets over time. It returns nil if the
+// trial has no censuses.
+func Retainers(r *trial.Record) *Figure {
+	const shown = 7
+	name := func(set trial.RetainerSet) string { return strings.Join(set.Retainers, " + ") }
+	peaks := map[string]int64{}
+	for _, census := range r.Retainers {
+		for _, set := range census.Sets {
+			peaks[name(set)] = max(peaks[name(set)], set.Bytes)
+		}
+	}
+	if len(peaks) == 0 {
+		return nil
+	}
+	names := slices.SortedFunc(maps.Keys(peaks), func(a, b string) int { return cmp.Or(cmp.Compare(peaks[b], peaks[a]), cmp.Compare(a, b)) })
+	f := &Figure{
+		Title: "Retainers over time", Subtitle: analysis.ConfigOf(r).String(), wide: true,
+		X: Axis{Label: "Time in the measured round", Unit: analysis.Nanoseconds, Include: []float64{0}},
+		Y: Axis{Label: "Retained", Unit: analysis.Bytes, Include: []float64{0}},
+	}
+	for i, n := range names[:min(len(names), shown)] {
+		s := Series{Name: n, Style: palette(i), Line: true}
+		for _, census := range r.Retainers {
+			if at := slices.IndexFunc(census.Sets, func(set trial.RetainerSet) bool { return name(set) == n }); at >= 0 {
+				set := census.Sets[at]
+				tip := fmt.Sprintf("%s\n%s in %s, at %s", n, analysis.Bytes.Format(float64(set.Bytes)),
+					analysis.Plural(int(set.Objects), "object"), analysis.Nanoseconds.Format(float64(census.AtNS)))
+				s.Points = append(s.Points, Point{X: exactly(float64(census.AtNS)), Y: exactly(float64(set.Bytes)), Tip: tip})
+			}
+		}
+		f.Series = append(f.Series, s)
+	}
+	if len(names) > shown {
+		f.Notes = append(f.Notes, "Not drawn: "+analysis.Plural(len(names)-shown, "smaller set"))
+	}
+	return f
+}
+
+// Run is one measurement of a cell: in one sweep, with one build.
+type Run struct {
+	Cell *analysis.Cell
+	// Label is short enough for an axis, and Name is for a tip.
+	Label, Name, Link string
+}
+
+// History draws a metric of one cell over its runs, oldest first.
+func History(runs []Run, m analysis.Metric) *Figure {
+	f := &Figure{Title: m.Title + " over sweeps and builds", X: Axis{Label: "Sweep", Include: []float64{0.5, float64(len(runs)) + 0.5}}, wide: true}
+	estimates := map[*analysis.Cell]analysis.Estimate{}
+	lines := map[string]int{}
+	for i, run := range runs {
+		c := run.Cell
+		f.Subtitle = c.Without(analysis.Build).String()
+		f.X.Ticks = append(f.X.Ticks, Tick{float64(i + 1), shorten(run.Label, textSize, 110)})
+		if c.Failed > 0 {
+			f.Notes = append(f.Notes, run.Name+": "+c.Outcome())
+		}
+		e := c.Estimate(m)
+		if e.N == 0 {
+			continue
+		}
+		estimates[c] = e
+		if _, ok := lines[c.Build]; !ok {
+			lines[c.Build] = len(f.Series)
+			f.Series = append(f.Series, Series{Name: "build " + c.Value(analysis.Build), Style: StyleOf(c.Collector).variant(len(f.Series)), Line: true})
+		}
+		s := &f.Series[lines[c.Build]]
+		s.Points = append(s.Points, Point{
+			X: exactly(float64(i + 1)), Y: estimated(e), Link: run.Link, Hollow: !c.Completed(),
+			Tip: strings.Join([]string{run.Name, reading(m, e), analysis.Plural(e.N, "trial")}, "\n"),
+		})
+	}
+	f.Y = metricAxis(m, estimates)
+	return f
+}

@@ -1,0 +1,229 @@
+package tables
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+
+	fastjson "github.com/goccy/go-json"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gcfarm/gcfarm/store/trial"
+)
+
+// details are the parts of a record that only its own page shows. They can be a
+// hundred times the size of the rest.
+type details struct {
+	Timeline  *trial.Timeline `json:"timeline,omitempty"`
+	Retainers []trial.Census  `json:"retainers,omitempty"`
+}
+
+// A page of a scan ends at whichever of these limits comes first.
+const (
+	pageRecords = 256
+	pageBytes   = 2 << 20
+)
+
+// PutResult stores a trial's record. It is an error if the trial has one.
+func (t *Tx) PutResult(k Key, r *trial.Record) error {
+	if t.get(k, bucketBriefs) != nil {
+		return fmt.Errorf("trial %s has a result already", k)
+	}
+	if err := t.putSummary(k, *r); err != nil || r.Timeline == nil && r.Retainers == nil {
+		return err
+	}
+	b, err := t.part(k.Sweep, bucketDetails)
+	if err != nil {
+		return err
+	}
+	return put(b, k.bytes(), &details{r.Timeline, r.Retainers})
+}
+
+func (t *Tx) putSummary(k Key, r trial.Record) error {
+	r.Timeline, r.Retainers = nil, nil
+	summary, summaryErr := json.Marshal(&r)
+	brief, briefErr := json.Marshal(new(r.Brief()))
+	briefs, briefsErr := t.part(k.Sweep, bucketBriefs)
+	summaries, summariesErr := t.part(k.Sweep, bucketSummaries)
+	if err := errors.Join(summaryErr, briefErr, briefsErr, summariesErr); err != nil {
+		return err
+	}
+	if len(summary) > len(brief) {
+		if err := summaries.Put(k.bytes(), summary); err != nil {
+			return err
+		}
+	}
+	return briefs.Put(k.bytes(), brief)
+}
+
+// get returns a trial's value in one of its sweep's buckets, or nil.
+func (t *Tx) get(k Key, bucket string) []byte {
+	b, err := t.part(k.Sweep, bucket)
+	if err != nil {
+		return nil
+	}
+	return b.Get(k.bytes())
+}
+
+func (t *Tx) encodedSummary(k Key) []byte {
+	if data := t.get(k, bucketSummaries); data != nil {
+		return data
+	}
+	return t.get(k, bucketBriefs)
+}
+
+// SetStatus changes the status and error of a stored result, and nothing else.
+func (t *Tx) SetStatus(k Key, status trial.Status, why string) error {
+	r, err := t.Summary(k)
+	if err != nil {
+		return err
+	}
+	r.Status, r.Error = status, why
+	return t.putSummary(k, r)
+}
+
+// Summary returns a trial's record without its timeline and retainers.
+func (t *Tx) Summary(k Key) (r trial.Record, err error) {
+	data := t.encodedSummary(k)
+	if data == nil {
+		return r, fmt.Errorf("trial %q %w", k, ErrNotFound)
+	}
+	err = decode(data, &r)
+	return r, err
+}
+
+// Result returns a trial's whole record.
+func (t *Tx) Result(k Key) (trial.Record, error) {
+	r, err := t.Summary(k)
+	if err != nil {
+		return r, err
+	}
+	_, err = t.addDetails(k, &r)
+	return r, err
+}
+
+// addDetails completes a summary, and returns how many bytes that took.
+func (t *Tx) addDetails(k Key, r *trial.Record) (int, error) {
+	data := t.get(k, bucketDetails)
+	if data == nil {
+		return 0, nil
+	}
+	var d details
+	err := decode(data, &d)
+	r.Timeline, r.Retainers = d.Timeline, d.Retainers
+	return len(data), err
+}
+
+// EachBrief calls fn with the brief of each of a sweep's results, round by round.
+// fn must not write results.
+func (t *Tx) EachBrief(sweep string, fn func(Key, *trial.Record) error) error {
+	briefs, err := t.part(sweep, bucketBriefs)
+	if err != nil {
+		return err
+	}
+	return briefs.ForEach(func(k, data []byte) error {
+		var r trial.Record
+		if err := decode(data, &r); err != nil {
+			return err
+		}
+		return fn(keyOf(sweep, k), &r)
+	})
+}
+
+// Keys returns the keys of a sweep's results, round by round.
+func (t *Tx) Keys(sweep string) ([]Key, error) {
+	briefs, err := t.part(sweep, bucketBriefs)
+	if err != nil {
+		return nil, err
+	}
+	var keys []Key
+	err = briefs.ForEach(func(k, _ []byte) error {
+		keys = append(keys, keyOf(sweep, k))
+		return nil
+	})
+	return keys, err
+}
+
+// Briefs returns the briefs of some results, in the order of their keys.
+func (t *Tx) Briefs(keys []Key) ([]trial.Record, error) {
+	return decodeAll(keys, func(k Key) []byte { return t.get(k, bucketBriefs) })
+}
+
+// Summaries is Summary for many results at once.
+func (t *Tx) Summaries(keys []Key) ([]trial.Record, error) { return decodeAll(keys, t.encodedSummary) }
+
+// decodeAll decodes on every CPU, and with a faster decoder than the standard one,
+// since that is nearly all of a read's cost.
+func decodeAll(keys []Key, get func(Key) []byte) ([]trial.Record, error) {
+	encoded := make([][]byte, len(keys))
+	for i, k := range keys {
+		if encoded[i] = get(k); encoded[i] == nil {
+			return nil, fmt.Errorf("trial %q %w", k, ErrNotFound)
+		}
+	}
+	records := make([]trial.Record, len(encoded))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for start := 0; start < len(encoded); start += pageRecords {
+		group.Go(func() error {
+			for i := start; i < min(start+pageRecords, len(encoded)); i++ {
+				if err := fastjson.Unmarshal(encoded[i], &records[i]); err != nil {
+					return fmt.Errorf("the store is %w: unreadable trial %q: %w", ErrDamaged, keys[i], err)
+				}
+			}
+			return nil
+		})
+	}
+	return records, group.Wait()
+}
+
+// Scan calls fn with each of a sweep's whole records, round by round. It reads a
+// page at a time and holds no transaction while fn runs, so fn may be as slow as
+// it likes. A result that arrives meanwhile is seen once or not at all.
+func (d *DB) Scan(sweep string, fn func(trial.Record) error) error {
+	next := &Key{Sweep: sweep}
+	for next != nil {
+		var page []trial.Record
+		err := d.View(func(t *Tx) (err error) {
+			page, next, err = t.page(*next)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for i := range page {
+			if err := fn(page[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// page reads whole records from a key on, and returns the key after them.
+func (t *Tx) page(from Key) (page []trial.Record, next *Key, err error) {
+	briefs, err := t.part(from.Sweep, bucketBriefs)
+	if err != nil {
+		return nil, nil, err
+	}
+	size := 0
+	c := briefs.Cursor()
+	for k, _ := c.Seek(from.bytes()); k != nil; k, _ = c.Next() {
+		key := keyOf(from.Sweep, k)
+		if len(page) == pageRecords || size >= pageBytes {
+			return page, &key, nil
+		}
+		var r trial.Record
+		data := t.encodedSummary(key)
+		if err := decode(data, &r); err != nil {
+			return nil, nil, err
+		}
+		n, err := t.addDetails(key, &r)
+		if err != nil {
+			return nil, nil, err
+		}
+		page, size = append(page, r), size+len(data)+n
+	}
+	return page, nil, nil
+}
