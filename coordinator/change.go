@@ -28,7 +28,7 @@ var errUnchanged = errors.New("unchanged")
 
 // change runs fn and then the scheduler in one transaction. An error from fn is
 // a failure of the store, never of a request: those are checked before.
-func (c *core) change(fn func(*change) error) error {
+func (c *Coordinator) change(fn func(*change) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stale {
@@ -67,7 +67,7 @@ func (c *core) change(fn func(*change) error) error {
 	return nil
 }
 
-func (c *core) failed(err error) error {
+func (c *Coordinator) failed(err error) error {
 	if c.storeFault.Swap(&err) == nil {
 		c.log.Error("cannot write to the store; results wait until that is possible", "error", err)
 	}
@@ -75,7 +75,7 @@ func (c *core) failed(err error) error {
 	return err
 }
 
-func (c *core) committed(ch *change) {
+func (c *Coordinator) committed(ch *change) {
 	if c.storeFault.Swap(nil) != nil {
 		c.log.Info("the store can be written again")
 	}
@@ -92,7 +92,7 @@ func (c *core) committed(ch *change) {
 }
 
 // load rebuilds memory from the store.
-func (c *core) load() error {
+func (c *Coordinator) load() error {
 	const page = 1000
 	runs := map[string]*run{}
 	err := c.store.View(func(tx *tables.Tx) error {

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/coordinator"
-	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	"github.com/gcfarm/gcfarm/store"
 )
 
 func TestStartRefusesABadConfig(t *testing.T) {
-	r := newRig(t, farm.Config{})
-	s := must(store.Open(filepath.Join(t.TempDir(), store.FileName)))(t)
-	defer func() { check(t, s.Close()) }()
+	r := newRig(t, coordinator.Config{})
+	s := farmtest.Must(store.Open(filepath.Join(t.TempDir(), store.FileName)))(t)
+	defer func() { farmtest.Check(t, s.Close()) }()
 	for want, config := range map[string]coordinator.Config{
 		"too short": {Lease: time.Millisecond}, "artifact limit (-1)": {ArtifactLimit: -1}, "replicas (-1)": {Replicas: -1},
 	} {
@@ -25,9 +25,9 @@ func TestStartRefusesABadConfig(t *testing.T) {
 }
 
 func TestSecondCoordinatorOnOneNATSIsRefused(t *testing.T) {
-	r := newRig(t, farm.Config{})
-	s := must(store.Open(filepath.Join(t.TempDir(), store.FileName)))(t)
-	defer func() { check(t, s.Close()) }()
+	r := newRig(t, coordinator.Config{})
+	s := farmtest.Must(store.Open(filepath.Join(t.TempDir(), store.FileName)))(t)
+	defer func() { farmtest.Check(t, s.Close()) }()
 	second, err := coordinator.Start(s, r.jetStream().Conn(), coordinator.Config{})
 	if err == nil {
 		second.Close()

@@ -14,7 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -34,7 +34,7 @@ func (r *rig) waitHeld(w *scriptedWorker, name string) {
 }
 
 func TestHandingBackCostsNoAttempt(t *testing.T) {
-	r := newRig(t, farm.Config{Lease: 10 * farmtest.Patience}) // so no lease ever runs out
+	r := newRig(t, coordinator.Config{Lease: 10 * farmtest.Patience}) // so no lease ever runs out
 	id := r.submit(grid(1, 1) + "hardware: small")
 	for range 4 {
 		w := r.worker("leaving", until(nil))
@@ -43,24 +43,24 @@ func TestHandingBackCostsNoAttempt(t *testing.T) {
 		farmtest.Eventually(t, "it is off the list", func() bool { return len(r.Workers()) == 0 })
 	}
 	r.worker("staying", succeed)
-	if record := r.finish(id)[0]; record.Status != trial.OK || record.Attempt != 1 {
+	if record := r.Finish(id)[0]; record.Status != trial.OK || record.Attempt != 1 {
 		t.Errorf("%s in attempt %d", record.Status, record.Attempt)
 	}
 }
 
 func TestAttemptsAreCountedAcrossAWipe(t *testing.T) {
-	r := newRig(t, farm.Config{Lease: shortLease})
+	r := newRig(t, coordinator.Config{Lease: shortLease})
 	id := r.submit(grid(1, 1) + "hardware: small")
 	for _, name := range []string{"first", "second", "third"} {
 		w := r.worker(name, until(nil))
 		r.waitHeld(w, name)
 		w.die()
 		if name == "second" {
-			check(t, r.jetStream().DeleteStream(t.Context(), wire.WorkStream))
+			farmtest.Check(t, r.jetStream().DeleteStream(t.Context(), wire.WorkStream))
 		}
 	}
 	last := r.worker("last", succeed)
-	if record := r.finish(id)[0]; record.Status != trial.Crashed || record.Attempt != 3 || !strings.Contains(record.Error, "3 attempts") {
+	if record := r.Finish(id)[0]; record.Status != trial.Crashed || record.Attempt != 3 || !strings.Contains(record.Error, "3 attempts") {
 		t.Errorf("%s in attempt %d: %s", record.Status, record.Attempt, record.Error)
 	}
 	if len(last.started()) != 0 || r.metric(`gcfarm_redeliveries_total{verdict="run"}`) != 2 {
@@ -69,18 +69,18 @@ func TestAttemptsAreCountedAcrossAWipe(t *testing.T) {
 }
 
 func TestWipeRequeuesWhatWaitedAndNotWhatRuns(t *testing.T) {
-	r := newRig(t, farm.Config{Lease: 2 * shortLease})
+	r := newRig(t, coordinator.Config{Lease: 2 * shortLease})
 	release := make(chan struct{})
 	w := r.worker("w", until(release))
 	id := r.submit(grid(3, 1))
 	r.waitHeld(w, "w")
 	js := r.jetStream()
 	for _, stream := range []string{wire.WorkStream, wire.ResultStream, "OBJ_" + wire.ObjectBucket} {
-		check(t, js.DeleteStream(t.Context(), stream))
+		farmtest.Check(t, js.DeleteStream(t.Context(), stream))
 	}
 	farmtest.Eventually(t, "the waiting trial is queued again", func() bool { return r.metric("gcfarm_requeued_total") == 1 })
 	close(release)
-	for _, record := range r.finish(id) {
+	for _, record := range r.Finish(id) {
 		if record.Status != trial.OK || record.Attempt != 1 {
 			t.Errorf("%s in attempt %d", record.Status, record.Attempt)
 		}
@@ -91,41 +91,41 @@ func TestWipeRequeuesWhatWaitedAndNotWhatRuns(t *testing.T) {
 }
 
 func TestConsumerThatSkippedItsJobsIsReplaced(t *testing.T) {
-	r := newRig(t, farm.Config{Lease: shortLease})
+	r := newRig(t, coordinator.Config{Lease: shortLease})
 	release := make(chan struct{})
 	w := r.worker("w", until(release))
 	id := r.submit(grid(2, 1))
 	r.waitHeld(w, "w")
 	js := r.jetStream()
-	consumer := <-must(js.Stream(t.Context(), wire.WorkStream))(t).ConsumerNames(t.Context()).Name()
-	reply := must(js.Conn().Request("$JS.API.CONSUMER.RESET."+wire.WorkStream+"."+consumer, []byte(`{"seq":1000}`), farmtest.Patience))(t)
+	consumer := <-farmtest.Must(js.Stream(t.Context(), wire.WorkStream))(t).ConsumerNames(t.Context()).Name()
+	reply := farmtest.Must(js.Conn().Request("$JS.API.CONSUMER.RESET."+wire.WorkStream+"."+consumer, []byte(`{"seq":1000}`), farmtest.Patience))(t)
 	if bytes.Contains(reply.Data, []byte(`"error"`)) {
 		t.Fatalf("%s", reply.Data)
 	}
 	close(release)
-	farmtest.AllHave(t, r.finish(id), 2, trial.OK)
+	farmtest.AllHave(t, r.Finish(id), 2, trial.OK)
 }
 
 func TestFirstResultStands(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	step := make(chan struct{})
 	r.worker("w", until(step))
 	id := r.submit(grid(1, 2))
 	step <- struct{}{}
 	farmtest.Eventually(t, "a result is stored", func() bool { return r.status(id).Finished == 1 })
-	late := must(r.Summaries(id))(t)[0]
+	late := farmtest.Must(r.Summaries(id))(t)[0]
 	late.Worker = "late"
-	data := must(wire.Encode(&wire.Result{Ticket: wire.Ticket{Sweep: id, Trial: late.ID, Dispatch: 1}, Record: &late}))(t)
-	must(r.jetStream().Publish(t.Context(), wire.ResultSubject, data))(t)
+	data := farmtest.Must(wire.Encode(&wire.Result{Ticket: wire.Ticket{Sweep: id, Trial: late.ID, Dispatch: 1}, Record: &late}))(t)
+	farmtest.Must(r.jetStream().Publish(t.Context(), wire.ResultSubject, data))(t)
 	farmtest.Eventually(t, "the late result is dropped", func() bool { return r.metric("gcfarm_duplicate_results_total") == 1 })
 	close(step)
-	if records := r.finish(id); records[0].Worker != "w" || r.metric(`gcfarm_trials_total{status="ok"}`) != 2 {
+	if records := r.Finish(id); records[0].Worker != "w" || r.metric(`gcfarm_trials_total{status="ok"}`) != 2 {
 		t.Errorf("stored: %+v", records)
 	}
 }
 
 func TestLateResultLeavesTheFirstOnesArtifact(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	const name = "events.bin"
 	r.worker("w", func(_ context.Context, a agent.Assignment, record *trial.Record) {
 		if err := os.WriteFile(filepath.Join(a.ArtifactDir, name), []byte("first"), 0o600); err != nil {
@@ -136,24 +136,24 @@ func TestLateResultLeavesTheFirstOnesArtifact(t *testing.T) {
 	record := r.run(grid(1, 1) + "artifacts: [events]")[0]
 
 	js := r.jetStream()
-	must(must(js.ObjectStore(t.Context(), wire.ObjectBucket))(t).PutString(t.Context(), "object", "later"))(t)
+	farmtest.Must(farmtest.Must(js.ObjectStore(t.Context(), wire.ObjectBucket))(t).PutString(t.Context(), "object", "later"))(t)
 	late := &wire.Result{Ticket: wire.Ticket{Sweep: record.Sweep, Trial: record.ID, Dispatch: 1}, Record: &record, Objects: map[string]string{name: "object"}}
-	must(js.Publish(t.Context(), wire.ResultSubject, must(wire.Encode(late))(t)))(t)
+	farmtest.Must(js.Publish(t.Context(), wire.ResultSubject, farmtest.Must(wire.Encode(late))(t)))(t)
 	farmtest.Eventually(t, "the late result is dropped", func() bool { return r.metric("gcfarm_duplicate_results_total") == 1 })
-	if got := must(io.ReadAll(must(r.Artifact(record.ID, name))(t)))(t); string(got) != "first" {
+	if got := farmtest.Must(io.ReadAll(farmtest.Must(r.Artifact(record.ID, name))(t)))(t); string(got) != "first" {
 		t.Errorf("the artifact holds %q", got)
 	}
 }
 
 func TestClaimIsRefusedWhileTheHolderLivesOrIfItsJobIsStale(t *testing.T) {
-	r := newRig(t, farm.Config{Lease: 2 * shortLease})
+	r := newRig(t, coordinator.Config{Lease: 2 * shortLease})
 	id := r.submit(grid(1, 1) + "hardware: small")
 	r.waitHeld(r.worker("holder", until(nil)), "holder")
 	holder, nc := r.Workers()[0], r.jetStream().Conn()
 	claim := func(workerID string, dispatch int) wire.Verdict {
 		request := &wire.Claim{Ticket: wire.Ticket{Sweep: id, Trial: holder.Trial.ID, Dispatch: dispatch}, WorkerID: workerID, Redelivered: true}
 		var ruling wire.Ruling
-		check(t, wire.Decode(must(nc.Request(wire.ClaimSubject, must(wire.Encode(request))(t), farmtest.Patience))(t).Data, &ruling))
+		farmtest.Check(t, wire.Decode(farmtest.Must(nc.Request(wire.ClaimSubject, farmtest.Must(wire.Encode(request))(t), farmtest.Patience))(t).Data, &ruling))
 		return ruling.Verdict
 	}
 	// A coordinator that has just started makes every claim wait.
@@ -167,9 +167,9 @@ func TestClaimIsRefusedWhileTheHolderLivesOrIfItsJobIsStale(t *testing.T) {
 }
 
 func TestLargeResultsAndArtifactsArriveWhole(t *testing.T) {
-	r := newRig(t, farm.Config{ArtifactLimit: 6 << 20})
+	r := newRig(t, coordinator.Config{ArtifactLimit: 6 << 20})
 	content := make([]byte, 5<<20+123)
-	must(rand.NewChaCha8([32]byte{}).Read(content))(t)
+	farmtest.Must(rand.NewChaCha8([32]byte{}).Read(content))(t)
 	const spans = 60_000
 	r.worker("w", func(_ context.Context, a agent.Assignment, record *trial.Record) {
 		for _, name := range []string{"kept.bin", "over.bin"} {
@@ -181,27 +181,27 @@ func TestLargeResultsAndArtifactsArriveWhole(t *testing.T) {
 		record.Timeline = &trial.Timeline{Pauses: make([]trial.Span, spans)}
 	})
 	record := r.run(grid(1, 1) + "artifacts: [events]")[0]
-	if len(record.Timeline.Pauses) != spans || len(must(json.Marshal(record))(t)) < 1<<20 {
+	if len(record.Timeline.Pauses) != spans || len(farmtest.Must(json.Marshal(record))(t)) < 1<<20 {
 		t.Errorf("the record has %d pauses", len(record.Timeline.Pauses))
 	}
-	if got := must(io.ReadAll(must(r.Artifact(record.ID, "kept.bin"))(t)))(t); !bytes.Equal(got, content) {
+	if got := farmtest.Must(io.ReadAll(farmtest.Must(r.Artifact(record.ID, "kept.bin"))(t)))(t); !bytes.Equal(got, content) {
 		t.Errorf("the artifact came back as %d other bytes", len(got))
 	}
 	if len(record.Artifacts) != 1 || len(record.Warnings) != 1 || !strings.Contains(record.Warnings[0].Message, "over.bin") {
 		t.Errorf("artifacts %v, warnings %v", record.Artifacts, record.Warnings)
 	}
-	objects := must(r.jetStream().ObjectStore(t.Context(), wire.ObjectBucket))(t)
-	farmtest.Eventually(t, "the objects are deleted", func() bool { return must(objects.Status(t.Context()))(t).Size() < 1<<16 })
+	objects := farmtest.Must(r.jetStream().ObjectStore(t.Context(), wire.ObjectBucket))(t)
+	farmtest.Eventually(t, "the objects are deleted", func() bool { return farmtest.Must(objects.Status(t.Context()))(t).Size() < 1<<16 })
 }
 
 func TestUnreadableMessagesAreSetAside(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	js := r.jetStream()
 	results := []string{`not JSON`, `{"v":99,"record":[]}`, `{"v":1,"trial":"x"}`, `{"v":1,"record":{"collector":"g1","status":"fine"}}`}
 	for _, result := range results {
-		must(js.Publish(t.Context(), wire.ResultSubject, []byte(result)))(t)
+		farmtest.Must(js.Publish(t.Context(), wire.ResultSubject, []byte(result)))(t)
 	}
-	must(js.Publish(t.Context(), wire.WorkSubject(wire.Need{Hardware: "small", CPUs: 1}.Token(), "s", "t"), []byte("{")))(t)
+	farmtest.Must(js.Publish(t.Context(), wire.WorkSubject(wire.Need{Hardware: "small", CPUs: 1}.Token(), "s", "t"), []byte("{")))(t)
 	r.worker("w", succeed)
 	farmtest.AllHave(t, r.run(grid(2, 1)), 2, trial.OK)
 	farmtest.Eventually(t, "all are set aside", func() bool {
@@ -210,17 +210,17 @@ func TestUnreadableMessagesAreSetAside(t *testing.T) {
 }
 
 func TestWorkerOfAnotherWireVersionIsRefused(t *testing.T) {
-	r := newRig(t, farm.Config{})
-	reply := must(r.jetStream().Conn().Request(wire.HeartbeatSubject, []byte(`{"v":2,"worker":"of another shape"}`), farmtest.Patience))(t)
+	r := newRig(t, coordinator.Config{})
+	reply := farmtest.Must(r.jetStream().Conn().Request(wire.HeartbeatSubject, []byte(`{"v":99,"worker":"of another shape"}`), farmtest.Patience))(t)
 	var orders wire.Orders
-	check(t, wire.Decode(reply.Data, &orders))
+	farmtest.Check(t, wire.Decode(reply.Data, &orders))
 	if !strings.Contains(orders.Refused, "wire version 2") || len(r.Workers()) != 0 {
 		t.Errorf("orders: %+v", orders)
 	}
 }
 
 func TestRefusedWorkerStopsWithTheReason(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	err := agent.Run(t.Context(), r.jetStream().Conn(), agent.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err == nil || !strings.Contains(err.Error(), "refused this worker") || !strings.Contains(err.Error(), "no hardware") {
 		t.Errorf("got %v", err)
@@ -228,7 +228,7 @@ func TestRefusedWorkerStopsWithTheReason(t *testing.T) {
 }
 
 func TestEpochIsNewWithTheStream(t *testing.T) {
-	r := newRig(t, farm.Config{Lease: shortLease})
+	r := newRig(t, coordinator.Config{Lease: shortLease})
 	r.worker("w", until(nil))
 	r.submit(grid(2, 1))
 	js := r.jetStream()
@@ -243,7 +243,7 @@ func TestEpochIsNewWithTheStream(t *testing.T) {
 		return name
 	}
 	before := consumer()
-	check(t, js.DeleteStream(t.Context(), wire.WorkStream))
+	farmtest.Check(t, js.DeleteStream(t.Context(), wire.WorkStream))
 	if consumer() == before {
 		t.Errorf("an acknowledgement to the old %s would reach the new stream", before)
 	}

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gcfarm/gcfarm/internal/control"
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/sweep"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/tables"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -17,39 +16,27 @@ import (
 // Import stores records that were measured elsewhere as a sweep that is done.
 // Records of one configuration become the repeats of one cell. Their artifacts
 // do not come with them.
-func (c *core) Import(_ context.Context, in wire.Import, idempotencyKey string) (wire.SweepStatus, error) {
+func (c *Coordinator) Import(_ context.Context, in Import, idempotencyKey string) (SweepStatus, error) {
 	content, err := json.Marshal(in)
 	if err = errors.Join(err, checkImport(in.Records)); err != nil {
-		return wire.SweepStatus{}, classified{control.ErrInvalid, err}
+		return SweepStatus{}, classified{ErrInvalid, err}
 	}
 	s, err := newSweep(content, idempotencyKey)
 	if err != nil {
-		return wire.SweepStatus{}, err
+		return SweepStatus{}, err
 	}
 	s.Name, s.Labels, s.Imported, s.Planned, s.EndedAt = in.Name, in.Labels, true, true, s.CreatedAt
 	s.Total, s.Statuses = len(in.Records), map[trial.Status]int{}
 
-	type configuration struct {
-		identity [16]byte
-		build    string
-	}
+	in.Records = slices.Clone(in.Records)
 	var cells []tables.Cell
-	next := map[configuration]tables.Key{}
 	keys := make([]tables.Key, len(in.Records))
-	for i := range in.Records {
+	for i, cell := range report.NumberRepeats(in.Records) {
 		r := &in.Records[i]
-		cell := tables.Cell{Hardware: r.Hardware, Build: r.Build, Spec: trial.Spec{
-			Collector: r.Collector, Options: r.Options, Runtime: r.Runtime.Label, Workload: r.Workload, Params: r.Params,
-			Heap: r.Heap, HeapBytes: r.HeapBytes, CPUs: r.CPUs, Warmup: r.Warmup,
-		}}
-		config := configuration{cell.Identity(), r.Build}
-		k, ok := next[config]
-		if !ok {
-			k, cells = tables.Key{Sweep: s.ID, Cell: len(cells)}, append(cells, cell)
+		if cell == len(cells) {
+			cells = append(cells, tables.Cell{Spec: trial.Spec{Cell: r.Cell(), HeapBytes: r.HeapBytes, Warmup: r.Warmup}})
 		}
-		keys[i] = k
-		k.Repeat++
-		next[config], s.MaxRepeats = k, max(s.MaxRepeats, k.Repeat)
+		keys[i], s.MaxRepeats = tables.Key{Sweep: s.ID, Cell: cell, Repeat: r.Repeat}, max(s.MaxRepeats, r.Repeat+1)
 		s.Statuses[r.Status]++
 		if r.Hardware != "" && !slices.Contains(s.Hardware, r.Hardware) {
 			s.Hardware = append(s.Hardware, r.Hardware)
@@ -59,7 +46,7 @@ func (c *core) Import(_ context.Context, in wire.Import, idempotencyKey string) 
 
 	return c.create(&s, nil, nil, func(ch *change) error {
 		for i, r := range in.Records {
-			r.ID, r.Sweep, r.Repeat, r.Artifacts = keys[i].String(), s.ID, keys[i].Repeat, nil
+			r.ID, r.Sweep, r.Artifacts = keys[i].String(), s.ID, nil
 			if err := ch.PutResult(keys[i], &r); err != nil {
 				return err
 			}

@@ -13,7 +13,7 @@ import (
 
 // metrics holds the counters, and collects the gauges from the coordinator.
 type metrics struct {
-	c        *core
+	c        *Coordinator
 	registry *prometheus.Registry
 
 	trials, redeliveries                        *prometheus.CounterVec
@@ -21,7 +21,7 @@ type metrics struct {
 	depth, running, workers, sweeps, ready      *prometheus.Desc
 }
 
-func newMetrics(c *core) *metrics {
+func newMetrics(c *Coordinator) *metrics {
 	registry := prometheus.NewRegistry()
 	factory := promauto.With(registry)
 	counter := func(name, help string) prometheus.Counter {
@@ -58,7 +58,7 @@ func newMetrics(c *core) *metrics {
 }
 
 // Metrics serves the farm's metrics in Prometheus's format.
-func (c *core) Metrics() http.Handler {
+func (c *Coordinator) Metrics() http.Handler {
 	return promhttp.HandlerFor(c.metrics.registry, promhttp.HandlerOpts{})
 }
 
@@ -72,7 +72,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	classes := map[string]wire.Queue{}
+	classes := map[string]Queue{}
 	for _, q := range m.c.Queues() {
 		sum := classes[q.Need.Hardware]
 		sum.Pending, sum.Running = sum.Pending+q.Pending, sum.Running+q.Running

@@ -49,7 +49,7 @@ func workOf(spec trial.Spec) string {
 // searchFor returns the index of the search that a cell depends on. All
 // collectors, runtimes, builds and classes share it.
 func (p *plan) searchFor(definition *sweep.Sweep, c sweep.Cell, indexes map[string]int) int {
-	spec := trial.Spec{Collector: c.MinHeapCollector, Workload: c.Workload, Params: c.Params, CPUs: 1, Timeout: definition.Timeout}
+	spec := trial.Spec{Cell: trial.Cell{Collector: c.MinHeapCollector, Workload: c.Workload, Params: c.Params, CPUs: 1}, Timeout: definition.Timeout}
 	if perCPU(c.Params) {
 		spec.CPUs = c.CPUs
 	}
@@ -151,7 +151,13 @@ func (r *run) probed(ch *change, i int, probe *trial.Record) error {
 }
 
 func probeNeed(s *tables.Search, place tables.Place) wire.Need {
-	return wire.NeedOf(s.Spec, place.Hardware, place.Build)
+	return wire.NeedOf(probeSpec(s, place))
+}
+
+func probeSpec(s *tables.Search, place tables.Place) trial.Spec {
+	spec := s.Spec
+	spec.Hardware, spec.Build = place.Hardware, place.Build
+	return spec
 }
 
 func (r *run) probeID(i int) string { return fmt.Sprintf("%s-p%d-%d", r.ID, i, r.searches[i].Probes) }

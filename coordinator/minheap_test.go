@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -38,7 +38,7 @@ func checkMinimum(t *testing.T, records []trial.Record, want int64) {
 }
 
 func TestMinimumHeapIsFoundSharedAndRemembered(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	var limit, probes atomic.Int64
 	r.worker("a", needing(&limit, "marksweep", &probes))
 	r.workerOf("b", wire.Offer{Hardware: "large", CPUs: 2}, needing(&limit, "marksweep", &probes))
@@ -49,7 +49,7 @@ func TestMinimumHeapIsFoundSharedAndRemembered(t *testing.T) {
 		limit.Store(minimum)
 		probes.Store(0)
 		first := r.submit(file)
-		records := r.finish(first)
+		records := r.Finish(first)
 		farmtest.AllHave(t, records, 16, trial.OK)
 		checkMinimum(t, records, minimum)
 		searched := probes.Load()
@@ -60,12 +60,12 @@ func TestMinimumHeapIsFoundSharedAndRemembered(t *testing.T) {
 		if probes.Load() != searched {
 			t.Error("the minimum was searched for again")
 		}
-		check(t, r.Delete(t.Context(), first)) // which forgets it
+		farmtest.Check(t, r.Delete(t.Context(), first)) // which forgets it
 	}
 }
 
 func TestMinimumHeapOfAProgramIsConfirmed(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	var limit, probes atomic.Int64
 	r.workerOf("w", javaOffer("small", "jdk"), needing(&limit, "jvm/serial", &probes))
 	const file = "collectors: jvm/g1\nworkloads: shop-jdk\nheaps: 2x\nrepeats: 1"
@@ -82,7 +82,7 @@ func TestMinimumHeapOfAProgramIsConfirmed(t *testing.T) {
 }
 
 func TestFailedSearchEndsOnlyItsCells(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	r.worker("w", func(_ context.Context, a agent.Assignment, record *trial.Record) {
 		if a.Spec.Collector == "marksweep" {
 			record.Status, record.Error = trial.Crashed, "exit status 2"
@@ -97,7 +97,7 @@ func TestFailedSearchEndsOnlyItsCells(t *testing.T) {
 }
 
 func TestSearchAndAdaptiveRepeatsResumeAfterRestarts(t *testing.T) {
-	r := newRig(t, farm.Config{Lease: shortLease})
+	r := newRig(t, coordinator.Config{Lease: shortLease})
 	var limit, probes, trials atomic.Int64
 	limit.Store(45_000_000)
 	play := func(budget int) script {
@@ -118,7 +118,7 @@ func TestSearchAndAdaptiveRepeatsResumeAfterRestarts(t *testing.T) {
 		r.restart()
 	}
 	r.worker("w", play(100))
-	records := r.finish(id)
+	records := r.Finish(id)
 	farmtest.AllHave(t, records, 12, trial.OK)
 	checkMinimum(t, records, limit.Load())
 	if probes.Load() > 12 {

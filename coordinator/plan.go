@@ -28,11 +28,9 @@ func expand(definition *sweep.Sweep, fleet *fleet) (*plan, error) {
 	searches := map[string]int{}
 	skipped := map[wire.Need]bool{}
 	for _, c := range cells {
-		stored := tables.Cell{
-			Spec: definition.Spec(c, 0), Hardware: c.Hardware, Build: c.Build, Multiple: c.Heap.Multiple, Unsupported: c.Unsupported,
-		}
+		stored := tables.Cell{Spec: definition.Spec(c), Multiple: c.Size.Multiple, Unsupported: c.Unsupported}
 		if len(definition.Hardware) == 0 && c.Unsupported == "" {
-			need := wire.NeedOf(stored.Spec, c.Hardware, c.Build)
+			need := wire.NeedOf(stored.Spec)
 			need.CPUs = 0
 			if _, ok := skipped[need]; !ok {
 				skipped[need] = p.skips(need, fleet)
@@ -41,7 +39,7 @@ func expand(definition *sweep.Sweep, fleet *fleet) (*plan, error) {
 				continue
 			}
 		}
-		if c.Heap.Multiple != 0 && c.Unsupported == "" {
+		if c.Size.Multiple != 0 && c.Unsupported == "" {
 			stored.Search = p.searchFor(definition, c, searches)
 		}
 		if c.Hardware != "" && !slices.Contains(p.hardware, c.Hardware) {

@@ -3,11 +3,10 @@ package coordinator
 import (
 	"errors"
 	"io"
+	"iter"
 	"math"
 	"slices"
 
-	"github.com/gcfarm/gcfarm/internal/control"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/tables"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -16,17 +15,17 @@ import (
 func findIn(tx *tables.Tx, ref string) (tables.Sweep, error) {
 	s, err := tx.Sweep(ref)
 	if errors.Is(err, tables.ErrAmbiguous) {
-		err = classified{control.ErrInvalid, err}
+		err = classified{ErrInvalid, err}
 	}
 	return s, err
 }
 
-func (c *core) find(ref string) (tables.Sweep, error) {
+func (c *Coordinator) find(ref string) (tables.Sweep, error) {
 	return readSweep(c, ref, func(_ *tables.Tx, s tables.Sweep) (tables.Sweep, error) { return s, nil })
 }
 
 // readSweep resolves ref and reads from that sweep, in one snapshot.
-func readSweep[T any](c *core, ref string, read func(*tables.Tx, tables.Sweep) (T, error)) (value T, err error) {
+func readSweep[T any](c *Coordinator, ref string, read func(*tables.Tx, tables.Sweep) (T, error)) (value T, err error) {
 	err = c.store.View(func(tx *tables.Tx) error {
 		s, err := findIn(tx, ref)
 		if err == nil {
@@ -38,23 +37,23 @@ func readSweep[T any](c *core, ref string, read func(*tables.Tx, tables.Sweep) (
 }
 
 // Source returns the file that a sweep was submitted as. An import has none.
-func (c *core) Source(ref string) ([]byte, error) {
+func (c *Coordinator) Source(ref string) ([]byte, error) {
 	return readSweep(c, ref, func(tx *tables.Tx, s tables.Sweep) ([]byte, error) { return tx.Source(s.ID) })
 }
 
 // Summaries returns a sweep's finished trials, round by round, without their
 // timelines and retainers.
-func (c *core) Summaries(ref string) ([]trial.Record, error) {
+func (c *Coordinator) Summaries(ref string) ([]trial.Record, error) {
 	return c.records(ref, (*tables.Tx).Summaries)
 }
 
 // Briefs is like Summaries, but returns only each record's single figures, which
 // is several times faster.
-func (c *core) Briefs(ref string) ([]trial.Record, error) {
+func (c *Coordinator) Briefs(ref string) ([]trial.Record, error) {
 	return c.records(ref, (*tables.Tx).Briefs)
 }
 
-func (c *core) records(ref string, read func(*tables.Tx, []tables.Key) ([]trial.Record, error)) ([]trial.Record, error) {
+func (c *Coordinator) records(ref string, read func(*tables.Tx, []tables.Key) ([]trial.Record, error)) ([]trial.Record, error) {
 	return readSweep(c, ref, func(tx *tables.Tx, s tables.Sweep) ([]trial.Record, error) {
 		keys, err := tx.Keys(s.ID)
 		if err != nil {
@@ -65,7 +64,7 @@ func (c *core) records(ref string, read func(*tables.Tx, []tables.Key) ([]trial.
 }
 
 // SummariesOf returns the summaries of some finished trials, in the same order.
-func (c *core) SummariesOf(trialIDs []string) (records []trial.Record, err error) {
+func (c *Coordinator) SummariesOf(trialIDs []string) (records []trial.Record, err error) {
 	keys := make([]tables.Key, len(trialIDs))
 	for i, id := range trialIDs {
 		if keys[i], err = tables.ParseKey(id); err != nil {
@@ -79,18 +78,21 @@ func (c *core) SummariesOf(trialIDs []string) (records []trial.Record, err error
 	return records, err
 }
 
-// Export calls fn with each of a sweep's finished trials, whole. It takes
-// constant memory, and a slow fn holds up nothing else.
-func (c *core) Export(ref string, fn func(trial.Record) error) error {
-	s, err := c.find(ref)
-	if err != nil {
-		return err
+// Trials yields a sweep's finished trials, whole, repeat by repeat. It takes
+// constant memory, and a slow reader holds up nothing else. An error ends the sequence.
+func (c *Coordinator) Trials(ref string) iter.Seq2[trial.Record, error] {
+	return func(yield func(trial.Record, error) bool) {
+		s, err := c.find(ref)
+		if err != nil {
+			yield(trial.Record{}, err)
+			return
+		}
+		c.store.Scan(s.ID)(yield)
 	}
-	return c.store.Scan(s.ID, fn)
 }
 
 // Trial returns a finished trial's whole record.
-func (c *core) Trial(id string) (record trial.Record, err error) {
+func (c *Coordinator) Trial(id string) (record trial.Record, err error) {
 	key, err := tables.ParseKey(id)
 	if err != nil {
 		return record, err
@@ -103,7 +105,7 @@ func (c *core) Trial(id string) (record trial.Record, err error) {
 }
 
 // Artifact opens one of the files that a trial's record lists.
-func (c *core) Artifact(trialID, name string) (*io.SectionReader, error) {
+func (c *Coordinator) Artifact(trialID, name string) (*io.SectionReader, error) {
 	key, err := tables.ParseKey(trialID)
 	if err != nil {
 		return nil, err
@@ -113,7 +115,7 @@ func (c *core) Artifact(trialID, name string) (*io.SectionReader, error) {
 
 // History returns the summaries of a trial's cell, over all builds, in the latest
 // sweeps that measured it: at most limit sweeps, oldest first.
-func (c *core) History(trialID string, limit int) (history []wire.CellRun, err error) {
+func (c *Coordinator) History(trialID string, limit int) (history []CellRun, err error) {
 	key, err := tables.ParseKey(trialID)
 	if err != nil {
 		return nil, err
@@ -135,7 +137,7 @@ func (c *core) History(trialID string, limit int) (history []wire.CellRun, err e
 					return err
 				}
 				if before = s.Number; len(records) > 0 {
-					history = append(history, wire.CellRun{Sweep: statusOf(&s), Records: records})
+					history = append(history, CellRun{Sweep: statusOf(&s), Records: records})
 				}
 			}
 		}
@@ -165,4 +167,4 @@ func recordsLike(tx *tables.Tx, s *tables.Sweep, cell *tables.Cell) ([]trial.Rec
 }
 
 // Backup returns a consistent copy of the store, and its size.
-func (c *core) Backup() (io.ReadCloser, int64, error) { return c.store.Snapshot() }
+func (c *Coordinator) Backup() (io.ReadCloser, int64, error) { return c.store.Snapshot() }

@@ -14,7 +14,7 @@ import (
 // recovery compares the store's tasks with NATS. Both change while it looks, so
 // it acts only on what two checks in a row agree on.
 type recovery struct {
-	*core
+	*Coordinator
 	// missing maps each task that had no message at the last check to the last
 	// result that had been published by then.
 	missing map[wire.Ticket]uint64
@@ -37,7 +37,7 @@ type dispatchedTask struct {
 	need   wire.Need
 }
 
-func (c *core) dispatched() dispatchedTasks {
+func (c *Coordinator) dispatched() dispatchedTasks {
 	held := c.roster.held("")
 	c.mu.Lock()
 	defer c.mu.Unlock()

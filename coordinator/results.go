@@ -28,7 +28,7 @@ const (
 var errUnusable = errors.New("unusable result")
 
 // resultLoop stores results. Those that arrive during one commit share the next.
-func (c *core) resultLoop(ctx context.Context) {
+func (c *Coordinator) resultLoop(ctx context.Context) {
 	for {
 		var batch []jetstream.Msg
 		select {
@@ -46,7 +46,7 @@ func (c *core) resultLoop(ctx context.Context) {
 
 // ingest acknowledges a message only after the commit. If an acknowledgement is
 // lost, the result comes again and finds no task.
-func (c *core) ingest(ctx context.Context, batch []jetstream.Msg) {
+func (c *Coordinator) ingest(ctx context.Context, batch []jetstream.Msg) {
 	var results []*wire.Result
 	var messages []jetstream.Msg
 	taken := map[string]bool{}
@@ -80,7 +80,7 @@ func (c *core) ingest(ctx context.Context, batch []jetstream.Msg) {
 	}
 }
 
-func (c *core) apply(ch *change, result *wire.Result) error {
+func (c *Coordinator) apply(ch *change, result *wire.Result) error {
 	r, t := c.task(result.Ticket)
 	switch {
 	case t == nil || result.Record == nil && !result.HandedBack:
@@ -99,7 +99,7 @@ func (c *core) apply(ch *change, result *wire.Result) error {
 // artifacts into the store. taken holds the trials whose result is earlier in the
 // batch, and whose artifacts must not be overwritten. A result that is not wanted
 // comes back with no record.
-func (c *core) receive(ctx context.Context, data []byte, taken map[string]bool) (*wire.Result, error) {
+func (c *Coordinator) receive(ctx context.Context, data []byte, taken map[string]bool) (*wire.Result, error) {
 	result := &wire.Result{}
 	if err := wire.Decode(data, result); err != nil {
 		return nil, classified{errUnusable, err}
@@ -158,7 +158,7 @@ func checkRecord(r *trial.Record) error {
 	return nil
 }
 
-func (c *core) storeArtifacts(ctx context.Context, result *wire.Result) error {
+func (c *Coordinator) storeArtifacts(ctx context.Context, result *wire.Result) error {
 	record := result.Record
 	wire.LimitArtifacts(record, c.config.ArtifactLimit)
 	for i := range record.Artifacts {
@@ -180,7 +180,7 @@ func (c *core) storeArtifacts(ctx context.Context, result *wire.Result) error {
 
 // download passes an object of at most limit bytes to read. The reader fails at
 // its end unless the object arrived whole.
-func (c *core) download(ctx context.Context, name string, limit int64, read func(io.Reader) error) (err error) {
+func (c *Coordinator) download(ctx context.Context, name string, limit int64, read func(io.Reader) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("object %q: %w", name, err)
@@ -215,7 +215,7 @@ func (c *core) download(ctx context.Context, name string, limit int64, read func
 }
 
 // deleteObjects frees a stored result's objects. What it misses expires.
-func (c *core) deleteObjects(ctx context.Context, result *wire.Result) {
+func (c *Coordinator) deleteObjects(ctx context.Context, result *wire.Result) {
 	names := slices.Collect(maps.Values(result.Objects))
 	if result.RecordObject != "" {
 		names = append(names, result.RecordObject)

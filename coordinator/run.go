@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/internal/runner"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/tables"
@@ -119,7 +119,7 @@ func (r *run) loadCells(tx *tables.Tx) error {
 		if err != nil {
 			return err
 		}
-		need := wire.NeedOf(stored.Spec, stored.Hardware, stored.Build)
+		need := wire.NeedOf(stored.Spec)
 		if lanes[need] == nil {
 			lanes[need] = &lane{need: need}
 			r.lanes = append(r.lanes, lanes[need])
@@ -233,7 +233,7 @@ func (r *run) fail(ch *change, t *task, status trial.Status, reason string) erro
 }
 
 func failure(spec trial.Spec, status trial.Status, reason string) trial.Record {
-	record := runner.NewRecord(spec)
+	record := catalog.NewRecord(spec)
 	record.Status, record.Error, record.Attempt = status, reason, 0
 	return record
 }
@@ -246,7 +246,7 @@ func (r *run) dropTask(ch *change, t *task) error {
 
 func (r *run) taskSpec(tx *tables.Tx, t *task) (trial.Spec, error) {
 	if t.Probe {
-		return r.searches[t.Cell].Spec, nil
+		return probeSpec(&r.searches[t.Cell], t.Place), nil
 	}
 	return r.cellSpec(tx, t.Cell)
 }
@@ -259,9 +259,7 @@ func (r *run) cellSpec(tx *tables.Tx, i int) (trial.Spec, error) {
 	}
 	spec := stored.Spec
 	if search := r.cells[i].search; search != noSearch && r.searches[search].Status == trial.OK {
-		var scale sweep.Sweep
-		scaled := scale.Spec(sweep.Cell{Heap: sweep.Heap{Multiple: stored.Multiple}}, r.searches[search].Fits)
-		spec.HeapBytes, spec.MinHeapBytes = scaled.HeapBytes, scaled.MinHeapBytes
+		sweep.Scale(&spec, stored.Multiple, r.searches[search].Fits)
 	}
 	return spec, nil
 }

@@ -24,7 +24,7 @@ const (
 )
 
 // schedule takes every sweep as far as it can go without new results.
-func (c *core) schedule(ch *change) error {
+func (c *Coordinator) schedule(ch *change) error {
 	if len(c.runs) == 0 {
 		return nil
 	}
@@ -114,7 +114,7 @@ func (r *run) nextTask(fleet *fleet) *task {
 func placeOf(n wire.Need) tables.Place { return tables.Place{Hardware: n.Hardware, Build: n.Build} }
 
 // dispatch stores a task and queues a new message for it. Any older one is void.
-func (c *core) dispatch(ch *change, r *run, t *task) error {
+func (c *Coordinator) dispatch(ch *change, r *run, t *task) error {
 	spec, err := r.taskSpec(ch.Tx, t)
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (c *core) dispatch(ch *change, r *run, t *task) error {
 	t.Dispatch++
 	ch.touched[r] = true
 	ch.outbox = append(ch.outbox, outgoing{need: t.need, job: wire.Job{
-		Ticket: r.ticket(t), Spec: spec, Build: t.Place.Build, Attempt: t.Attempt, Probe: t.Probe, Confirm: t.Confirm,
+		Ticket: r.ticket(t), Spec: spec, Attempt: t.Attempt, Probe: t.Probe, Confirm: t.Confirm,
 		ArtifactLimit: c.config.ArtifactLimit,
 	}})
 	return ch.PutTask(r.ID, &t.Task)
@@ -188,7 +188,7 @@ func (r *run) cancel(ch *change) error {
 }
 
 // end closes a sweep whose trials all have results.
-func (c *core) end(ch *change, r *run) error {
+func (c *Coordinator) end(ch *change, r *run) error {
 	for _, probe := range r.tasks {
 		if err := r.dropTask(ch, probe); err != nil {
 			return err

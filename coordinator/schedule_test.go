@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/farm"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -16,7 +16,7 @@ import (
 )
 
 func TestRepeatsAreInterleavedAcrossBuildsAndCPUs(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	w := r.workerOf("w", wire.Offer{Hardware: "small", CPUs: 2, Builds: []string{"base", "patched"}}, succeed)
 	const cells, repeats = 12, 6
 	records := r.run(grid(3, repeats) + "cpus: [1, 2]\nbuilds: [base, patched]")
@@ -26,7 +26,7 @@ func TestRepeatsAreInterleavedAcrossBuildsAndCPUs(t *testing.T) {
 	// the slowest at a round's edge, but never three.
 	runs, order := map[string]int{}, []string{}
 	for i, a := range w.started() {
-		cell := fmt.Sprint(a.Spec.Heap, a.Spec.CPUs, a.Build)
+		cell := fmt.Sprint(a.Spec.Heap, a.Spec.CPUs, a.Spec.Build)
 		if round := runs[cell]; i < round*cells-4 || i >= (round+1)*cells+4 {
 			t.Errorf("repeat %d of %s ran as trial %d", round, cell, i)
 		}
@@ -46,12 +46,12 @@ func TestRepeatsAreInterleavedAcrossBuildsAndCPUs(t *testing.T) {
 }
 
 func TestSmallSweepDoesNotWaitBehindALargeOne(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	step := make(chan struct{})
 	r.worker("w", until(step))
 	large := r.submit(grid(100, 100))
 	small := r.submit(grid(1, 3))
-	for done := 1; r.status(small).State == wire.Running; done++ {
+	for done := 1; r.status(small).State == coordinator.Running; done++ {
 		if done > 10 {
 			t.Fatalf("after 10 trials the small sweep is at %+v", r.status(small))
 		}
@@ -64,7 +64,7 @@ func TestSmallSweepDoesNotWaitBehindALargeOne(t *testing.T) {
 }
 
 func TestTenWorkersTakeOneTrialEach(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	release := make(chan struct{})
 	var workers []*scriptedWorker
 	for i := range 10 {
@@ -76,7 +76,7 @@ func TestTenWorkersTakeOneTrialEach(t *testing.T) {
 		t.Errorf("queues: %+v", q)
 	}
 	close(release)
-	farmtest.AllHave(t, r.finish(id), 10, trial.OK)
+	farmtest.AllHave(t, r.Finish(id), 10, trial.OK)
 	for _, w := range workers {
 		if n := len(w.started()); n != 1 {
 			t.Errorf("a worker ran %d trials", n)
@@ -85,14 +85,14 @@ func TestTenWorkersTakeOneTrialEach(t *testing.T) {
 }
 
 func TestSweepWaitsForAWorkerAndSaysSo(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	anywhere, named := r.submit(grid(2, 1)), r.submit(grid(2, 1)+"hardware: large")
 	if s := r.status(anywhere); s.Total != 2 || len(s.Waiting) != 1 || !strings.Contains(s.Waiting[0].Reason, "no worker is connected") {
 		t.Errorf("with no worker: %+v", s)
 	}
 	r.restart()
 	r.worker("w", succeed)
-	farmtest.AllHave(t, r.finish(anywhere), 2, trial.OK)
+	farmtest.AllHave(t, r.Finish(anywhere), 2, trial.OK)
 	if s := r.status(named); len(s.Waiting) != 1 || s.Waiting[0].Trials != 2 || !strings.Contains(s.Waiting[0].Reason, `hardware "large"`) {
 		t.Errorf("with a worker of another class: %+v", s)
 	}
@@ -100,7 +100,7 @@ func TestSweepWaitsForAWorkerAndSaysSo(t *testing.T) {
 		t.Errorf("metrics: depth %v, workers %v", depth, workers)
 	}
 	r.workerOf("big", wire.Offer{Hardware: "large", CPUs: 8}, succeed)
-	for _, record := range r.finish(named) {
+	for _, record := range r.Finish(named) {
 		if record.Worker != "big" || record.Hardware != "large" {
 			t.Errorf("ran on %s of %s", record.Worker, record.Hardware)
 		}
@@ -108,7 +108,7 @@ func TestSweepWaitsForAWorkerAndSaysSo(t *testing.T) {
 }
 
 func TestMoreCPUsThanTheClassHasIsUnsupported(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	r.worker("w", succeed)
 	r.workerOf("big", wire.Offer{Hardware: "large", CPUs: 8}, succeed)
 	records := r.run(grid(1, 2) + "cpus: [2, 4]")
@@ -124,21 +124,21 @@ func TestMoreCPUsThanTheClassHasIsUnsupported(t *testing.T) {
 }
 
 func javaOffer(hardware, runtime string) wire.Offer {
-	return wire.Offer{Hardware: hardware, CPUs: 2, Offer: runtimes.Offer{
-		Runtimes: []runtimes.RuntimeOffer{{Name: runtime, Kind: runtimes.JVM, Collectors: []string{"jvm/serial", "jvm/g1"}, Compiler: true}},
-		Programs: []runtimes.ProgramOffer{{Name: "shop-" + runtime, Kind: runtimes.JVM, DefaultHeap: 64 << 20}},
+	return wire.Offer{Hardware: hardware, CPUs: 2, Offer: catalog.Offer{
+		Runtimes: []catalog.RuntimeOffer{{Name: runtime, Kind: catalog.JVM, Collectors: []string{"jvm/serial", "jvm/g1"}, Compiler: true}},
+		Programs: []catalog.ProgramOffer{{Name: "shop-" + runtime, Kind: catalog.JVM, DefaultHeap: 64 << 20}},
 	}}
 }
 
 func TestWorkersGetOnlyTrialsThatTheyCanRun(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	r.worker("plain", succeed)
 	r.workerOf("jdk17", javaOffer("small", "jdk17"), succeed)
 	r.workerOf("jdk25", javaOffer("small", "jdk25"), succeed)
 	r.workerOf("other", wire.Offer{Hardware: "bare", CPUs: 2}, succeed)
 
 	id := r.submit("collectors: [{name: jvm/g1, runtime: [jdk17, jdk25]}, semispace]\nworkloads: splay\nrepeats: 5")
-	records := r.finish(id)
+	records := r.Finish(id)
 	farmtest.AllHave(t, records, 20, trial.OK) // the engine on both classes, the JVMs on one
 	for _, record := range records {
 		if record.Collector == "jvm/g1" && record.Worker != record.Runtime.Label {
@@ -162,7 +162,7 @@ func TestWorkersGetOnlyTrialsThatTheyCanRun(t *testing.T) {
 }
 
 func TestAdaptiveRepeatsStopEachCellOnItsOwn(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	runs := map[string]int64{}
 	play := func(_ context.Context, a agent.Assignment, record *trial.Record) {
 		runs[a.Spec.Heap]++
@@ -186,7 +186,7 @@ func TestAdaptiveRepeatsStopEachCellOnItsOwn(t *testing.T) {
 }
 
 func TestMinorityChecksumsAreWrong(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	r.worker("w", func(_ context.Context, a agent.Assignment, record *trial.Record) {
 		if a.Spec.Collector == "nogc" {
 			record.Checksum = "43"
@@ -194,7 +194,7 @@ func TestMinorityChecksumsAreWrong(t *testing.T) {
 		record.Checksum += a.Spec.Params["size"]
 	})
 	id := r.submit("collectors: [nogc, semispace, marksweep]\nworkloads: [{name: splay, params: {size: [100, 200]}}]\nrepeats: 2")
-	for _, record := range r.finish(id) {
+	for _, record := range r.Finish(id) {
 		if wrong := record.Status == trial.WrongChecksum; wrong != (record.Collector == "nogc") || wrong && !strings.Contains(record.Error, "differs from 42") {
 			t.Errorf("%s: %s %s", record.Collector, record.Status, record.Error)
 		}
@@ -206,20 +206,20 @@ func TestMinorityChecksumsAreWrong(t *testing.T) {
 }
 
 func TestCancelStopsTrialsAndGivesEachAResult(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	step := make(chan struct{})
 	w := r.worker("w", until(step))
 	id := r.submit(grid(50, 100))
 	step <- struct{}{}
 	farmtest.Eventually(t, "the second trial runs", func() bool { s := r.status(id); return s.Finished == 1 && len(w.started()) == 2 })
 
-	status := must(r.Cancel(t.Context(), id[:6]))(t)
-	if status.State != wire.Cancelled || status.Statuses[trial.OK] != 1 || status.Statuses[trial.Cancelled] != 4999 {
+	status := farmtest.Must(r.Cancel(t.Context(), id[:6]))(t)
+	if status.State != coordinator.Cancelled || status.Statuses[trial.OK] != 1 || status.Statuses[trial.Cancelled] != 4999 {
 		t.Errorf("after the cancel: %+v", status)
 	}
-	r.finish(id)
+	r.Finish(id)
 	farmtest.Eventually(t, "the worker is idle", func() bool { return r.Workers()[0].Trial == nil && r.queued(wire.WorkStream) == 0 })
-	if again := must(r.Cancel(t.Context(), id))(t); !again.EndedAt.Equal(status.EndedAt) {
+	if again := farmtest.Must(r.Cancel(t.Context(), id))(t); !again.EndedAt.Equal(status.EndedAt) {
 		t.Errorf("a second cancel changed the sweep: %+v", again)
 	}
 	close(step)
@@ -227,8 +227,8 @@ func TestCancelStopsTrialsAndGivesEachAResult(t *testing.T) {
 }
 
 func TestCancelBeforeAnyWorker(t *testing.T) {
-	r := newRig(t, farm.Config{})
+	r := newRig(t, coordinator.Config{})
 	id := r.submit("collectors: semispace\nworkloads: splay\nheaps: [2x, 64MiB]\nrepeats: 2")
-	must(r.Cancel(t.Context(), id))(t)
-	farmtest.AllHave(t, r.finish(id), 4, trial.Cancelled)
+	farmtest.Must(r.Cancel(t.Context(), id))(t)
+	farmtest.AllHave(t, r.Finish(id), 4, trial.Cancelled)
 }

@@ -2,14 +2,15 @@ package coordinator
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/tables"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -27,22 +28,38 @@ func pageSize(limit int) int {
 	return min(limit, maxPageSize)
 }
 
-// Sweep returns the status of the sweep that ref names: its ID, a unique prefix
-// of that, or "latest". Every other method takes such a ref too.
-func (c *core) Sweep(ref string) (wire.SweepStatus, error) {
+// Sweep returns a sweep's status.
+func (c *Coordinator) Sweep(ref string) (SweepStatus, error) {
 	s, err := c.find(ref)
 	if err != nil {
-		return wire.SweepStatus{}, err
+		return SweepStatus{}, err
 	}
 	return c.liveStatus(&s), nil
 }
 
+// Follow yields a sweep's status now and then, until the sweep has ended. The last
+// value is its final status, or an error such as that of ctx.
+func (c *Coordinator) Follow(ctx context.Context, ref string) iter.Seq2[SweepStatus, error] {
+	return func(yield func(SweepStatus, error) bool) {
+		status, err := c.Sweep(ref)
+		// It asks less and less often, since it may share the machine with trials.
+		for wait := 5 * time.Millisecond; yield(status, err) && err == nil && status.State == Running; wait = min(2*wait, 250*time.Millisecond) {
+			select {
+			case <-ctx.Done():
+				err = ctx.Err()
+			case <-time.After(wait):
+				status, err = c.Sweep(status.ID)
+			}
+		}
+	}
+}
+
 // Sweeps returns a page of sweeps, newest first. The first page has no cursor.
-func (c *core) Sweeps(cursor string, limit int) (page wire.SweepPage, err error) {
+func (c *Coordinator) Sweeps(cursor string, limit int) (page SweepPage, err error) {
 	before := uint64(math.MaxUint64)
 	if cursor != "" {
 		if before, err = strconv.ParseUint(cursor, 10, 64); err != nil {
-			return page, classified{control.ErrInvalid, fmt.Errorf("%q is not the cursor of a page", cursor)}
+			return page, classified{ErrInvalid, fmt.Errorf("%q is not the cursor of a page", cursor)}
 		}
 	}
 	limit = pageSize(limit)
@@ -56,25 +73,25 @@ func (c *core) Sweeps(cursor string, limit int) (page wire.SweepPage, err error)
 	if len(sweeps) > limit {
 		sweeps, page.Next = sweeps[:limit], strconv.FormatUint(sweeps[limit-1].Number, 10)
 	}
-	page.Sweeps = make([]wire.SweepStatus, len(sweeps))
+	page.Sweeps = make([]SweepStatus, len(sweeps))
 	for i := range sweeps {
 		page.Sweeps[i] = c.liveStatus(&sweeps[i])
 	}
 	return page, nil
 }
 
-func stateOf(s *tables.Sweep) wire.State {
+func stateOf(s *tables.Sweep) State {
 	switch {
 	case s.EndedAt.IsZero():
-		return wire.Running
+		return Running
 	case s.Cancelled:
-		return wire.Cancelled
+		return Cancelled
 	}
-	return wire.Done
+	return Done
 }
 
-func statusOf(s *tables.Sweep) wire.SweepStatus {
-	status := wire.SweepStatus{
+func statusOf(s *tables.Sweep) SweepStatus {
+	status := SweepStatus{
 		ID: s.ID, Name: s.Name, State: stateOf(s), Labels: s.Labels, Total: s.Total, Finished: finished(s), Statuses: s.Statuses,
 		Cells: s.Cells, Hardware: s.Hardware, Imported: s.Imported, CreatedAt: s.CreatedAt, EndedAt: s.EndedAt, Warnings: s.Warnings,
 	}
@@ -88,9 +105,9 @@ func statusOf(s *tables.Sweep) wire.SweepStatus {
 }
 
 // liveStatus adds what only memory knows.
-func (c *core) liveStatus(s *tables.Sweep) wire.SweepStatus {
+func (c *Coordinator) liveStatus(s *tables.Sweep) SweepStatus {
 	status := statusOf(s)
-	if status.State != wire.Running {
+	if status.State != Running {
 		return status
 	}
 	fleet, held := c.roster.fleet(), c.roster.held("")
@@ -103,7 +120,7 @@ func (c *core) liveStatus(s *tables.Sweep) wire.SweepStatus {
 	for _, q := range r.backlog(fleet, held) {
 		status.Running += q.Running
 		if q.Workers == 0 {
-			status.Waiting = append(status.Waiting, wire.Wait{Need: q.Need, Trials: q.Pending, Reason: q.Reason})
+			status.Waiting = append(status.Waiting, Wait{Need: q.Need, Trials: q.Pending, Reason: q.Reason})
 		}
 	}
 	for _, search := range r.searches {
@@ -118,9 +135,9 @@ func (c *core) liveStatus(s *tables.Sweep) wire.SweepStatus {
 }
 
 // backlog returns a sweep's unfinished trials by need.
-func (r *run) backlog(fleet *fleet, held map[string]bool) []wire.Queue {
+func (r *run) backlog(fleet *fleet, held map[string]bool) []Queue {
 	if !r.Planned {
-		return []wire.Queue{{Pending: r.Total, Reason: fleet.lacks(wire.Need{})}}
+		return []Queue{{Pending: r.Total, Reason: fleet.lacks(wire.Need{})}}
 	}
 	running := map[wire.Need]int{}
 	for id, t := range r.tasks {
@@ -128,7 +145,7 @@ func (r *run) backlog(fleet *fleet, held map[string]bool) []wire.Queue {
 			running[t.need]++
 		}
 	}
-	var backlog []wire.Queue
+	var backlog []Queue
 	for _, l := range r.lanes {
 		left := 0
 		for _, i := range l.cells {
@@ -139,7 +156,7 @@ func (r *run) backlog(fleet *fleet, held map[string]bool) []wire.Queue {
 		if left == 0 {
 			continue
 		}
-		q := wire.Queue{Need: l.need, Running: running[l.need], Pending: left - running[l.need], Workers: fleet.pool(l.need).workers}
+		q := Queue{Need: l.need, Running: running[l.need], Pending: left - running[l.need], Workers: fleet.pool(l.need).workers}
 		if q.Workers == 0 {
 			q.Reason = fleet.lacks(l.need)
 		}
@@ -151,8 +168,8 @@ func (r *run) backlog(fleet *fleet, held map[string]bool) []wire.Queue {
 			if t := r.tasks[r.probeID(i)]; t != nil {
 				need = t.need
 			}
-			if !slices.ContainsFunc(backlog, func(q wire.Queue) bool { return q.Workers == 0 && q.Need.Hardware == need.Hardware }) {
-				backlog = append(backlog, wire.Queue{Need: need, Pending: 1, Reason: fleet.lacks(need) + ", to find the minimum heap of " + s.Key})
+			if !slices.ContainsFunc(backlog, func(q Queue) bool { return q.Workers == 0 && q.Need.Hardware == need.Hardware }) {
+				backlog = append(backlog, Queue{Need: need, Pending: 1, Reason: fleet.lacks(need) + ", to find the minimum heap of " + s.Key})
 			}
 		}
 	}
@@ -169,11 +186,11 @@ func (r *run) canProbe(i int, fleet *fleet) bool {
 }
 
 // Queues returns the unfinished trials of all sweeps by need.
-func (c *core) Queues() []wire.Queue {
+func (c *Coordinator) Queues() []Queue {
 	fleet, held := c.roster.fleet(), c.roster.held("")
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	byNeed := map[wire.Need]wire.Queue{}
+	byNeed := map[wire.Need]Queue{}
 	for _, id := range slices.Sorted(maps.Keys(c.runs)) {
 		for _, q := range c.runs[id].backlog(fleet, held) {
 			sum := byNeed[q.Need]
@@ -182,7 +199,7 @@ func (c *core) Queues() []wire.Queue {
 			byNeed[q.Need] = q
 		}
 	}
-	queues := slices.AppendSeq([]wire.Queue{}, maps.Values(byNeed))
-	slices.SortFunc(queues, func(a, b wire.Queue) int { return cmp.Compare(a.Need.String(), b.Need.String()) })
+	queues := slices.AppendSeq([]Queue{}, maps.Values(byNeed))
+	slices.SortFunc(queues, func(a, b Queue) int { return cmp.Compare(a.Need.String(), b.Need.String()) })
 	return queues
 }

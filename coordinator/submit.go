@@ -13,7 +13,6 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/tables"
@@ -23,10 +22,10 @@ const maxKeyBytes = 256
 
 // Submit checks a sweep file and commits the sweep. A repeat with the same
 // idempotency key, unless that is empty, returns the first sweep.
-func (c *core) Submit(ctx context.Context, source []byte, idempotencyKey string) (wire.SweepStatus, error) {
+func (c *Coordinator) Submit(ctx context.Context, source []byte, idempotencyKey string) (SweepStatus, error) {
 	s, err := newSweep(source, idempotencyKey)
 	if err != nil {
-		return wire.SweepStatus{}, err
+		return SweepStatus{}, err
 	}
 	// Look first: the file may name a program whose worker has gone since.
 	var first tables.Sweep
@@ -38,22 +37,22 @@ func (c *core) Submit(ctx context.Context, source []byte, idempotencyKey string)
 	}
 	select {
 	case <-ctx.Done():
-		return wire.SweepStatus{}, ctx.Err()
+		return SweepStatus{}, ctx.Err()
 	case <-time.After(time.Until(c.roster.settledAt)):
 	}
 
 	definition, err := sweep.Parse("sweep", source, c.Catalog())
 	if err != nil {
-		return wire.SweepStatus{}, classified{control.ErrInvalid, err}
+		return SweepStatus{}, classified{ErrInvalid, err}
 	}
 	fleet := c.roster.fleet()
 	p, err := expand(definition, fleet)
 	if err != nil {
-		return wire.SweepStatus{}, classified{control.ErrInvalid, err}
+		return SweepStatus{}, classified{ErrInvalid, err}
 	}
 	encoded, err := json.Marshal(definition)
 	if err != nil {
-		return wire.SweepStatus{}, err
+		return SweepStatus{}, err
 	}
 	s.Name, s.Labels, s.Seed = definition.Name, definition.Labels, mathrand.Uint64()
 	s.MinRepeats, s.MaxRepeats, s.Precision = definition.Repeats.Min, definition.Repeats.Max, definition.Repeats.Precision
@@ -73,7 +72,7 @@ func (c *core) Submit(ctx context.Context, source []byte, idempotencyKey string)
 
 func newSweep(content []byte, idempotencyKey string) (tables.Sweep, error) {
 	if len(idempotencyKey) > maxKeyBytes {
-		return tables.Sweep{}, classified{control.ErrInvalid, fmt.Errorf("the idempotency key is longer than %d bytes", maxKeyBytes)}
+		return tables.Sweep{}, classified{ErrInvalid, fmt.Errorf("the idempotency key is longer than %d bytes", maxKeyBytes)}
 	}
 	var id [6]byte
 	_, _ = rand.Read(id[:]) // never fails
@@ -85,7 +84,7 @@ func newSweep(content []byte, idempotencyKey string) (tables.Sweep, error) {
 
 // create commits a new sweep and whatever fill adds to it, unless its
 // idempotency key is known.
-func (c *core) create(s *tables.Sweep, source, definition []byte, fill func(*change) error) (wire.SweepStatus, error) {
+func (c *Coordinator) create(s *tables.Sweep, source, definition []byte, fill func(*change) error) (SweepStatus, error) {
 	var first *tables.Sweep
 	err := c.change(func(ch *change) error {
 		if known, err := ch.SweepWithKey(s.IdempotencyKey); !errors.Is(err, tables.ErrNotFound) {
@@ -100,7 +99,7 @@ func (c *core) create(s *tables.Sweep, source, definition []byte, fill func(*cha
 	})
 	switch {
 	case err != nil:
-		return wire.SweepStatus{}, fmt.Errorf("the sweep was not accepted: %w", err)
+		return SweepStatus{}, fmt.Errorf("the sweep was not accepted: %w", err)
 	case first != nil:
 		return c.repeated(first, s)
 	}
@@ -108,16 +107,16 @@ func (c *core) create(s *tables.Sweep, source, definition []byte, fill func(*cha
 	return c.Sweep(s.ID)
 }
 
-func (c *core) repeated(first, again *tables.Sweep) (wire.SweepStatus, error) {
+func (c *Coordinator) repeated(first, again *tables.Sweep) (SweepStatus, error) {
 	if first.Digest != again.Digest {
-		return wire.SweepStatus{}, classified{control.ErrConflict, fmt.Errorf("the idempotency key was used for another sweep, %s", first.ID)}
+		return SweepStatus{}, classified{ErrConflict, fmt.Errorf("the idempotency key was used for another sweep, %s", first.ID)}
 	}
 	return c.Sweep(first.ID)
 }
 
 // Cancel stops a sweep, and returns once each of its unfinished trials has a
 // result with the status "cancelled". A sweep that has ended is left as it is.
-func (c *core) Cancel(ctx context.Context, ref string) (wire.SweepStatus, error) {
+func (c *Coordinator) Cancel(ctx context.Context, ref string) (SweepStatus, error) {
 	s, err := c.find(ref)
 	if err != nil || !s.EndedAt.IsZero() {
 		return statusOf(&s), err
@@ -130,13 +129,13 @@ func (c *core) Cancel(ctx context.Context, ref string) (wire.SweepStatus, error)
 			return nil
 		})
 		if err != nil {
-			return wire.SweepStatus{}, fmt.Errorf("cancel sweep %s: %w", s.ID, err)
+			return SweepStatus{}, fmt.Errorf("cancel sweep %s: %w", s.ID, err)
 		}
 		if first {
 			c.withdraw(ctx, s.ID)
 		}
 		if s, err = c.find(s.ID); err != nil || ctx.Err() != nil {
-			return wire.SweepStatus{}, errors.Join(err, ctx.Err())
+			return SweepStatus{}, errors.Join(err, ctx.Err())
 		}
 	}
 	return statusOf(&s), nil
@@ -144,7 +143,7 @@ func (c *core) Cancel(ctx context.Context, ref string) (wire.SweepStatus, error)
 
 // withdraw hastens what recovery and the next heartbeats would do anyway: it
 // removes a sweep's jobs, and has workers learn that their trials are unwanted.
-func (c *core) withdraw(ctx context.Context, sweepID string) {
+func (c *Coordinator) withdraw(ctx context.Context, sweepID string) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	if work, err := c.queues.js.Stream(ctx, wire.WorkStream); err == nil {
@@ -154,14 +153,14 @@ func (c *core) withdraw(ctx context.Context, sweepID string) {
 }
 
 // Delete removes a sweep that has ended, with its results and artifacts.
-func (c *core) Delete(_ context.Context, ref string) error {
+func (c *Coordinator) Delete(_ context.Context, ref string) error {
 	var s tables.Sweep
 	err := c.store.Update(func(tx *tables.Tx) (err error) {
 		if s, err = findIn(tx, ref); err != nil {
 			return err
 		}
 		if s.EndedAt.IsZero() {
-			return classified{control.ErrConflict, fmt.Errorf("sweep %s is still running; cancel it first", s.ID)}
+			return classified{ErrConflict, fmt.Errorf("sweep %s is still running; cancel it first", s.ID)}
 		}
 		return tx.DeleteSweep(&s)
 	})

@@ -18,7 +18,7 @@ const (
 
 // transportLoop keeps NATS in step with the store. Whatever goes wrong, the cure
 // is the same: set the streams up again, and let recovery fill them.
-func (c *core) transportLoop(ctx context.Context) {
+func (c *Coordinator) transportLoop(ctx context.Context) {
 	defer c.queues.stopConsuming()
 	for ctx.Err() == nil {
 		err := c.transport(ctx)
@@ -37,7 +37,7 @@ func (c *core) transportLoop(ctx context.Context) {
 }
 
 // transport serves one unbroken connection, and returns what ended that.
-func (c *core) transport(ctx context.Context) error {
+func (c *Coordinator) transport(ctx context.Context) error {
 	lost := c.nc.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
 	defer c.nc.RemoveStatusListener(lost)
 	errLost := errors.New("not connected to NATS")
@@ -60,7 +60,7 @@ func (c *core) transport(ctx context.Context) error {
 
 	ticker := time.NewTicker(wire.HeartbeatInterval(c.config.Lease))
 	defer ticker.Stop()
-	recovery := &recovery{core: c, lastAudit: time.Now()}
+	recovery := &recovery{Coordinator: c, lastAudit: time.Now()}
 	err := step(setUpTimeout, c.queues.flush)
 	for err == nil {
 		select {
@@ -77,7 +77,7 @@ func (c *core) transport(ctx context.Context) error {
 	return err
 }
 
-func (c *core) setUp(ctx, life context.Context) error {
+func (c *Coordinator) setUp(ctx, life context.Context) error {
 	if err := c.queues.setUp(ctx, life); err != nil {
 		return err
 	}

@@ -16,14 +16,14 @@ import (
 const maxAttempts = 3
 
 // Workers returns the live workers, by hardware class and name.
-func (c *core) Workers() []wire.Worker { return c.roster.workers() }
+func (c *Coordinator) Workers() []wire.Worker { return c.roster.workers() }
 
 // Catalog returns what a sweep may name: this build's collectors and workloads,
 // and those that workers have announced.
-func (c *core) Catalog() catalog.Catalog { return c.roster.catalog() }
+func (c *Coordinator) Catalog() catalog.Catalog { return c.roster.catalog() }
 
 // onHeartbeat never waits for a commit.
-func (c *core) onHeartbeat(msg *nats.Msg) {
+func (c *Coordinator) onHeartbeat(msg *nats.Msg) {
 	var beat wire.Heartbeat
 	err := wire.Decode(msg.Data, &beat)
 	w := &beat.Worker
@@ -55,7 +55,7 @@ func (c *core) onHeartbeat(msg *nats.Msg) {
 }
 
 // wanted reports whether a trial still awaits its result. In doubt, it does.
-func (c *core) wanted(sweep, trialID string) bool {
+func (c *Coordinator) wanted(sweep, trialID string) bool {
 	wanted := true
 	_ = c.store.View(func(tx *tables.Tx) error {
 		wanted = tx.HasTask(sweep, trialID)
@@ -65,14 +65,14 @@ func (c *core) wanted(sweep, trialID string) bool {
 }
 
 // task finds the task of a ticket, of whichever dispatch.
-func (c *core) task(ticket wire.Ticket) (*run, *task) {
+func (c *Coordinator) task(ticket wire.Ticket) (*run, *task) {
 	if r := c.runs[ticket.Sweep]; r != nil {
 		return r, r.tasks[ticket.Trial]
 	}
 	return nil, nil
 }
 
-func (c *core) onClaim(msg *nats.Msg) {
+func (c *Coordinator) onClaim(msg *nats.Msg) {
 	var claim wire.Claim
 	var ruling wire.Ruling
 	err := wire.Decode(msg.Data, &claim)
@@ -91,7 +91,7 @@ func (c *core) onClaim(msg *nats.Msg) {
 
 // rule decides on a job that may have been started before. Attempts are counted
 // here, because NATS forgets its deliveries when it loses its data.
-func (c *core) rule(ch *change, claim *wire.Claim) (wire.Ruling, error) {
+func (c *Coordinator) rule(ch *change, claim *wire.Claim) (wire.Ruling, error) {
 	r, t := c.task(claim.Ticket)
 	if t == nil || t.Dispatch != claim.Dispatch {
 		return wire.Ruling{Verdict: wire.VerdictDrop}, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // address is a page's path and query. All that a user chose lives there, so any
@@ -59,7 +60,9 @@ func (a address) carried(own ...string) []hidden {
 
 func sweepPath(id string) string { return "/sweeps/" + url.PathEscape(id) }
 
-func cellPath(sweep string, c *analysis.Cell) string { return sweepPath(sweep) + "/cells/" + c.ID() }
+func cellPath(sweep string, c *analysis.Cell) string {
+	return sweepPath(sweep) + "/cells/" + analysis.ID(c.Cell)
+}
 
 // link is a choice that is made by following it.
 type link struct {
@@ -103,7 +106,7 @@ func newFilterBar(a address, cells []*analysis.Cell) filterBar {
 			if !l.Current {
 				others = append(others, value)
 			}
-			if l.Href = a.with(string(axis), others...).String(); axis == analysis.Collector {
+			if l.Href = a.with(string(axis), others...).String(); axis == trial.CollectorAxis {
 				l.Collector = value
 			}
 			row.Links = append(row.Links, l)
@@ -115,12 +118,12 @@ func newFilterBar(a address, cells []*analysis.Cell) filterBar {
 
 // offeredAxes returns the axes that vary, the workload first. It leaves out the
 // settings that have one value wherever they are set, such as a workload's size.
-func offeredAxes(cells []*analysis.Cell) []analysis.Axis {
-	axes := slices.DeleteFunc(analysis.Varying(cells), func(axis analysis.Axis) bool {
+func offeredAxes(cells []*analysis.Cell) []trial.Axis {
+	axes := slices.DeleteFunc(analysis.Varying(cells), func(axis trial.Axis) bool {
 		return axis.Owner() != "" && len(analysis.Values(analysis.OnAxis(cells, axis), axis)) < 2
 	})
-	if last := len(axes) - 1; last > 0 && axes[last] == analysis.Workload {
-		axes = slices.Insert(axes[:last], 0, analysis.Workload)
+	if last := len(axes) - 1; last > 0 && axes[last] == trial.WorkloadAxis {
+		axes = slices.Insert(axes[:last], 0, trial.WorkloadAxis)
 	}
 	return axes
 }

@@ -11,10 +11,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/internal/sweep"
-	"github.com/gcfarm/gcfarm/internal/wire"
-	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (
@@ -30,7 +29,7 @@ func (s *server) listSweeps(c *gin.Context) error {
 	}
 	page, err := s.farm.Sweeps(c.Query("cursor"), limit)
 	if page.Sweeps == nil {
-		page.Sweeps = []wire.SweepStatus{}
+		page.Sweeps = []coordinator.SweepStatus{}
 	}
 	return reply(c, http.StatusOK, page, err)
 }
@@ -48,7 +47,7 @@ func reply[T any](c *gin.Context, status int, value T, err error) error {
 	return nil
 }
 
-func created(c *gin.Context, status wire.SweepStatus, err error) error {
+func created(c *gin.Context, status coordinator.SweepStatus, err error) error {
 	if err == nil {
 		c.Header("Location", "/api/v1/sweeps/"+status.ID)
 	}
@@ -90,14 +89,14 @@ func (s *server) importTrials(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	request := wire.Import{Name: c.Query("name")}
+	request := coordinator.Import{Name: c.Query("name")}
 	switch mediaType(c) {
 	case "application/json":
 		if err := json.Unmarshal(body, &request); err != nil {
 			return refuse(http.StatusBadRequest, `the body is not {"name": …, "records": […]}: %w`, err)
 		}
 	case "application/jsonl", "application/x-ndjson":
-		for record, err := range trial.ReadLines(bytes.NewReader(body)) {
+		for record, err := range export.ReadLines(bytes.NewReader(body)) {
 			if err != nil {
 				return badRequest(err)
 			}
@@ -149,7 +148,7 @@ func (s *server) exportTrials(c *gin.Context) error {
 		return err
 	}
 	attach(c, format.MediaType, "gcfarm-"+status.ID+format.Extension)
-	return format.Write(c.Writer, func(visit func(trial.Record) error) error { return s.farm.Export(status.ID, visit) })
+	return format.Write(c.Writer, s.farm.Trials(status.ID))
 }
 
 // sweepFile returns a sweep's file as it was submitted.

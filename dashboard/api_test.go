@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/farm"
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -24,15 +24,13 @@ func TestASweepThroughTheAPI(t *testing.T) {
 	s.get("/api/v1/sweeps").is(200, `"sweeps":[]`)
 	s.get("/api/v1/workers").is(200, "[]")
 	created := s.do("POST", "/api/v1/sweeps", tinySweep, asYAML).is(201, `"state":"running"`)
-	id, path := decode[wire.SweepStatus](created).ID, created.header.Get("Location")
+	id, path := decode[coordinator.SweepStatus](created).ID, created.header.Get("Location")
 	s.get("/api/v1/queues").is(200, id)
 	s.do("DELETE", path, "").is(409, "cancel")
 
 	s.addWorkers("small")
 	s.get("/api/v1/workers").is(200, `"name":"on-small"`, `"hardware":"small"`)
-	if _, err := s.Wait(t.Context(), id); err != nil {
-		t.Fatal(err)
-	}
+	s.Finish(id)
 	for _, ref := range []string{id, id[:5], "latest"} {
 		s.get("/api/v1/sweeps/"+ref).is(200, `"name":"tiny"`, `"state":"done"`, `"total":2`, `"finished":2`)
 	}
@@ -56,13 +54,13 @@ func TestARepeatedSubmissionIsOneSweep(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, Config{})
 	submit := func(key string) string {
-		return decode[wire.SweepStatus](s.do("POST", "/api/v1/sweeps", tinySweep, asYAML, "Idempotency-Key: "+key).is(201)).ID
+		return decode[coordinator.SweepStatus](s.do("POST", "/api/v1/sweeps", tinySweep, asYAML, "Idempotency-Key: "+key).is(201)).ID
 	}
 	if first, again, other := submit("a"), submit("a"), submit("b"); first != again || first == other {
 		t.Errorf("the sweeps are %s, %s and %s", first, again, other)
 	}
-	page := decode[wire.SweepPage](s.get("/api/v1/sweeps?limit=1").is(200))
-	if last := decode[wire.SweepPage](s.get("/api/v1/sweeps?limit=1&cursor=" + page.Next).is(200)); len(last.Sweeps) != 1 || last.Next != "" || last.Sweeps[0].ID == page.Sweeps[0].ID {
+	page := decode[coordinator.SweepPage](s.get("/api/v1/sweeps?limit=1").is(200))
+	if last := decode[coordinator.SweepPage](s.get("/api/v1/sweeps?limit=1&cursor=" + page.Next).is(200)); len(last.Sweeps) != 1 || last.Next != "" || last.Sweeps[0].ID == page.Sweeps[0].ID {
 		t.Errorf("the pages are %+v and %+v", page, last)
 	}
 	s.do("POST", "/api/v1/sweeps/latest/cancel", "").is(200, `"state":"cancelled"`)
@@ -131,12 +129,8 @@ func TestABackupOpensAsAStore(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, store.FileName), []byte(backup.body), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	restored, err := farm.Start(t.Context(), farm.Config{Data: dir})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer restored.Close()
-	if records, err := restored.Control.Summaries(id); err != nil || len(records) != 6 {
+	restored := farmtest.Embed(t, dir, coordinator.Config{})
+	if records, err := restored.Coordinator.Summaries(id); err != nil || len(records) != 6 {
 		t.Errorf("%d trials, %v", len(records), err)
 	}
 }

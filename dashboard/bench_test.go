@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -16,11 +15,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/report/export"
+	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -37,27 +36,13 @@ func realRecords(b *testing.B) []trial.Record {
 	s := newSite(b, Config{})
 	s.addWorkers("bench")
 	file := "workloads: [{name: splay, params: {size: 2000, steps: 20000}}]\nheaps: [64MiB]\nrepeats: 1\ncollectors:\n"
-	for _, c := range s.Control.Catalog().Collectors {
+	for _, c := range s.Coordinator.Catalog().Collectors {
 		if catalog.KindOf(c.Name) == catalog.Engine && c.Name != "nogc" {
 			file += "  - " + c.Name + "\n"
 		}
 	}
-	status, err := s.Control.Submit(b.Context(), []byte(file), "")
-	if err == nil {
-		_, err = s.Wait(b.Context(), status.ID)
-	}
-	var records []trial.Record
-	if err == nil {
-		err = s.Control.Export(status.ID, func(r trial.Record) error {
-			if records = append(records, r); r.Status != trial.OK {
-				return errors.New(r.Error)
-			}
-			return nil
-		})
-	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	records := s.Finish(farmtest.Must(s.Submit(b.Context(), []byte(file), ""))(b).ID)
+	farmtest.AllHave(b, records, len(records), trial.OK)
 	return records
 }
 
@@ -80,19 +65,15 @@ func spread(templates []trial.Record, trials int) []trial.Record {
 
 // benchFarm returns a farm whose latest sweep has so many real-sized trials,
 // behind other sweeps of small ones.
-func benchFarm(b *testing.B, trials, others int) *farm.Farm {
+func benchFarm(b *testing.B, trials, others int) *farmtest.Embedded {
 	b.Helper()
 	dir := filepath.Join(*benchData, fmt.Sprintf("%d+%d", trials, others))
 	if *benchData == "" {
 		dir = filepath.Join(b.TempDir(), "data")
 	}
-	f, err := farm.Start(b.Context(), farm.Config{Data: dir})
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(func() { _ = f.Close() }) // nothing was written since the last commit
+	f := farmtest.Embed(b, dir, coordinator.Config{})
 	// A kept store has some or all of its sweeps already.
-	stored, err := f.Control.Sweeps("", maxPageSize)
+	stored, err := f.Coordinator.Sweeps("", maxPageSize)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -101,7 +82,7 @@ func benchFarm(b *testing.B, trials, others int) *farm.Farm {
 		if i == others/benchTrials {
 			records = spread(realRecords(b), trials)
 		}
-		if _, err := f.Control.Import(b.Context(), wire.Import{Records: records}, ""); err != nil {
+		if _, err := f.Coordinator.Import(b.Context(), coordinator.Import{Records: records}, ""); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -112,7 +93,7 @@ func benchFarm(b *testing.B, trials, others int) *farm.Farm {
 // dashboard that has not seen it, in turn from a store that holds nothing else
 // and from one that holds a million trials.
 func BenchmarkOpenSweep(b *testing.B) {
-	farms := []*farm.Farm{benchFarm(b, benchTrials, 0), benchFarm(b, benchTrials, *benchStore-benchTrials)}
+	farms := []*farmtest.Embedded{benchFarm(b, benchTrials, 0), benchFarm(b, benchTrials, *benchStore-benchTrials)}
 	open := func(h http.Handler) float64 {
 		runtime.GC()
 		response, start := httptest.NewRecorder(), time.Now()

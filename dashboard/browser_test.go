@@ -1,13 +1,17 @@
 package dashboard
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/gcfarm/gcfarm/internal/machine"
+	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 )
 
@@ -32,7 +36,7 @@ func TestBrowserRunsASweepFromTheForm(t *testing.T) {
 	b.count(`[aria-invalid]`, 0)
 
 	// The sweep waits behind this hold, so the page is sure to open before it ends.
-	release := holdCores(t)
+	release := s.holdCores()
 	b.follow("#submit-sweep")
 	b.has("h1", "From the form")
 	b.has("#state", "running")
@@ -118,16 +122,17 @@ func TestBrowserByKeyboardInTheDarkOnAPhone(t *testing.T) {
 }
 
 // holdCores keeps the workers from starting any trial until it is released.
-func holdCores(t *testing.T) (release func()) {
-	t.Helper()
-	host, err := machine.Detect()
-	if err != nil {
-		t.Fatal(err)
+func (s *site) holdCores() (release func()) {
+	s.t.Helper()
+	var locks []*os.File
+	for _, cpu := range s.Workers()[0].CPUList {
+		lock := farmtest.Must(os.Create(filepath.Join(s.locks, fmt.Sprint("core-", cpu))))(s.t)
+		farmtest.Check(s.t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+		locks = append(locks, lock)
 	}
-	cores, err := host.Reserve(t.Context(), machine.Request{CPUs: len(host.CPUs()), LockDir: machine.DefaultLockDir()})
-	if err != nil {
-		t.Fatal(err)
+	return func() {
+		for _, lock := range locks {
+			farmtest.Check(s.t, lock.Close())
+		}
 	}
-	t.Cleanup(cores.Close)
-	return cores.Close
 }

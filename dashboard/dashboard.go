@@ -11,7 +11,6 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
-	"github.com/gcfarm/gcfarm/internal/control"
 )
 
 // Config holds a dashboard's settings.
@@ -25,7 +24,7 @@ type Config struct {
 }
 
 type server struct {
-	farm   control.Farm
+	farm   *coordinator.Coordinator
 	token  string
 	log    *slog.Logger
 	pages  templates
@@ -38,7 +37,7 @@ type server struct {
 //
 // If gin is in its debug mode, New puts it in release mode, for the whole process.
 func New(c *coordinator.Coordinator, config Config) http.Handler {
-	s := &server{farm: control.Of(c), token: config.Token, log: config.Logger, pages: parseTemplates()}
+	s := &server{farm: c, token: config.Token, log: config.Logger, pages: parseTemplates()}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}

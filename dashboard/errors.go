@@ -8,7 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/gcfarm/gcfarm/internal/control"
+	"github.com/gcfarm/gcfarm/coordinator"
 )
 
 // refusal is an error with its HTTP status.
@@ -30,13 +30,13 @@ func statusOf(err error) int {
 		return r.status
 	}
 	switch {
-	case errors.Is(err, control.ErrNotFound):
+	case errors.Is(err, coordinator.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, control.ErrInvalid):
+	case errors.Is(err, coordinator.ErrInvalid):
 		return http.StatusBadRequest
-	case errors.Is(err, control.ErrConflict):
+	case errors.Is(err, coordinator.ErrConflict):
 		return http.StatusConflict
-	case errors.Is(err, control.ErrNoSpace):
+	case errors.Is(err, coordinator.ErrNoSpace):
 		return http.StatusInsufficientStorage
 	}
 	return http.StatusInternalServerError

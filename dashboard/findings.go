@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // findingsBox is the findings of one hardware class in words.
@@ -39,7 +40,7 @@ func findingsBoxes(sweep string, cells []*analysis.Cell) []findingsBox {
 	var boxes []findingsBox
 	for _, f := range analysis.Find(cells) {
 		box := findingsBox{More: max(len(f.Workloads)-mostRows, 0)}
-		if !slices.Contains(fixed, analysis.Hardware) {
+		if !slices.Contains(fixed, trial.HardwareAxis) {
 			box.Hardware = f.Hardware
 		}
 		for _, w := range f.Workloads[:len(f.Workloads)-box.More] {
@@ -62,24 +63,24 @@ func findingsBoxes(sweep string, cells []*analysis.Cell) []findingsBox {
 	return boxes
 }
 
-func configCard(goal string, c analysis.Config) card {
+func configCard(goal string, c trial.Cell) card {
 	return card{
-		link: link{Label: c.Label(analysis.Collector), Collector: c.Collector}, Goal: goal,
-		Setting: c.Without(analysis.Collector, analysis.Workload, analysis.Hardware).String(),
+		link: link{Label: c.Label(trial.CollectorAxis), Collector: c.Collector}, Goal: goal,
+		Setting: c.Without(trial.CollectorAxis, trial.WorkloadAxis, trial.HardwareAxis).String(),
 	}
 }
 
-func winnerCard(sweep string, w analysis.Winner, fixed []analysis.Axis) card {
+func winnerCard(sweep string, w analysis.Winner, fixed []trial.Axis) card {
 	if w.Best == nil {
 		return card{Goal: w.Goal}
 	}
-	c := configCard(w.Goal, w.Best.Config)
+	c := configCard(w.Goal, w.Best.Cell)
 	c.Href, c.Metric, c.Help, c.Figure = cellPath(sweep, w.Best), w.Metric.Title, w.Metric.Help, textOf(w.Metric, w.Estimate)
 	c.Tainted, c.Tied = len(w.Best.Warnings) > 0, len(w.Tied)
 	const named = 2
 	var names []string
 	for _, tied := range w.Tied[:min(len(w.Tied), named)] {
-		names = append(names, tied.Name(append(slices.Clone(fixed), analysis.Workload, analysis.Hardware)))
+		names = append(names, analysis.Name(tied.Cell, append(slices.Clone(fixed), trial.WorkloadAxis, trial.HardwareAxis)))
 	}
 	switch {
 	case w.Rivals == 0:

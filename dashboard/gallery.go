@@ -14,6 +14,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (
@@ -73,7 +74,7 @@ func (s *server) newGallery(a address, loaded *loadedSweep, cells []*analysis.Ce
 		if err != nil {
 			return g, err
 		}
-		g.Help, g.Menus = y.Help, []menu{metricMenu("y", loaded.samples, y), axisMenu(cells, analysis.Axis(cmp.Or(a.query.Get("x"), string(analysis.Heap))))}
+		g.Help, g.Menus = y.Help, []menu{metricMenu("y", loaded.samples, y), axisMenu(cells, trial.Axis(cmp.Or(a.query.Get("x"), string(trial.HeapAxis))))}
 	}
 	var plans []*chart.Plan
 	for _, request := range requests {
@@ -113,7 +114,7 @@ func (s *server) newGallery(a address, loaded *loadedSweep, cells []*analysis.Ce
 	return g, nil
 }
 
-func axisMenu(cells []*analysis.Cell, chosen analysis.Axis) menu {
+func axisMenu(cells []*analysis.Cell, chosen trial.Axis) menu {
 	axes := offeredAxes(cells)
 	if !slices.Contains(axes, chosen) {
 		axes = append(axes, chosen)

@@ -7,15 +7,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // loadedSweep is a sweep's status with its trials so far. Its cells hold briefs,
 // a tenth of the size of whole records, unless a metric called for more.
 type loadedSweep struct {
-	status wire.SweepStatus
+	status coordinator.SweepStatus
 	contents
 }
 
@@ -42,7 +43,7 @@ func (s *server) load(ref string, metrics ...analysis.Metric) (*loadedSweep, err
 		return loaded, err
 	}
 	loaded.contents, err = s.sweeps.get(status.ID+" with counters", loaded.version(), func() (contents, error) {
-		cells, err := s.reread(loaded.cells, trial.Record.WithoutHistograms)
+		cells, err := s.reread(loaded.cells, measure.WithoutHistograms)
 		return contents{cells, loaded.samples}, err
 	})
 	return loaded, err
@@ -53,7 +54,7 @@ func sampleOf(cells []*analysis.Cell) []*analysis.Cell {
 	var samples []*analysis.Cell
 	seen := map[[2]string]bool{}
 	for _, c := range cells {
-		if pair := [2]string{c.Label(analysis.Collector), c.Workload}; c.OK > 0 && !seen[pair] {
+		if pair := [2]string{c.Label(trial.CollectorAxis), c.Workload}; c.OK > 0 && !seen[pair] {
 			seen[pair] = true
 			ok := c.Trials[slices.IndexFunc(c.Trials, func(r *trial.Record) bool { return r.Status == trial.OK })]
 			samples = append(samples, c.WithTrials([]trial.Record{*ok}))

@@ -7,9 +7,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -18,7 +18,7 @@ const historyLength = 40
 
 type cellPage struct {
 	frame
-	Sweep   wire.SweepStatus
+	Sweep   coordinator.SweepStatus
 	Cell    *analysis.Cell
 	Name    link
 	Setting string
@@ -44,7 +44,7 @@ type trialRow struct {
 
 type runRow struct {
 	chart.Run
-	Sweep   wire.SweepStatus
+	Sweep   coordinator.SweepStatus
 	Figure  figureText
 	Current bool
 }
@@ -55,7 +55,7 @@ func (s *server) findCell(c *gin.Context) (*loadedSweep, *analysis.Cell, error) 
 		return nil, nil, err
 	}
 	for _, cell := range loaded.cells {
-		if cell.ID() == c.Param("cell") {
+		if analysis.ID(cell.Cell) == c.Param("cell") {
 			whole, err := s.expand([]*analysis.Cell{cell})
 			return loaded, whole[0], err
 		}
@@ -75,10 +75,10 @@ func (s *server) cellPage(c *gin.Context) error {
 	}
 	only := []*analysis.Cell{cell}
 	page := cellPage{
-		frame: frame{Title: cell.String(), Section: "sweeps", Live: loaded.status.State == wire.Running},
+		frame: frame{Title: cell.String(), Section: "sweeps", Live: loaded.status.State == coordinator.Running},
 		Sweep: loaded.status, Cell: cell, Columns: besideMetrics(only), Metric: metricMenu("metric", only, metric),
-		Name:    link{Label: cell.Label(analysis.Collector) + " on " + cell.Label(analysis.Workload), Collector: cell.Collector},
-		Setting: cell.Without(analysis.Collector, analysis.Workload).String(),
+		Name:    link{Label: cell.Label(trial.CollectorAxis) + " on " + cell.Label(trial.WorkloadAxis), Collector: cell.Collector},
+		Setting: cell.Without(trial.CollectorAxis, trial.WorkloadAxis).String(),
 	}
 	measured, _ := analysis.Measured(only)
 	for _, m := range measured {
@@ -151,5 +151,5 @@ func (s *server) historyChart(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return sendChart(c, historyFigure(rows, metric), cell.ID())
+	return sendChart(c, historyFigure(rows, metric), analysis.ID(cell.Cell))
 }

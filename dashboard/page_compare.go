@@ -7,8 +7,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
 type comparePage struct {
@@ -16,7 +16,7 @@ type comparePage struct {
 	Menus         []menu
 	Carried       []hidden
 	Filters       filterBar
-	Before, After wire.SweepStatus
+	Before, After coordinator.SweepStatus
 	// Decision is nil until there are two sweeps to compare.
 	Decision *analysis.Decision
 	Table    comparisonTable
@@ -46,7 +46,7 @@ func (s *server) comparePage(c *gin.Context) error {
 	}
 	a = a.with("before", before.status.ID).with("after", after.status.ID)
 	page.Before, page.After = before.status, after.status
-	page.Live = before.status.State == wire.Running || after.status.State == wire.Running
+	page.Live = before.status.State == coordinator.Running || after.status.State == coordinator.Running
 	page.Filters, page.Carried = newFilterBar(a, after.cells), a.carried("before", "after", "metric", "baseline")
 	earlier, later := analysis.Filter(before.cells, page.Filters.selectors), analysis.Filter(after.cells, page.Filters.selectors)
 	options := analysis.CompareOptions{Metrics: []analysis.Metric{metric}}
@@ -81,17 +81,17 @@ func (s *server) comparePage(c *gin.Context) error {
 
 // predecessor picks, of at least two sweeps with the newest first, the last
 // earlier run of a sweep, or else its nearest neighbour.
-func predecessor(sweeps []wire.SweepStatus, of wire.SweepStatus) string {
-	at := slices.IndexFunc(sweeps, func(s wire.SweepStatus) bool { return s.ID == of.ID })
+func predecessor(sweeps []coordinator.SweepStatus, of coordinator.SweepStatus) string {
+	at := slices.IndexFunc(sweeps, func(s coordinator.SweepStatus) bool { return s.ID == of.ID })
 	older := sweeps[at+1:]
 	if len(older) == 0 {
 		return sweeps[at-1].ID
 	}
-	return older[max(slices.IndexFunc(older, func(s wire.SweepStatus) bool { return s.Name == of.Name }), 0)].ID
+	return older[max(slices.IndexFunc(older, func(s coordinator.SweepStatus) bool { return s.Name == of.Name }), 0)].ID
 }
 
-func sweepMenu(name, label string, sweeps []wire.SweepStatus, chosen wire.SweepStatus) menu {
-	if !slices.ContainsFunc(sweeps, func(s wire.SweepStatus) bool { return s.ID == chosen.ID }) {
+func sweepMenu(name, label string, sweeps []coordinator.SweepStatus, chosen coordinator.SweepStatus) menu {
+	if !slices.ContainsFunc(sweeps, func(s coordinator.SweepStatus) bool { return s.ID == chosen.ID }) {
 		sweeps = append(slices.Clone(sweeps), chosen)
 	}
 	var items []menuItem

@@ -80,9 +80,9 @@ func (s *server) hardwarePage(c *gin.Context) error {
 	page.Menus = []menu{metricMenu("metric", loaded.samples, metric), {Name: "class", Label: "Baseline class", Groups: []menuGroup{{"Classes", classes}}}}
 	page.Carried = a.carried(append(page.Prices.names(), "metric", "class")...)
 
-	fixed := append(analysis.Fixed(cells), analysis.Hardware)
-	axes := slices.DeleteFunc([]analysis.Axis{analysis.Workload, analysis.CPUs, analysis.Heap, analysis.Collector, analysis.Build},
-		func(axis analysis.Axis) bool { return axis != analysis.Collector && slices.Contains(fixed, axis) })
+	fixed := append(analysis.Fixed(cells), trial.HardwareAxis)
+	axes := slices.DeleteFunc([]trial.Axis{trial.WorkloadAxis, trial.CPUsAxis, trial.HeapAxis, trial.CollectorAxis, trial.BuildAxis},
+		func(axis trial.Axis) bool { return axis != trial.CollectorAxis && slices.Contains(fixed, axis) })
 	for _, axis := range axes {
 		page.Headings = append(page.Headings, axisHeading(axis))
 	}
@@ -96,7 +96,7 @@ func (s *server) hardwarePage(c *gin.Context) error {
 	for _, r := range table.Reversals[:min(len(table.Reversals), most)] {
 		view := reversal{Reversal: r, Place: r.Where.String()}
 		for i, config := range r.Collectors {
-			view.Names[i] = link{Label: config.Label(analysis.Collector), Collector: config.Collector}
+			view.Names[i] = link{Label: config.Label(trial.CollectorAxis), Collector: config.Collector}
 		}
 		page.Reversals = append(page.Reversals, view)
 	}
@@ -106,7 +106,7 @@ func (s *server) hardwarePage(c *gin.Context) error {
 // describeClass reads the machine from one ok trial of each worker.
 func (s *server) describeClass(name string, cells []*analysis.Cell) (hardwareClass, error) {
 	trialOf := map[string]string{}
-	for _, c := range analysis.Filter(cells, []analysis.Selector{{Axis: analysis.Hardware, Value: name}}) {
+	for _, c := range analysis.Filter(cells, []analysis.Selector{{Axis: trial.HardwareAxis, Value: name}}) {
 		for _, r := range c.Trials {
 			if r.Status == trial.OK {
 				trialOf[r.Worker] = r.ID
@@ -162,7 +162,7 @@ type classPrice struct{ Class, CPU, GiB string }
 
 func newPriceForm(a address, cells []*analysis.Cell) priceForm {
 	var form priceForm
-	for _, class := range analysis.Values(cells, analysis.Hardware) {
+	for _, class := range analysis.Values(cells, trial.HardwareAxis) {
 		form = append(form, classPrice{class, strings.TrimSpace(a.query.Get("cpu." + class)), strings.TrimSpace(a.query.Get("gib." + class))})
 	}
 	return form

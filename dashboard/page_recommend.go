@@ -7,6 +7,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 type recommendPage struct {
@@ -60,7 +61,7 @@ func (s *server) recommendPage(c *gin.Context) error {
 	}
 	page.Command = command.String()
 	page.Result = analysis.Recommend(analysis.Filter(loaded.cells, page.Filters.selectors), options)
-	add := func(heading string, pick analysis.Pick, fixed ...analysis.Axis) {
+	add := func(heading string, pick analysis.Pick, fixed ...trial.Axis) {
 		box := pickBox{Pick: pick, Heading: heading}
 		if pick.Best != nil {
 			for _, choice := range append([]analysis.Choice{*pick.Best}, pick.RunnersUp...) {
@@ -74,10 +75,10 @@ func (s *server) recommendPage(c *gin.Context) error {
 		page.Picks = append(page.Picks, box)
 	}
 	for _, pick := range page.Result.Overall {
-		add(pick.Workload+" across the priced classes", pick, analysis.Workload)
+		add(pick.Workload+" across the priced classes", pick, trial.WorkloadAxis)
 	}
 	for _, pick := range page.Result.Picks {
-		add(strings.TrimSuffix(pick.Workload+" on "+pick.Hardware, " on "), pick, analysis.Workload, analysis.Hardware)
+		add(strings.TrimSuffix(pick.Workload+" on "+pick.Hardware, " on "), pick, trial.WorkloadAxis, trial.HardwareAxis)
 	}
 	return render(s, c, http.StatusOK, "recommend", page)
 }

@@ -7,24 +7,24 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // sweepHead is the top of each page of one sweep.
 type sweepHead struct {
 	frame
-	Sweep wire.SweepStatus
+	Sweep coordinator.SweepStatus
 	Path  string
 	Tabs  []link
 	// Key makes a double click on "Run again" one sweep.
 	Key string
 }
 
-func newSweepHead(status wire.SweepStatus, a address) sweepHead {
+func newSweepHead(status coordinator.SweepStatus, a address) sweepHead {
 	head := sweepHead{
-		frame: frame{Title: sweepName(status), Section: "sweeps", Live: status.State == wire.Running},
+		frame: frame{Title: sweepName(status), Section: "sweeps", Live: status.State == coordinator.Running},
 		Sweep: status, Path: sweepPath(status.ID), Key: rand.Text(),
 	}
 	for _, tab := range [][2]string{{"Results", ""}, {"Across hardware", "/hardware"}, {"Recommend", "/recommend"}} {
@@ -129,8 +129,8 @@ func alerts(loaded *loadedSweep) []alert {
 	return all
 }
 
-func cellLink(sweep string, c *analysis.Cell, fixed []analysis.Axis) link {
-	return link{Label: c.Name(fixed), Href: cellPath(sweep, c), Collector: c.Collector}
+func cellLink(sweep string, c *analysis.Cell, fixed []trial.Axis) link {
+	return link{Label: analysis.Name(c.Cell, fixed), Href: cellPath(sweep, c), Collector: c.Collector}
 }
 
 func (s *server) sweepsPage(c *gin.Context) error {
@@ -140,7 +140,7 @@ func (s *server) sweepsPage(c *gin.Context) error {
 	}
 	return render(s, c, http.StatusOK, "sweeps", struct {
 		frame
-		wire.SweepPage
+		coordinator.SweepPage
 		Older   bool
 		Workers int
 	}{frame{Title: "Sweeps", Section: "sweeps", Live: true}, list, c.Query("cursor") != "", len(s.farm.Workers())})
@@ -172,7 +172,7 @@ func (s *server) deleteFromPage(c *gin.Context) error {
 	return nil
 }
 
-func showSweep(c *gin.Context, status wire.SweepStatus, err error) error {
+func showSweep(c *gin.Context, status coordinator.SweepStatus, err error) error {
 	if err == nil {
 		c.Redirect(http.StatusSeeOther, sweepPath(status.ID))
 	}

@@ -12,17 +12,17 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 type trialPage struct {
 	frame
 	*trial.Record
-	Parent            wire.SweepStatus
+	Parent            coordinator.SweepStatus
 	Name              link
 	Setting, CellHref string
 	Headline          []namedFigure
@@ -64,12 +64,12 @@ func (s *server) trialPage(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	config := analysis.ConfigOf(r)
+	config := r.Cell()
 	path := "/trials/" + url.PathEscape(r.ID)
 	page := trialPage{
 		frame: frame{Title: "Trial " + r.ID, Section: "sweeps"}, Record: r, Parent: parent,
-		Name:    link{Label: config.Label(analysis.Collector) + " on " + config.Label(analysis.Workload), Collector: r.Collector},
-		Setting: config.Without(analysis.Collector, analysis.Workload).String(), CellHref: path + "/cell",
+		Name:    link{Label: config.Label(trial.CollectorAxis) + " on " + config.Label(trial.WorkloadAxis), Collector: r.Collector},
+		Setting: config.Without(trial.CollectorAxis, trial.WorkloadAxis).String(), CellHref: path + "/cell",
 		Distributions: distributionRows(r),
 		Downloads:     []download{{"Trial record", "/api/v1" + path, "JSON"}},
 	}

@@ -5,8 +5,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 type workerRow struct {
@@ -20,7 +21,7 @@ func (s *server) workersPage(c *gin.Context) error {
 	for _, w := range s.farm.Workers() {
 		row := workerRow{Worker: w}
 		if t := w.Trial; t != nil {
-			config := analysis.Config{
+			config := trial.Cell{
 				Collector: t.Spec.Collector, Options: t.Spec.Options, Runtime: t.Spec.Runtime,
 				Workload: t.Spec.Workload, Params: t.Spec.Params, Heap: t.Spec.Heap, Build: t.Build,
 			}
@@ -31,6 +32,6 @@ func (s *server) workersPage(c *gin.Context) error {
 	return render(s, c, http.StatusOK, "workers", struct {
 		frame
 		Workers []workerRow
-		Queues  []wire.Queue
+		Queues  []coordinator.Queue
 	}{frame{Title: "Workers", Section: "workers", Live: true}, rows, s.farm.Queues()})
 }

@@ -14,10 +14,10 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/gcfarm/gcfarm/internal/machine"
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -86,9 +86,9 @@ func serveAsset(c *gin.Context) error {
 	return nil
 }
 
-func sweepName(status wire.SweepStatus) string { return cmp.Or(status.Name, "Sweep "+status.ID) }
+func sweepName(status coordinator.SweepStatus) string { return cmp.Or(status.Name, "Sweep "+status.ID) }
 
-func failedTrials(status wire.SweepStatus) int {
+func failedTrials(status coordinator.SweepStatus) int {
 	return status.Finished - status.Statuses[trial.OK] - status.Statuses[trial.Cancelled]
 }
 
@@ -98,9 +98,9 @@ func cpuList(cpus []int) string {
 	case 0:
 		return ""
 	case 1:
-		return "CPU " + machine.FormatCPUList(cpus)
+		return "CPU " + cpulist.Format(cpus)
 	}
-	return "CPUs " + machine.FormatCPUList(cpus)
+	return "CPUs " + cpulist.Format(cpus)
 }
 
 func describeMachine(m trial.Machine) string {

@@ -11,15 +11,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/farm"
-	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker"
 )
 
 // site is a real farm behind a dashboard on a loopback port.
 type site struct {
-	*farm.Farm
+	*farmtest.Embedded
 	t   testing.TB
 	url string
 	// locks is where its workers lock their cores. It is removed after they stop.
@@ -29,17 +29,9 @@ type site struct {
 func newSite(t testing.TB, config Config) *site {
 	t.Helper()
 	locks := t.TempDir()
-	f, err := farm.Start(t.Context(), farm.Config{Data: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	f := farmtest.Embed(t, t.TempDir(), coordinator.Config{})
 	server := httptest.NewServer(New(f.Coordinator, config))
-	t.Cleanup(func() {
-		server.Close()
-		if err := f.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	t.Cleanup(server.Close)
 	return &site{f, t, server.URL, locks}
 }
 
@@ -49,16 +41,14 @@ func (s *site) addWorkers(classes ...string) {
 	s.t.Helper()
 	s.t.Setenv("GCFARM_LOCK_DIR", s.locks)
 	for _, class := range classes {
-		if err := s.AddWorker(s.t.Context(), worker.Config{Name: "on-" + class, Hardware: class}); err != nil {
-			s.t.Fatal(err)
-		}
+		s.AddWorker(worker.Config{Name: "on-" + class, Hardware: class})
 	}
 }
 
 // store saves records as a sweep, and returns its ID.
 func (s *site) store(name string, records ...[]trial.Record) string {
 	s.t.Helper()
-	status, err := s.Control.Import(s.t.Context(), wire.Import{Name: name, Labels: map[string]string{"commit": name}, Records: slices.Concat(records...)}, "")
+	status, err := s.Coordinator.Import(s.t.Context(), coordinator.Import{Name: name, Labels: map[string]string{"commit": name}, Records: slices.Concat(records...)}, "")
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // comparisonTable is an analysis.Table with one tested metric, sorted and paged.
@@ -97,7 +98,7 @@ func newComparisonTable(a address, t *analysis.Table, sweep, earlier string) com
 			Opens:   i > 0 && !sorted && earlier == "" && group(r) != group(rows[i-1]),
 			Figure:  textOf(view.Metric, r.Figures[0].Estimate),
 			Verdict: verdictText{Words: r.Verdict(0), Class: "none"},
-			Labels:  axisLabels(r.Config, axes),
+			Labels:  axisLabels(r.Cell.Cell, axes),
 		}
 		if top := largest[group(r)]; top > 0 && earlier == "" {
 			row.Bar = math.Round(1000*max(r.Figures[0].Estimate.Median, 0)/top) / 10
@@ -122,18 +123,18 @@ func newComparisonTable(a address, t *analysis.Table, sweep, earlier string) com
 	return view
 }
 
-func axisLabels(c analysis.Config, axes []analysis.Axis) []link {
+func axisLabels(c trial.Cell, axes []trial.Axis) []link {
 	labels := make([]link, len(axes))
 	for i, axis := range axes {
-		if labels[i].Label = c.Label(axis); axis == analysis.Collector {
+		if labels[i].Label = c.Label(axis); axis == trial.CollectorAxis {
 			labels[i].Collector = c.Collector
 		}
 	}
 	return labels
 }
 
-func axisHeading(axis analysis.Axis) string {
-	if axis == analysis.CPUs {
+func axisHeading(axis trial.Axis) string {
+	if axis == trial.CPUsAxis {
 		return "CPUs"
 	}
 	return strings.ToUpper(string(axis[:1])) + string(axis[1:])
@@ -147,7 +148,7 @@ const (
 	byAxis   = "axis."
 )
 
-func headers(a address, t *analysis.Table, axes []analysis.Axis, withBefore bool) []header {
+func headers(a address, t *analysis.Table, axes []trial.Axis, withBefore bool) []header {
 	var all []header
 	for _, axis := range axes {
 		all = append(all, header{Key: byAxis + string(axis), Label: axisHeading(axis)})
@@ -189,7 +190,7 @@ func sortRows(t *analysis.Table, key string) (rows []analysis.Row, sorted bool) 
 	rows = slices.Clone(t.Rows)
 	if axis, ok := strings.CutPrefix(key, byAxis); ok {
 		slices.SortStableFunc(rows, func(a, b analysis.Row) int {
-			return direction * analysis.CompareValues(a.Label(analysis.Axis(axis)), b.Label(analysis.Axis(axis)))
+			return direction * analysis.CompareValues(a.Label(trial.Axis(axis)), b.Label(trial.Axis(axis)))
 		})
 		return rows, true
 	}
@@ -235,14 +236,14 @@ func geomeanBoxes(t *analysis.Table) []geomeanBox {
 	for _, g := range t.Geomeans[:min(len(t.Geomeans), most)] {
 		box := geomeanBox{Geomean: g, Heading: g.Where.Without(fixed...).String()}
 		shared := slices.Clone(fixed)
-		for _, axis := range []analysis.Axis{analysis.Heap, analysis.CPUs, analysis.Hardware, analysis.Build, analysis.Collector} {
-			if t.Baseline.Axis == axis || axis == analysis.Collector && t.Baseline.Axis.Owner() == analysis.Collector {
+		for _, axis := range []trial.Axis{trial.HeapAxis, trial.CPUsAxis, trial.HardwareAxis, trial.BuildAxis, trial.CollectorAxis} {
+			if t.Baseline.Axis == axis || axis == trial.CollectorAxis && t.Baseline.Axis.Owner() == trial.CollectorAxis {
 				continue
 			}
 			shared = append(shared, axis)
 		}
 		for _, r := range g.Ratios {
-			box.Lines = append(box.Lines, geomeanLine{link{Label: r.Config.Name(shared), Collector: r.Config.Collector}, r.String()})
+			box.Lines = append(box.Lines, geomeanLine{link{Label: analysis.Name(r.Config, shared), Collector: r.Config.Collector}, r.String()})
 		}
 		boxes = append(boxes, box)
 	}
@@ -250,15 +251,15 @@ func geomeanBoxes(t *analysis.Table) []geomeanBox {
 }
 
 // baselineMenu offers every value of every swept axis.
-func baselineMenu(cells []*analysis.Cell, axes []analysis.Axis, chosen analysis.Selector) menu {
+func baselineMenu(cells []*analysis.Cell, axes []trial.Axis, chosen analysis.Selector) menu {
 	m := menu{Name: "baseline", Label: "Baseline"}
 	for _, axis := range axes {
-		if axis == analysis.Workload {
+		if axis == trial.WorkloadAxis {
 			continue
 		}
 		group, found := menuGroup{Label: axis.Name()}, false
 		values := analysis.Values(cells, axis)
-		if axis == analysis.Collector {
+		if axis == trial.CollectorAxis {
 			values = analysis.Labels(cells, axis)
 		}
 		for _, value := range values {
@@ -266,7 +267,7 @@ func baselineMenu(cells []*analysis.Cell, axes []analysis.Axis, chosen analysis.
 			selected := !found && chosen.Axis == axis && (value == chosen.Value || strings.HasPrefix(value, chosen.Value+" "))
 			found = found || selected
 			item := menuItem{analysis.Selector{Axis: axis, Value: value}.String(), value, selected}
-			if axis != analysis.Collector {
+			if axis != trial.CollectorAxis {
 				item.Label = axis.Name() + " " + value
 			}
 			group.Items = append(group.Items, item)

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -117,12 +118,12 @@ func runSweep(t *testing.T, n *node, token string, classes []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	export, err := gcfarm(token, "", "export", id, "--format", "jsonl")
+	lines, err := gcfarm(token, "", "export", id, "--format", "jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}
 	var got []string
-	for record, err := range trial.ReadLines(strings.NewReader(export)) {
+	for record, err := range export.ReadLines(strings.NewReader(lines)) {
 		if err != nil || record.Status != trial.OK || record.Checksum != "674478" || len(record.CPUList) != 1 ||
 			!strings.HasPrefix(record.Worker, "worker-") {
 			t.Errorf("%+v, %v", record, err)

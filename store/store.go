@@ -1,6 +1,6 @@
 // Package store opens, migrates and verifies the one bbolt file that is all the
 // durable state of a farm. Open a store to hand it to a coordinator; its sweeps
-// and results are read through the dashboard's HTTP API.
+// and results are read through that.
 //
 // Every release opens the stores of all earlier ones whole.
 package store
@@ -46,12 +46,8 @@ const (
 
 // Store is an open store file, which is locked until it is closed.
 type Store struct {
-	handle
 	db *bolt.DB
 }
-
-// handle gives the coordinator the store's records, and exports nothing.
-type handle = tables.Handle
 
 // Open opens the store at path, creating it if there is none and migrating it if
 // it is of an older format. A file that is damaged or of a newer format is
@@ -79,7 +75,7 @@ func open(path string, steps []migration) (*Store, error) {
 	if err := upgrade(db, steps); err != nil {
 		return nil, errors.Join(fmt.Errorf("store %s: %w", path, tables.SpaceError(err)), db.Close())
 	}
-	return &Store{handle: tables.NewHandle(db), db: db}, nil
+	return &Store{db: db}, nil
 }
 
 func openError(path string, err error) error {
@@ -92,6 +88,9 @@ func openError(path string, err error) error {
 	}
 	return damaged(path, err)
 }
+
+// Tables returns the store's records, for the coordinator. It is not promised.
+func (s *Store) Tables() *tables.DB { return tables.New(s.db) }
 
 // Close waits for open transactions and closes the file.
 func (s *Store) Close() error { return s.db.Close() }

@@ -28,7 +28,7 @@ func filled(t *testing.T, results int) string {
 	path := filepath.Join(t.TempDir(), FileName)
 	s, err := Open(path)
 	check(t, err)
-	check(t, tables.Of(s).Update(func(tx *tables.Tx) error {
+	check(t, s.Tables().Update(func(tx *tables.Tx) error {
 		err := tx.CreateSweep(&tables.Sweep{ID: "abc"}, []byte("source"), nil)
 		for i := range results {
 			k := tables.Key{Sweep: "abc", Cell: i % 7, Repeat: i / 7}
@@ -116,7 +116,11 @@ func TestMigrationIsAtomicAndNewerFormatIsRefused(t *testing.T) {
 		s, err := open(path, append(migrations(), addBucket))
 		check(t, err)
 		n := 0
-		check(t, errors.Join(tables.Of(s).Scan("abc", func(trial.Record) error { n++; return nil }), s.Close()))
+		for _, err := range s.Tables().Scan("abc") {
+			check(t, err)
+			n++
+		}
+		check(t, s.Close())
 		if n != 10 || ran != 2 {
 			t.Errorf("%d results are left, and the step ran %d times", n, ran)
 		}

@@ -89,7 +89,7 @@ func (w *Worker) Run(ctx context.Context, nc *nats.Conn) error {
 
 func (w *Worker) execute(ctx context.Context, a agent.Assignment) trial.Record {
 	return w.runner.Run(ctx, runner.Job{
-		Spec: a.Spec, Build: a.Build, ArtifactDir: a.ArtifactDir, Started: a.Started,
+		Spec: a.Spec, ArtifactDir: a.ArtifactDir, Started: a.Started,
 		Waiting: func() { w.log.Info("waiting for cores that another trial on this host uses", "cpus", a.Spec.CPUs) },
 	})
 }

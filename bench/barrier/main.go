@@ -21,6 +21,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -60,7 +61,7 @@ func compare(with, without, source string) analysis.Estimate {
 		log.Fatalf("%s: %v\n%s", submit, err, &messages)
 	}
 	times := map[string]map[int]float64{"with": {}, "without": {}}
-	for r, err := range trial.ReadLines(bytes.NewReader(output)) {
+	for r, err := range export.ReadLines(bytes.NewReader(output)) {
 		if err != nil {
 			log.Fatal(err)
 		}

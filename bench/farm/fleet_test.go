@@ -4,9 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"io"
 	"log/slog"
-	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,8 +16,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/broker"
-	"github.com/gcfarm/gcfarm/internal/runner"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -123,7 +122,7 @@ func startStandIns(b *testing.B, f *farmtest.Farm, conns []*nats.Conn, answer tr
 				Worker: wire.Worker{Name: fmt.Sprint("stand-in-", i), Offer: wire.Offer{Hardware: "stand-in", CPUs: 1}},
 				Logger: slog.New(slog.DiscardHandler),
 				Execute: func(_ context.Context, a agent.Assignment) trial.Record {
-					record, asked := answer, runner.NewRecord(a.Spec)
+					record, asked := answer, catalog.NewRecord(a.Spec)
 					record.Collector, record.Workload, record.Heap, record.HeapBytes = asked.Collector, asked.Workload, asked.Heap, asked.HeapBytes
 					return record
 				},
@@ -156,7 +155,7 @@ func runLargeSweep(b *testing.B, f *farmtest.Farm) (result fleetResult) {
 	large := f.Submit(fmt.Sprintf(head+"heaps: [%s]\nrepeats: %d", strings.Join(heaps, ","), *fleetTrials/fleetCells))
 	small := ""
 	status := f.Status(large)
-	for ; status.State == wire.Running; status = f.Status(large) {
+	for ; status.State == coordinator.Running; status = f.Status(large) {
 		if small == "" && status.Finished > status.Total/10 {
 			small = f.Submit(head + "repeats: 10")
 		}
@@ -174,11 +173,8 @@ func runLargeSweep(b *testing.B, f *farmtest.Farm) (result fleetResult) {
 // heapInUse returns the larger of the heap in use and the size at which it is
 // next collected, so that no peak falls between two samples.
 func heapInUse(b *testing.B, f *farmtest.Farm) (bytes float64) {
-	response, err := f.Client.Do(b.Context(), http.MethodGet, "/metrics", "", nil)
-	farmtest.Check(b, err)
-	defer func() { farmtest.Check(b, response.Body.Close()) }()
 	series := regexp.MustCompile(`(?m)^go_memstats_(?:heap_inuse|next_gc)_bytes (\S+)$`)
-	for _, match := range series.FindAllStringSubmatch(string(farmtest.Must(io.ReadAll(response.Body))(b)), -1) {
+	for _, match := range series.FindAllStringSubmatch(string(farmtest.Must(f.Client.Get(b.Context(), "/metrics"))(b)), -1) {
 		bytes = max(bytes, farmtest.Must(strconv.ParseFloat(match[1], 64))(b))
 	}
 	return bytes

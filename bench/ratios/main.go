@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -19,7 +20,7 @@ var workloads = [...]string{"binary-trees", "gcbench", "ring", "splay"}
 
 func main() {
 	var records []trial.Record
-	for r, err := range trial.ReadLines(os.Stdin) {
+	for r, err := range export.ReadLines(os.Stdin) {
 		if err != nil {
 			log.Fatal(err)
 		}

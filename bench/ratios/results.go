@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -90,7 +91,7 @@ func (all results) pauseP99(name string) float64 {
 	for _, r := range all.trials(name) {
 		parts = append(parts, r.Pauses)
 	}
-	merged, err := trial.MergeDistributions(parts...)
+	merged, err := measure.MergeDistributions(parts...)
 	if err != nil || merged == nil || merged.P99NS == nil {
 		return math.NaN()
 	}

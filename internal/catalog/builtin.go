@@ -1,9 +1,10 @@
 package catalog
 
 import (
+	"runtime/debug"
+
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
 )
 
 // Builtin returns what this executable can run without a programs file, given
@@ -13,21 +14,26 @@ func Builtin() Catalog {
 	for _, collector := range gcengine.Collectors() {
 		c.Collectors = append(c.Collectors, Collector{Name: collector.Name, Summary: collector.Summary, Options: collector.Options})
 	}
-	for _, collector := range runtimes.Collectors() {
-		c.Collectors = append(c.Collectors, Collector{Name: collector.Name, Summary: collector.Help, Options: collector.Options})
-	}
+	c.Collectors = append(c.Collectors, RuntimeCollectors()...)
 	for _, w := range workload.All() {
-		kinds := []string{Engine}
+		kinds := []Kind{Engine}
 		if w.Portable {
-			kinds = append(kinds, string(runtimes.JVM), string(runtimes.Mono), string(runtimes.Go))
+			kinds = append(kinds, RuntimeKinds()...)
 		}
 		c.Workloads = append(c.Workloads, Workload{Name: w.Name, Summary: w.Summary, Params: w.Params, DefaultHeap: w.DefaultHeap, Kinds: kinds})
 	}
 	return c
 }
 
+// Portable finds a workload that does the same work, from the same parameters, on
+// the engine and on every runtime.
+func Portable(name string) (workload.Workload, bool) {
+	w, err := workload.Find(name)
+	return w, err == nil && w.Portable && w.Name == name
+}
+
 // FromOffer returns the programs and the named runtimes that a worker offers.
-func FromOffer(offer runtimes.Offer) Catalog {
+func FromOffer(offer Offer) Catalog {
 	var c Catalog
 	for _, p := range offer.Programs {
 		summary := "a batch job from a programs file"
@@ -36,7 +42,7 @@ func FromOffer(offer runtimes.Offer) Catalog {
 		}
 		c.Workloads = append(c.Workloads, Workload{
 			Name: p.Name, Summary: summary, Params: p.Params, DefaultHeap: p.DefaultHeap,
-			Kinds: []string{string(p.Kind)}, Program: true,
+			Kinds: []Kind{p.Kind}, Program: true,
 		})
 	}
 	for _, r := range offer.Runtimes {
@@ -45,4 +51,13 @@ func FromOffer(offer runtimes.Offer) Catalog {
 		}
 	}
 	return c
+}
+
+// Version returns the version of the module that Go stamped into this
+// executable, or "(devel)".
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }

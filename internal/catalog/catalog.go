@@ -9,12 +9,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
 )
-
-// Engine is the kind of the engine's collectors. The other kinds are the part
-// of a collector's name before the slash: "jvm", "mono" and "go".
-const Engine = "gcengine"
 
 // Catalog is what a build, a worker or a whole farm can run.
 type Catalog struct {
@@ -27,7 +22,8 @@ type Catalog struct {
 	Runtimes []string `json:"runtimes,omitempty"`
 }
 
-// Collector is a collector and its options.
+// Collector is a collector and its options. For a real runtime these are an
+// allow-list: nothing else of a sweep reaches its command line.
 type Collector struct {
 	Name    string            `json:"name"`
 	Summary string            `json:"summary"`
@@ -41,26 +37,18 @@ type Workload struct {
 	Params      []gcengine.Option `json:"params,omitempty"`
 	DefaultHeap int64             `json:"default_heap_bytes"`
 	// Kinds lists the kinds of collector that can run it.
-	Kinds []string `json:"kinds"`
+	Kinds []Kind `json:"kinds"`
 	// Program says that it comes from a programs file.
 	Program bool `json:"program,omitempty"`
-}
-
-// KindOf returns the kind of runtime that a collector belongs to.
-func KindOf(collector string) string {
-	if kind, _, found := strings.Cut(collector, "/"); found {
-		return kind
-	}
-	return Engine
 }
 
 // MinHeapCollector names the collector that defines the workload's minimum
 // heap: marksweep, or for a program the most compact one of its runtime.
 func (w Workload) MinHeapCollector() string {
 	if len(w.Kinds) == 0 || slices.Contains(w.Kinds, Engine) {
-		return "marksweep"
+		return Engine.CompactCollector()
 	}
-	return runtimes.Kind(w.Kinds[0]).CompactCollector()
+	return w.Kinds[0].CompactCollector()
 }
 
 // RunsOn returns nil if a collector can run the workload, or else the reason.
@@ -70,7 +58,7 @@ func (w Workload) RunsOn(collector string) error {
 	}
 	owners := make([]string, len(w.Kinds))
 	for i, kind := range w.Kinds {
-		if owners[i] = kind + "/* collectors"; kind == Engine {
+		if owners[i] = string(kind) + "/* collectors"; kind == Engine {
 			owners[i] = "the engine's collectors"
 		}
 	}
@@ -137,4 +125,4 @@ func union[T any](first, second []T, name func(T) string, merge func(*T, T)) []T
 func collectorName(c Collector) string    { return c.Name }
 func workloadName(w Workload) string      { return w.Name }
 func optionName(o gcengine.Option) string { return o.Name }
-func itself(name string) string           { return name }
+func itself[T ~string](name T) string     { return string(name) }

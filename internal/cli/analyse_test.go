@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/dashboard"
 	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -145,7 +145,7 @@ func TestAnalysisOnAServer(t *testing.T) {
 	defer f.Close()
 	server := httptest.NewServer(dashboard.New(f.Coordinator, dashboard.Config{}))
 	defer server.Close()
-	stored, err := f.Control.Import(t.Context(), wire.Import{Records: slices.Concat(tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(90)))}, "")
+	stored, err := f.Coordinator.Import(t.Context(), coordinator.Import{Records: slices.Concat(tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(90)))}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,7 +162,7 @@ func TestAnalysisOnAServer(t *testing.T) {
 	}
 
 	// With no worker, this sweep stays unfinished.
-	if _, err := f.Control.Submit(t.Context(), []byte("{collectors: semispace, workloads: splay}"), ""); err != nil {
+	if _, err := f.Coordinator.Submit(t.Context(), []byte("{collectors: semispace, workloads: splay}"), ""); err != nil {
 		t.Fatal(err)
 	}
 	analyse(t, on("gate", stored.ID, "latest"), 3, "undecided")

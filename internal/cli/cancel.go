@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/client"
-	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
 func newCancelCommand() *cobra.Command {
@@ -15,8 +15,8 @@ func newCancelCommand() *cobra.Command {
 		GroupID: groupRun,
 		Short:   "Stop a sweep, and keep the trials that have finished",
 	}
-	return changeSweep(cmd, func(c *client.Client, s wire.SweepStatus) (string, error) {
-		if s.State != wire.Running {
+	return changeSweep(cmd, func(c *client.Client, s coordinator.SweepStatus) (string, error) {
+		if s.State != coordinator.Running {
 			return "was already " + string(s.State), nil
 		}
 		s, err := c.Cancel(cmd.Context(), s.ID)
@@ -31,14 +31,14 @@ func newDeleteCommand() *cobra.Command {
 		Short:   "Delete a sweep that has ended, with its trials and artifacts",
 		Long:    "Delete a sweep with its trials and artifacts, for good. A running sweep must be\ncancelled first. 'gcfarm export' keeps a copy of the trials.",
 	}
-	return changeSweep(cmd, func(c *client.Client, s wire.SweepStatus) (string, error) {
+	return changeSweep(cmd, func(c *client.Client, s coordinator.SweepStatus) (string, error) {
 		return "is deleted", c.Delete(cmd.Context(), s.ID)
 	})
 }
 
 // changeSweep completes a command that acts on one stored sweep. The sweep is
 // looked up first, so that "latest" means one sweep from start to end.
-func changeSweep(cmd *cobra.Command, change func(*client.Client, wire.SweepStatus) (outcome string, err error)) *cobra.Command {
+func changeSweep(cmd *cobra.Command, change func(*client.Client, coordinator.SweepStatus) (outcome string, err error)) *cobra.Command {
 	server := addServerFlags(cmd)
 	cmd.Args = oneArgument("SWEEP: an ID, a unique prefix of one, or latest")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -193,7 +193,7 @@ func printGeomeans(w io.Writer, t *analysis.Table, m analysis.Metric) {
 		}
 		previous = heading
 		for _, r := range g.Ratios {
-			fmt.Fprintln(table, "  "+tabbed([]string{r.Config.Name(fixed), r.String()}))
+			fmt.Fprintln(table, "  "+tabbed([]string{analysis.Name(r.Config, fixed), r.String()}))
 		}
 	}
 }
@@ -209,11 +209,11 @@ func printFailures(w io.Writer, cells []*analysis.Cell) {
 }
 
 // listCells names the first few cells, without the axes that go without saying.
-func listCells(cells []*analysis.Cell, fixed []analysis.Axis) string {
+func listCells(cells []*analysis.Cell, fixed []trial.Axis) string {
 	const most = 4
 	var names []string
 	for _, c := range cells[:min(len(cells), most)] {
-		names = append(names, c.Name(fixed))
+		names = append(names, analysis.Name(c.Cell, fixed))
 	}
 	if len(cells) > most {
 		names = append(names, fmt.Sprintf("and %d more", len(cells)-most))

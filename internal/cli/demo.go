@@ -14,10 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker"
 )
@@ -91,7 +90,7 @@ func (f *demoFlags) run(cmd *cobra.Command) (err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveDashboard(ctx, listener, local, f.token, nil) })
 	group.Go(func() error {
-		err := f.sweep(ctx, cmd, local.Control, "http://"+listener.Addr().String())
+		err := f.sweep(ctx, cmd, local.Coordinator, "http://"+listener.Addr().String())
 		if f.exit {
 			stop()
 		}
@@ -109,7 +108,7 @@ func (f *demoFlags) listener(cmd *cobra.Command) (net.Listener, error) {
 	return listener, err
 }
 
-func (f *demoFlags) sweep(ctx context.Context, cmd *cobra.Command, c control.Farm, address string) error {
+func (f *demoFlags) sweep(ctx context.Context, cmd *cobra.Command, c *coordinator.Coordinator, address string) error {
 	out, log := cmd.OutOrStdout(), cmd.ErrOrStderr()
 	status, err := c.Submit(ctx, demoSweep(min(runtime.NumCPU(), 2)), "")
 	if err != nil {
@@ -142,7 +141,7 @@ func (f *demoFlags) sweep(ctx context.Context, cmd *cobra.Command, c control.Far
 		return nil
 	}
 	fmt.Fprintf(log, "\nThe results are in %s; 'gcfarm serve --data %[1]s' shows them.\n", f.data)
-	if status.State == wire.Running && status.Statuses[trial.Crashed]+status.Statuses[trial.WrongChecksum] == 0 {
+	if status.State == coordinator.Running && status.Statuses[trial.Crashed]+status.Statuses[trial.WrongChecksum] == 0 {
 		return nil
 	}
 	return sweepOutcome(log, status)

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gcfarm/gcfarm/internal/report/export"
-	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 func newExportCommand() *cobra.Command {
@@ -51,17 +50,7 @@ func newExportCommand() *cobra.Command {
 			}
 		}
 		noteUnfinished(cmd.ErrOrStderr(), []*loadedSweep{{name: source.Name, finished: source.Finished}})
-		return format.Write(cmd.OutOrStdout(), func(visit func(trial.Record) error) error {
-			for r, err := range source.Trials(cmd.Context()) {
-				if err == nil {
-					err = visit(r)
-				}
-				if err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		return format.Write(cmd.OutOrStdout(), source.Trials(cmd.Context()))
 	}
 	return cmd
 }

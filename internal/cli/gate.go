@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // exitUndecided is the status of a gate that cannot tell.
@@ -129,7 +130,7 @@ func printEvidence(w io.Writer, d *analysis.Decision) {
 		}
 		for column, f := range row.Figures {
 			m := t.Metrics[column]
-			fields := []string{row.Name(fixed), m.Name, m.Unit.FormatEstimate(row.Base.Estimate(m)), m.Unit.FormatEstimate(f.Estimate), "", "shown only"}
+			fields := []string{analysis.Name(row.Cell.Cell, fixed), m.Name, m.Unit.FormatEstimate(row.Base.Estimate(m)), m.Unit.FormatEstimate(f.Estimate), "", "shown only"}
 			if column < t.Tested {
 				fields[5] = row.Verdict(column)
 			}
@@ -168,7 +169,7 @@ func printEvidence(w io.Writer, d *analysis.Decision) {
 	if len(compared) > 0 {
 		both := slices.Concat(compared, bases)
 		shared := analysis.Fixed(both)
-		varying := slices.DeleteFunc(analysis.Axes(both), func(a analysis.Axis) bool { return slices.Contains(shared, a) || a.Owner() != "" })
+		varying := slices.DeleteFunc(analysis.Axes(both), func(a trial.Axis) bool { return slices.Contains(shared, a) || a.Owner() != "" })
 		if common := compared[0].Without(varying...).String(); common != "" {
 			notes = append(notes, "All cells: "+common+".")
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gcfarm/gcfarm/internal/gclog"
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -67,13 +68,9 @@ func (f *importFlags) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		record.Workload, record.Hardware = f.workload, f.hardware
-		for _, earlier := range records {
-			if earlier.Collector == record.Collector && earlier.HeapBytes == record.HeapBytes && earlier.CPUs == record.CPUs {
-				record.Repeat++
-			}
-		}
 		records = append(records, record)
 	}
+	report.NumberRepeats(records)
 	for i, record := range records {
 		var err error
 		if f.json {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -21,7 +22,7 @@ func runImport(t *testing.T, stdin []byte, args ...string) (status int, stdout, 
 func recordsIn(t *testing.T, lines string) []trial.Record {
 	t.Helper()
 	var records []trial.Record
-	for record, err := range trial.ReadLines(strings.NewReader(lines)) {
+	for record, err := range export.ReadLines(strings.NewReader(lines)) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
+	"github.com/gcfarm/gcfarm/worker"
 )
 
 func newListCommand() *cobra.Command {
@@ -26,7 +25,7 @@ func newListCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	fromEnv(cmd, "programs")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		known, err := catalogWith(cmd.Context(), *programs)
+		known, err := worker.Catalog(cmd.Context(), worker.Config{Programs: *programs})
 		if err == nil && len(names) > 0 {
 			known, err = narrowCatalog(known, names)
 		}
@@ -39,20 +38,6 @@ func newListCommand() *cobra.Command {
 		return printCatalog(cmd.OutOrStdout(), known)
 	}
 	return cmd
-}
-
-// catalogWith returns the built-in catalog with the programs of a file, if one
-// is named.
-func catalogWith(ctx context.Context, programsFile string) (catalog.Catalog, error) {
-	if programsFile == "" {
-		return catalog.Builtin(), nil
-	}
-	// No runtime is of the engine's kind, so none needs to be installed here.
-	programs, err := runtimes.Discover(ctx, programsFile, catalog.Engine)
-	if err != nil {
-		return catalog.Catalog{}, err
-	}
-	return catalog.Builtin().Merge(catalog.FromOffer(programs.Offer())), nil
 }
 
 func narrowCatalog(known catalog.Catalog, names []string) (catalog.Catalog, error) {
@@ -91,8 +76,12 @@ func printCatalog(w io.Writer, known catalog.Catalog) error {
 		fmt.Fprint(table, "WORKLOADS (--workload NAME --param NAME=VALUE)\n\n")
 	}
 	for _, workload := range known.Workloads {
+		var kinds []string
+		for _, kind := range workload.Kinds {
+			kinds = append(kinds, string(kind))
+		}
 		fmt.Fprintf(table, "%s: %s\n  (default heap %s; runs on %s)\n", plain(workload.Name), workload.Summary,
-			gcengine.FormatSize(workload.DefaultHeap), strings.Join(workload.Kinds, ", "))
+			gcengine.FormatSize(workload.DefaultHeap), strings.Join(kinds, ", "))
 		printOptions(table, workload.Params)
 	}
 	return table.Flush()

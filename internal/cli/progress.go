@@ -12,8 +12,8 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/client"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -27,11 +27,11 @@ const (
 
 // followSweep shows a sweep's progress until it ends, and returns its last
 // known status. It rides out a restart of the coordinator.
-func followSweep(ctx context.Context, log io.Writer, status wire.SweepStatus, poll func() (wire.SweepStatus, error)) (wire.SweepStatus, error) {
+func followSweep(ctx context.Context, log io.Writer, status coordinator.SweepStatus, poll func() (coordinator.SweepStatus, error)) (coordinator.SweepStatus, error) {
 	display := newProgress(log)
 	defer display.close()
 	for answered := time.Now(); ; {
-		if display.update(status); status.State != wire.Running {
+		if display.update(status); status.State != coordinator.Running {
 			return status, nil
 		}
 		select {
@@ -52,9 +52,9 @@ func followSweep(ctx context.Context, log io.Writer, status wire.SweepStatus, po
 
 // sweepOutcome sums up a sweep that has ended. Running out of memory or time is
 // a finding; a crash or a wrong checksum is a failure.
-func sweepOutcome(log io.Writer, s wire.SweepStatus) error {
+func sweepOutcome(log io.Writer, s coordinator.SweepStatus) error {
 	summary := fmt.Sprintf("sweep %s is %s: %s", s.ID, s.State, describeStatuses(s.Statuses))
-	if s.State != wire.Done || s.Statuses[trial.Crashed]+s.Statuses[trial.WrongChecksum] > 0 {
+	if s.State != coordinator.Done || s.Statuses[trial.Crashed]+s.Statuses[trial.WrongChecksum] > 0 {
 		return errors.New(summary)
 	}
 	fmt.Fprintln(log, plain(summary))
@@ -83,7 +83,7 @@ func newProgress(log io.Writer) *progress {
 	return p
 }
 
-func (p *progress) update(s wire.SweepStatus) {
+func (p *progress) update(s coordinator.SweepStatus) {
 	for _, note := range sweepNotes(s) {
 		p.note(note)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 func newRecommendCommand() *cobra.Command {
@@ -71,17 +72,17 @@ func printRecommendation(w io.Writer, r *analysis.Recommendation) error {
 		if pick.Hardware != "" {
 			heading += " on " + pick.Hardware
 		}
-		printPick(&out, heading, pick, r.Metrics, []analysis.Axis{analysis.Workload, analysis.Hardware})
+		printPick(&out, heading, pick, r.Metrics, []trial.Axis{trial.WorkloadAxis, trial.HardwareAxis})
 	}
 	for _, pick := range r.Overall {
-		printPick(&out, pick.Workload+" across the priced classes", pick, r.Metrics, []analysis.Axis{analysis.Workload})
+		printPick(&out, pick.Workload+" across the priced classes", pick, r.Metrics, []trial.Axis{trial.WorkloadAxis})
 	}
 	printWarnings(&out, r.Warnings)
 	_, err := out.WriteTo(w)
 	return err
 }
 
-func printPick(w io.Writer, heading string, pick analysis.Pick, metrics []analysis.Metric, fixed []analysis.Axis) {
+func printPick(w io.Writer, heading string, pick analysis.Pick, metrics []analysis.Metric, fixed []trial.Axis) {
 	fmt.Fprintf(w, "\n%s: %d of %s qualified\n", plain(heading), pick.Qualified, analysis.Plural(pick.Considered, "configuration"))
 	for _, unmet := range pick.Unmet {
 		fmt.Fprintln(w, " ", plain(unmet.Reason))
@@ -96,7 +97,7 @@ func printPick(w io.Writer, heading string, pick analysis.Pick, metrics []analys
 	}
 	fmt.Fprintln(table, "  "+strings.ToUpper(tabbed(header)))
 	line := func(rank string, choice analysis.Choice) {
-		fields := []string{rank, choice.Name(fixed)}
+		fields := []string{rank, analysis.Name(choice.Cell.Cell, fixed)}
 		for _, m := range metrics {
 			fields = append(fields, m.Unit.FormatEstimate(choice.Figures[m.Name]))
 		}

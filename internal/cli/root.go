@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/internal/runner"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 )
 
 // The sections of the help text.
@@ -59,7 +59,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Benchmark garbage collectors across heap sizes, CPU counts and machines",
 		Long: `gcfarm measures which garbage collector suits a workload, at which heap size
 and CPU count, on which hardware. Start with "gcfarm demo".`,
-		Version:       runner.Version(),
+		Version:       catalog.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

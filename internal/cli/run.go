@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/internal/runner"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -72,11 +71,7 @@ arguments are those of your own JVM, Mono or Go program.`,
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
-	spec, programs, err := f.spec(cmd.Context(), args)
-	if err != nil {
-		return usageError(err)
-	}
-	r, err := runner.New(runner.Config{CPUSet: f.cpuset, Programs: programs})
+	spec, direct, err := f.spec(cmd.Context(), args)
 	if err != nil {
 		return usageError(err)
 	}
@@ -86,13 +81,12 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	defer files.discard()
 
-	job := runner.Job{Spec: spec, ArtifactDir: files.dir, CPUProfile: f.cpuProfile}
-	job.Waiting = func() { fmt.Fprintln(cmd.ErrOrStderr(), "waiting for cores that another trial holds") }
+	direct.ArtifactDir, direct.CPUProfile = files.dir, f.cpuProfile
+	direct.Waiting = func() { fmt.Fprintln(cmd.ErrOrStderr(), "waiting for cores that another trial holds") }
 	if len(args) > 0 {
-		job.Output = cmd.ErrOrStderr() // standard output is for the result
+		direct.Output = cmd.ErrOrStderr() // standard output is for the result
 	}
-	record := r.Run(cmd.Context(), job)
-	record.Attempt = 1
+	record := direct.Run(cmd.Context(), spec)
 	saveErr := files.save(&record, cmd.ErrOrStderr())
 
 	if f.json {

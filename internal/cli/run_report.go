@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/internal/machine"
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -30,7 +30,7 @@ func printRecord(w io.Writer, r *trial.Record) error {
 	row("workload", strings.Join(append([]string{r.Workload}, pairsOf(r.Params)...), " "))
 	row("heap", r.Heap)
 	if len(r.CPUList) > 0 {
-		row("cpus", fmt.Sprintf("%d (pinned to %s)", r.CPUs, machine.FormatCPUList(r.CPUList)))
+		row("cpus", fmt.Sprintf("%d (pinned to %s)", r.CPUs, cpulist.Format(r.CPUList)))
 	}
 	row("status", string(r.Status))
 	row("checksum", r.Checksum)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,41 +9,33 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker"
 )
 
 // spec checks the flags as a sweep file's values are checked. It returns the
-// trial, and the runtimes and programs that it may use.
-func (f *runFlags) spec(ctx context.Context, args []string) (trial.Spec, *runtimes.Host, error) {
+// trial, and what can run it.
+func (f *runFlags) spec(ctx context.Context, args []string) (trial.Spec, *worker.Direct, error) {
 	collector, err := catalog.Builtin().Collector(f.collector)
 	if err != nil {
 		return trial.Spec{}, nil, err
 	}
-	kind := runtimes.KindOf(collector.Name)
+	kind := catalog.KindOf(collector.Name)
 	if err := f.checkKind(kind, args); err != nil {
 		return trial.Spec{}, nil, err
 	}
-	programs := &runtimes.Host{}
-	if kind != "" || f.programs != "" {
-		if programs, err = runtimes.Discover(ctx, f.programs, kind); err != nil {
-			return trial.Spec{}, nil, err
-		}
+	direct, err := worker.NewDirect(ctx, worker.Config{CPUSet: f.cpuset, Programs: f.programs}, kind, args)
+	if err != nil {
+		return trial.Spec{}, nil, err
 	}
-	name := f.workload
-	if len(args) > 0 {
-		if name, err = programs.AddCommand(kind, args); err != nil {
-			return trial.Spec{}, nil, err
-		}
-	}
-	known := catalog.Builtin().Merge(catalog.FromOffer(programs.Offer()))
-	workload, err := known.Workload(name)
+	known := direct.Catalog()
+	workload, err := known.Workload(cmp.Or(direct.Command, f.workload))
 	if err != nil {
 		return trial.Spec{}, nil, err
 	}
 
-	spec := trial.Spec{Collector: collector.Name, Workload: workload.Name, Verify: f.verify}
+	spec := trial.Spec{Cell: trial.Cell{Collector: collector.Name, Workload: workload.Name}, Verify: f.verify}
 	var errs [7]error
 	spec.Options, errs[0] = parseSettings("--option", f.options, collector.Option)
 	spec.Params, errs[1] = parseSettings("--param", f.params, workload.Param)
@@ -60,17 +53,17 @@ func (f *runFlags) spec(ctx context.Context, args []string) (trial.Spec, *runtim
 	if f.retainers != "" {
 		spec.Artifacts = append(spec.Artifacts, trial.ArtifactRetainers)
 	}
-	return spec, programs, errors.Join(errs[:]...)
+	return spec, direct, errors.Join(errs[:]...)
 }
 
 // checkKind refuses the flags that would have no effect on a kind of collector.
-func (f *runFlags) checkKind(kind runtimes.Kind, args []string) error {
+func (f *runFlags) checkKind(kind catalog.Kind, args []string) error {
 	switch {
-	case kind == "" && len(args) > 0:
+	case kind == catalog.Engine && len(args) > 0:
 		return fmt.Errorf("%s is a collector of the engine, and cannot run a program; choose a jvm/, mono/ or go/ collector", f.collector)
-	case kind == "" && f.runtime != "":
+	case kind == catalog.Engine && f.runtime != "":
 		return fmt.Errorf("%s is a collector of the engine, so it takes no --runtime", f.collector)
-	case kind != "" && (f.events != "" || f.retainers != ""):
+	case kind != catalog.Engine && (f.events != "" || f.retainers != ""):
 		return fmt.Errorf("--events and --retainers work with the engine's collectors only, not with %s", f.collector)
 	}
 	return nil

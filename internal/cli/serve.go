@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/broker"
-	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
 )
 
@@ -52,8 +52,8 @@ alike. So does --tls-cert apply to both.`,
 	flags.StringVar(&s.farm.Token, "token", "", "`TOKEN` that clients and workers must give")
 	flags.StringVar(&s.certFile, "tls-cert", "", "PEM `FILE` of the certificate for HTTPS and the embedded NATS")
 	flags.StringVar(&s.keyFile, "tls-key", "", "PEM `FILE` of that certificate's key")
-	flags.DurationVar(&s.farm.Lease, "lease", control.DefaultLease, "how long a silent worker keeps its trial")
-	flags.StringVar(&s.maxArtifact, "max-artifact", gcengine.FormatSize(control.DefaultArtifactLimit), "`SIZE` limit of one trial's artifacts together")
+	flags.DurationVar(&s.farm.Lease, "lease", coordinator.DefaultLease, "how long a silent worker keeps its trial")
+	flags.StringVar(&s.maxArtifact, "max-artifact", gcengine.FormatSize(coordinator.DefaultArtifactLimit), "`SIZE` limit of one trial's artifacts together")
 	flags.IntVar(&s.farm.Replicas, "nats-replicas", 1, "`NUMBER` of servers of an external NATS cluster that hold each stream")
 	flags.BoolVar(&s.localWorker, "local-worker", false, "run a worker in this process too")
 	fromEnv(cmd, "listen", "data", "nats-listen", "token", "tls-cert", "tls-key", "lease", "max-artifact", "nats-replicas", "local-worker")
@@ -106,8 +106,8 @@ func (s *serveFlags) config(cmd *cobra.Command) (config farm.Config, err error) 
 		return config, usageErrorf("--nats-replicas %d is not from 1 to %d", config.Replicas, maxReplicas)
 	case config.Replicas > 1 && !external:
 		return config, usageErrorf("--nats-replicas needs an external cluster: name it with --nats")
-	case config.Lease < control.MinLease:
-		return config, usageErrorf("--lease %v is too short; the minimum is %v", config.Lease, control.MinLease)
+	case config.Lease < coordinator.MinLease:
+		return config, usageErrorf("--lease %v is too short; the minimum is %v", config.Lease, coordinator.MinLease)
 	case config.Data == "":
 		return config, usageErrorf("there is no home folder for the store; name a folder with --data")
 	}

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -27,7 +27,7 @@ type sweepSource struct {
 	// Trials streams the records. An error ends the sequence.
 	Trials func(context.Context) iter.Seq2[trial.Record, error]
 	// stored is the coordinator's status, and nil for a file.
-	stored *wire.SweepStatus
+	stored *coordinator.SweepStatus
 }
 
 // openSweep resolves an ID, a unique prefix of one, "latest", a file of JSON
@@ -49,7 +49,7 @@ func (s *serverFlags) openSweep(ctx context.Context, arg string) (*sweepSource, 
 	}
 	return &sweepSource{
 		Name:     status.ID,
-		Finished: status.State == wire.Done,
+		Finished: status.State == coordinator.Done,
 		Trials:   func(ctx context.Context) iter.Seq2[trial.Record, error] { return c.Trials(ctx, status.ID) },
 		stored:   &status,
 	}, nil
@@ -76,8 +76,8 @@ func (s *serverFlags) openFile(path string) (*sweepSource, error) {
 			return
 		}
 		defer file.Close()
-		for record, err := range trial.ReadLines(file) {
-			if errors.Is(err, trial.ErrNotRecord) {
+		for record, err := range export.ReadLines(file) {
+			if errors.Is(err, export.ErrNotRecord) {
 				err = fmt.Errorf("%w; expected what 'gcfarm export --format jsonl' writes", err)
 			}
 			if err != nil {
@@ -96,11 +96,11 @@ func (s *serverFlags) openFile(path string) (*sweepSource, error) {
 }
 
 // status returns the sweep's status, which for a file means counting its trials.
-func (s *sweepSource) status(ctx context.Context) (wire.SweepStatus, error) {
+func (s *sweepSource) status(ctx context.Context) (coordinator.SweepStatus, error) {
 	if s.stored != nil {
 		return *s.stored, nil
 	}
-	status := wire.SweepStatus{Name: s.Name, State: wire.Done, Statuses: map[trial.Status]int{}}
+	status := coordinator.SweepStatus{Name: s.Name, State: coordinator.Done, Statuses: map[trial.Status]int{}}
 	cells := map[string]bool{}
 	for record, err := range s.Trials(ctx) {
 		if err != nil {
@@ -109,7 +109,7 @@ func (s *sweepSource) status(ctx context.Context) (wire.SweepStatus, error) {
 		status.ID = cmp.Or(status.ID, record.Sweep)
 		status.Total++
 		status.Statuses[record.Status]++
-		cells[analysis.ConfigOf(&record).Key()] = true
+		cells[record.Cell().Key()] = true
 		if record.Hardware != "" && !slices.Contains(status.Hardware, record.Hardware) {
 			status.Hardware = append(status.Hardware, record.Hardware)
 		}
@@ -119,7 +119,7 @@ func (s *sweepSource) status(ctx context.Context) (wire.SweepStatus, error) {
 	}
 	status.Finished, status.Cells = status.Total, len(cells)
 	if status.Statuses[trial.Cancelled] > 0 {
-		status.State = wire.Cancelled
+		status.State = coordinator.Cancelled
 	}
 	return status, nil
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -80,7 +80,7 @@ func listSweeps(cmd *cobra.Command, server *serverFlags, limit int, asJSON bool)
 	return table.Flush()
 }
 
-func printStatus(w io.Writer, s wire.SweepStatus) error {
+func printStatus(w io.Writer, s coordinator.SweepStatus) error {
 	table := newTable(w)
 	row := func(name, value string) {
 		if value != "" {
@@ -102,7 +102,7 @@ func printStatus(w io.Writer, s wire.SweepStatus) error {
 	return table.Flush()
 }
 
-func describeProgress(s wire.SweepStatus) string {
+func describeProgress(s coordinator.SweepStatus) string {
 	text := fmt.Sprintf("%d of %d finished", s.Finished, s.Total)
 	if s.Running > 0 {
 		text += fmt.Sprintf(", %d running", s.Running)
@@ -113,8 +113,8 @@ func describeProgress(s wire.SweepStatus) string {
 	return text
 }
 
-func timeLeft(s wire.SweepStatus) string {
-	if s.State != wire.Running || s.RemainingNS <= 0 {
+func timeLeft(s coordinator.SweepStatus) string {
+	if s.State != coordinator.Running || s.RemainingNS <= 0 {
 		return ""
 	}
 	return fmt.Sprintf("about %s left", max(time.Duration(s.RemainingNS).Round(time.Second), time.Second))
@@ -134,7 +134,7 @@ func describeStatuses(counts map[trial.Status]int) string {
 }
 
 // sweepNotes says what holds a sweep up, and what is wrong with it.
-func sweepNotes(s wire.SweepStatus) []string {
+func sweepNotes(s coordinator.SweepStatus) []string {
 	var notes []string
 	for _, warning := range s.Warnings {
 		notes = append(notes, "warning: "+warning.Message)

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/client"
 	"github.com/gcfarm/gcfarm/internal/sweep"
-	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
 type submitFlags struct {
@@ -139,7 +139,7 @@ func (f *submitFlags) submit(cmd *cobra.Command, file sweepFile) error {
 	warnOfFewRepeats(log, status.Cells, status.Total, parsed)
 	if f.wait {
 		id := status.ID
-		status, err = followSweep(ctx, log, status, func() (wire.SweepStatus, error) { return c.Sweep(ctx, id) })
+		status, err = followSweep(ctx, log, status, func() (coordinator.SweepStatus, error) { return c.Sweep(ctx, id) })
 		if ctx.Err() != nil {
 			err = fmt.Errorf("interrupted; the sweep goes on, and 'gcfarm cancel %s' stops it", id)
 		} else if err == nil {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -46,8 +46,8 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 	}
 	defer func() { err = errors.Join(err, local.Close()) }()
 
-	status, err := local.Control.Submit(ctx, file.source, "")
-	if errors.Is(err, control.ErrInvalid) {
+	status, err := local.Coordinator.Submit(ctx, file.source, "")
+	if errors.Is(err, coordinator.ErrInvalid) {
 		return file.locate(err)
 	} else if err != nil {
 		return err
@@ -56,13 +56,13 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 	fmt.Fprintln(log, describeSize(status.Cells, status.Total, parsed))
 	warnOfFewRepeats(log, status.Cells, status.Total, parsed)
 
-	status, err = followLocally(ctx, log, local.Control, status)
+	status, err = followLocally(ctx, log, local.Coordinator, status)
 	if err != nil {
-		if _, cancelErr := local.Control.Cancel(context.WithoutCancel(ctx), status.ID); cancelErr != nil {
+		if _, cancelErr := local.Coordinator.Cancel(context.WithoutCancel(ctx), status.ID); cancelErr != nil {
 			return errors.Join(err, cancelErr)
 		}
 	}
-	if printErr := f.printTrials(cmd, local.Control, status.ID); err != nil || printErr != nil {
+	if printErr := f.printTrials(cmd, local.Coordinator, status.ID); err != nil || printErr != nil {
 		return errors.Join(err, printErr)
 	}
 	return sweepOutcome(log, status)
@@ -80,8 +80,8 @@ func startLocalFarm(ctx context.Context, config farm.Config, log io.Writer) (*fa
 
 // followLocally follows a sweep on a farm that no other worker can join, so
 // that a trial which the one worker cannot run would wait for ever.
-func followLocally(ctx context.Context, log io.Writer, c control.Farm, status wire.SweepStatus) (wire.SweepStatus, error) {
-	return followSweep(ctx, log, status, func() (wire.SweepStatus, error) {
+func followLocally(ctx context.Context, log io.Writer, c *coordinator.Coordinator, status coordinator.SweepStatus) (coordinator.SweepStatus, error) {
+	return followSweep(ctx, log, status, func() (coordinator.SweepStatus, error) {
 		now, err := c.Sweep(status.ID)
 		for _, wait := range now.Waiting {
 			if slices.ContainsFunc(c.Workers(), func(w wire.Worker) bool { return !w.Meets(wait.Need) }) {
@@ -92,23 +92,28 @@ func followLocally(ctx context.Context, log io.Writer, c control.Farm, status wi
 	})
 }
 
-func (f *submitFlags) printTrials(cmd *cobra.Command, c control.Farm, id string) error {
+func (f *submitFlags) printTrials(cmd *cobra.Command, c *coordinator.Coordinator, id string) error {
 	out, dropped := bufio.NewWriter(cmd.OutOrStdout()), false
-	err := c.Export(id, func(record trial.Record) error {
+	for record, err := range c.Trials(id) {
+		if err != nil {
+			return errors.Join(err, out.Flush())
+		}
 		if f.artifacts == "" {
 			dropped = dropped || len(record.Artifacts) > 0
-		} else if err := saveArtifacts(c, record, filepath.Join(f.artifacts, record.ID)); err != nil {
-			return errors.Join(err, printJSON(out, record))
+		} else {
+			err = saveArtifacts(c, record, filepath.Join(f.artifacts, record.ID))
 		}
-		return printJSON(out, record)
-	})
+		if err = errors.Join(err, printJSON(out, record)); err != nil {
+			return errors.Join(err, out.Flush())
+		}
+	}
 	if dropped {
 		fmt.Fprintln(cmd.ErrOrStderr(), "warning: the trials' artifacts were not kept; name a folder for them with --artifacts")
 	}
-	return errors.Join(err, out.Flush())
+	return out.Flush()
 }
 
-func saveArtifacts(c control.Farm, record trial.Record, dir string) error {
+func saveArtifacts(c *coordinator.Coordinator, record trial.Record, dir string) error {
 	for _, artifact := range record.Artifacts {
 		content, err := c.Artifact(record.ID, artifact.Name)
 		if err == nil {

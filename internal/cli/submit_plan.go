@@ -1,23 +1,24 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/internal/runner"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/worker"
 )
 
 // plan is submit --dry-run: it shows what one hardware class would run.
 func (f *submitFlags) plan(cmd *cobra.Command, file sweepFile) error {
-	known, err := f.offlineCatalog(cmd.Context())
+	config, err := f.worker.config()
+	if err != nil {
+		return err
+	}
+	known, err := worker.Catalog(cmd.Context(), config)
 	if err != nil {
 		return usageError(err)
 	}
@@ -47,23 +48,6 @@ func (f *submitFlags) plan(cmd *cobra.Command, file sweepFile) error {
 	}
 	_, err = fmt.Fprintln(out, describeSize(len(cells), total, parsed), "for one hardware class")
 	return err
-}
-
-// offlineCatalog returns what a worker with these flags would announce.
-func (f *submitFlags) offlineCatalog(ctx context.Context) (catalog.Catalog, error) {
-	worker, err := f.worker.config()
-	if err != nil {
-		return catalog.Catalog{}, err
-	}
-	known, err := catalogWith(ctx, worker.Programs)
-	if err != nil || len(worker.Builds) == 0 {
-		return known, err
-	}
-	builds, err := runner.New(runner.Config{Builds: worker.Builds, Programs: &runtimes.Host{}})
-	if err != nil {
-		return known, err
-	}
-	return known.Merge(builds.Catalog()), nil
 }
 
 // describeSize counts a sweep's cells and trials. parsed is nil if only the

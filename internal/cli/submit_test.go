@@ -117,7 +117,7 @@ func TestDemoComparesEveryCollector(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	records, err := f.Control.Summaries("latest")
+	records, err := f.Coordinator.Summaries("latest")
 	if err != nil {
 		t.Fatal(err)
 	}

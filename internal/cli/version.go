@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/internal/runner"
+	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/worker"
 )
 
 func newVersionCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func newVersionCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		id, err := runner.OwnBuildID()
+		id, err := worker.BuildID()
 		if err != nil {
 			return err
 		}
@@ -30,7 +31,7 @@ func newVersionCommand() *cobra.Command {
 			Go       string `json:"go"`
 			Platform string `json:"platform"`
 			PGO      bool   `json:"pgo"`
-		}{runner.Version(), id, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, builtWithPGO()}
+		}{catalog.Version(), id, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, builtWithPGO()}
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), v)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/internal/machine"
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
@@ -39,7 +39,7 @@ func newWorkersCommand() *cobra.Command {
 		table := newTable(cmd.OutOrStdout())
 		fmt.Fprintln(table, "NAME\tHARDWARE\tCPUS\tBUILD\tALSO OFFERS\tDONE\tRUNNING")
 		for _, w := range workers {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", plain(w.Name), plain(w.Hardware), machine.FormatCPUList(w.CPUList),
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", plain(w.Name), plain(w.Hardware), cpulist.Format(w.CPUList),
 				plain(w.BuildID), plain(describeOffer(w.Offer)), w.Completed, plain(describeActivity(w.Trial)))
 		}
 		return table.Flush()
@@ -67,5 +67,5 @@ func describeActivity(a *wire.Activity) string {
 	if len(a.CPUList) == 0 {
 		return text + ", waiting for cores"
 	}
-	return text + ", on CPUs " + machine.FormatCPUList(a.CPUList)
+	return text + ", on CPUs " + cpulist.Format(a.CPUList)
 }

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -31,16 +33,16 @@ const (
 func sweepPath(ref string) string { return sweepsPath + "/" + url.PathEscape(ref) }
 
 // Submit sends a sweep file.
-func (c *Client) Submit(ctx context.Context, source []byte) (wire.SweepStatus, error) {
+func (c *Client) Submit(ctx context.Context, source []byte) (coordinator.SweepStatus, error) {
 	return c.create(ctx, sweepsPath, "application/yaml", source)
 }
 
 // Import stores finished records as a sweep of their own.
-func (c *Client) Import(ctx context.Context, name string, records []trial.Record) (wire.SweepStatus, error) {
+func (c *Client) Import(ctx context.Context, name string, records []trial.Record) (coordinator.SweepStatus, error) {
 	var lines bytes.Buffer
 	for _, record := range records {
 		if err := json.NewEncoder(&lines).Encode(record); err != nil {
-			return wire.SweepStatus{}, err
+			return coordinator.SweepStatus{}, err
 		}
 	}
 	return c.create(ctx, "/api/v1/imports?name="+url.QueryEscape(name), "application/jsonl", lines.Bytes())
@@ -48,10 +50,10 @@ func (c *Client) Import(ctx context.Context, name string, records []trial.Record
 
 // create posts a new sweep. It repeats a request that may have arrived without
 // its answer coming back; the idempotency key makes all tries one sweep.
-func (c *Client) create(ctx context.Context, path, contentType string, body []byte) (wire.SweepStatus, error) {
+func (c *Client) create(ctx context.Context, path, contentType string, body []byte) (coordinator.SweepStatus, error) {
 	key := rand.Text()
 	for attempt, delay := 1, firstRetryDelay; ; attempt, delay = attempt+1, 2*delay {
-		var status wire.SweepStatus
+		var status coordinator.SweepStatus
 		header := http.Header{"Content-Type": {contentType}, "Idempotency-Key": {key}}
 		response, err := c.send(ctx, http.MethodPost, path, header, bytes.NewReader(body))
 		if err == nil {
@@ -83,17 +85,17 @@ func neverSent(err error) bool {
 }
 
 // Sweep returns a sweep's status.
-func (c *Client) Sweep(ctx context.Context, ref string) (wire.SweepStatus, error) {
-	var status wire.SweepStatus
+func (c *Client) Sweep(ctx context.Context, ref string) (coordinator.SweepStatus, error) {
+	var status coordinator.SweepStatus
 	err := c.GetJSON(ctx, sweepPath(ref), &status)
 	return status, err
 }
 
 // Sweeps returns up to limit sweeps, newest first, and whether there are more.
-func (c *Client) Sweeps(ctx context.Context, limit int) (sweeps []wire.SweepStatus, more bool, err error) {
-	sweeps = []wire.SweepStatus{}
+func (c *Client) Sweeps(ctx context.Context, limit int) (sweeps []coordinator.SweepStatus, more bool, err error) {
+	sweeps = []coordinator.SweepStatus{}
 	for cursor := ""; ; {
-		var page wire.SweepPage
+		var page coordinator.SweepPage
 		query := url.Values{"limit": {strconv.Itoa(min(limit-len(sweeps), 100))}, "cursor": {cursor}}
 		if err := c.GetJSON(ctx, sweepsPath+"?"+query.Encode(), &page); err != nil {
 			return nil, false, err
@@ -106,8 +108,8 @@ func (c *Client) Sweeps(ctx context.Context, limit int) (sweeps []wire.SweepStat
 }
 
 // Cancel stops a sweep, and returns its status.
-func (c *Client) Cancel(ctx context.Context, ref string) (wire.SweepStatus, error) {
-	var status wire.SweepStatus
+func (c *Client) Cancel(ctx context.Context, ref string) (coordinator.SweepStatus, error) {
+	var status coordinator.SweepStatus
 	response, err := c.Do(ctx, http.MethodPost, sweepPath(ref)+"/cancel", "", nil)
 	if err == nil {
 		err = c.decode(response, &status)
@@ -133,7 +135,7 @@ func (c *Client) Trials(ctx context.Context, ref string) iter.Seq2[trial.Record,
 			return
 		}
 		defer response.Body.Close()
-		trial.ReadLines(response.Body)(yield)
+		export.ReadLines(response.Body)(yield)
 	}
 }
 

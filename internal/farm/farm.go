@@ -17,7 +17,6 @@ import (
 
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/broker"
-	"github.com/gcfarm/gcfarm/internal/control"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store"
 	"github.com/gcfarm/gcfarm/worker"
@@ -56,8 +55,6 @@ type Config struct {
 // Farm is a running farm.
 type Farm struct {
 	Coordinator *coordinator.Coordinator
-	// Control submits sweeps to the coordinator and reads their results.
-	Control control.Farm
 
 	config   Config
 	store    *store.Store
@@ -107,7 +104,6 @@ func (f *Farm) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	f.Control = control.Of(f.Coordinator)
 	if f.embedded != nil {
 		// On a full disk it stays unready, and must start all the same.
 		const patience = 5 * time.Second
@@ -157,7 +153,7 @@ func (f *Farm) AddWorker(ctx context.Context, config worker.Config) error {
 		}
 	})
 	return poll(ctx, func() (bool, error) {
-		return !nc.IsConnected() || slices.ContainsFunc(f.Control.Workers(), func(live wire.Worker) bool {
+		return !nc.IsConnected() || slices.ContainsFunc(f.Coordinator.Workers(), func(live wire.Worker) bool {
 			return live.Name == w.Name() && !live.StartedAt.Before(before)
 		}), nil
 	})
@@ -166,15 +162,6 @@ func (f *Farm) AddWorker(ctx context.Context, config worker.Config) error {
 type workerConfigError struct{ error }
 
 func (e workerConfigError) Unwrap() []error { return []error{ErrWorkerConfig, e.error} }
-
-// Wait returns a sweep's status once it has ended.
-func (f *Farm) Wait(ctx context.Context, ref string) (status wire.SweepStatus, err error) {
-	err = poll(ctx, func() (bool, error) {
-		status, err = f.Control.Sweep(ref)
-		return status.State != wire.Running, err
-	})
-	return status, err
-}
 
 // poll asks less and less often, since it shares the machine with trials.
 func poll(ctx context.Context, done func() (bool, error)) error {

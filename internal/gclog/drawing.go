@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -108,6 +109,6 @@ func (d *drawing) timeline(origin int64) *trial.Timeline {
 		t.Occupancy[i].AtNS = max(t.Occupancy[i].AtNS-origin, 0)
 	}
 	slices.SortStableFunc(t.Occupancy, func(a, b trial.Occupancy) int { return cmp.Compare(a.AtNS, b.AtNS) })
-	t.Thin(trial.TimelineLimit)
+	measure.Thin(t, measure.TimelineLimit)
 	return t
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -19,7 +20,7 @@ type Summary struct {
 	pauseKind EventKind
 
 	collections                              int64
-	pauses, toSafepoint, atSafepoint, stalls trial.Accumulator
+	pauses, toSafepoint, atSafepoint, stalls measure.Accumulator
 	pauseCPU                                 *int64
 	paced                                    bool
 	phases, counters                         tally
@@ -165,7 +166,7 @@ func (s *Summary) fillTimeline(r *trial.Record, facts Facts) {
 	case s.tooMany:
 		warn(r, "no-mmu", fmt.Sprintf("the MMU is left out, since there are more than %d pauses", maxExactPauses))
 	case facts.PausesLogged:
-		r.MMU = trial.MMU(rebase(s.exact, window.Start), window.End-window.Start)
+		r.MMU = measure.MMU(rebase(s.exact, window.Start), window.End-window.Start)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -74,7 +75,7 @@ func TestLongLogKeepsTotalsAndPeaks(t *testing.T) {
 	if *r.Pauses.TotalNS != 10*n+700 || r.MMU != nil || warning(r, "no-mmu") == "" {
 		t.Errorf("total %d, %d MMU points, warnings %v", *r.Pauses.TotalNS, len(r.MMU), r.Warnings)
 	}
-	if line := r.Timeline; !line.Thinned || len(line.Pauses) > trial.TimelineLimit || line.Pauses[len(line.Pauses)-1].StartNS < 990*n ||
+	if line := r.Timeline; !line.Thinned || len(line.Pauses) > measure.TimelineLimit || line.Pauses[len(line.Pauses)-1].StartNS < 990*n ||
 		!slices.ContainsFunc(line.Pauses, func(p trial.Span) bool { return p.DurationNS == 700 }) ||
 		!slices.ContainsFunc(line.Occupancy, func(o trial.Occupancy) bool { return o.Bytes == 9 }) {
 		t.Errorf("the timeline of %d pauses has lost its end or its peaks", len(line.Pauses))

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -44,14 +45,14 @@ func (h *Host) CPUs() []int {
 
 // Restrict narrows the host to a list of CPUs such as "0-3,8".
 func (h *Host) Restrict(list string) error {
-	cpus, err := ParseCPUList(list)
+	cpus, err := cpulist.Parse(list)
 	if err != nil {
 		return err
 	}
 	allowed := h.CPUs()
 	for _, cpu := range cpus {
 		if !slices.Contains(allowed, cpu) {
-			return fmt.Errorf("CPU %d is not among those that this process may use (%s)", cpu, FormatCPUList(allowed))
+			return fmt.Errorf("CPU %d is not among those that this process may use (%s)", cpu, cpulist.Format(allowed))
 		}
 	}
 	var kept []core

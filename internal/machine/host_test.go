@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 	"testing/fstest"
+
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 )
 
 type files fstest.MapFS
@@ -29,7 +31,7 @@ func twoSockets() files {
 
 func (f files) host(t *testing.T, allowed string) *Host {
 	t.Helper()
-	cpus, err := ParseCPUList(allowed)
+	cpus, err := cpulist.Parse(allowed)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,11 +39,11 @@ func (f files) host(t *testing.T, allowed string) *Host {
 }
 
 func TestCPULists(t *testing.T) {
-	if cpus, err := ParseCPUList("8, 0-3,2"); err != nil || FormatCPUList(cpus) != "0-3,8" {
+	if cpus, err := cpulist.Parse("8, 0-3,2"); err != nil || cpulist.Format(cpus) != "0-3,8" {
 		t.Errorf("got %v, %v", cpus, err)
 	}
 	for _, bad := range []string{"", "3-1", "-1", "1,", "a", "0-99999999999"} {
-		if cpus, err := ParseCPUList(bad); err == nil {
+		if cpus, err := cpulist.Parse(bad); err == nil {
 			t.Errorf("%q gives %v", bad, cpus)
 		}
 	}

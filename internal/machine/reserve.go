@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 )
 
 const (
@@ -68,7 +70,7 @@ func (h *Host) Reserve(ctx context.Context, request Request) (*Reservation, erro
 	if request.CPUs < 1 || request.CPUs > len(allowed) {
 		return nil, fmt.Errorf("%d CPUs were asked for, and there are %d", request.CPUs, len(allowed))
 	}
-	line, err := openLock(request.LockDir, fmt.Sprintf("line-%08x", crc32.ChecksumIEEE([]byte(FormatCPUList(allowed)))))
+	line, err := openLock(request.LockDir, fmt.Sprintf("line-%08x", crc32.ChecksumIEEE([]byte(cpulist.Format(allowed)))))
 	if err != nil {
 		return nil, err
 	}

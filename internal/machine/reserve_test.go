@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 )
 
 // reserveNow returns nil if the request would have to wait.
@@ -40,7 +42,7 @@ func TestPlacement(t *testing.T) {
 		"a driver on other cores":      {allowed: "4-5,12-13", cpus: 1, want: "5", driver: "4,12"},
 	} {
 		r := reserveNow(t, twoSockets().host(t, c.allowed), Request{CPUs: c.cpus, Driver: c.driver != "", LockDir: t.TempDir()})
-		if FormatCPUList(r.CPUs) != c.want || FormatCPUList(r.DriverCPUs) != c.driver || r.sharesCores != c.sharesCores {
+		if cpulist.Format(r.CPUs) != c.want || cpulist.Format(r.DriverCPUs) != c.driver || r.sharesCores != c.sharesCores {
 			t.Errorf("%s: %+v", name, r.Placement)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -99,7 +100,7 @@ func readText(root fs.FS, name string) string {
 }
 
 func readCPUList(root fs.FS, name string) []int {
-	cpus, _ := ParseCPUList(readText(root, name))
+	cpus, _ := cpulist.Parse(readText(root, name))
 	return cpus
 }
 

@@ -7,6 +7,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 )
 
 // Detect describes this host, and the CPUs that this process is allowed now.
@@ -55,7 +57,7 @@ func StartOn(cmd *exec.Cmd, cpus []int) error {
 		}
 		if err != nil {
 			runtime.UnlockOSThread()
-			started <- fmt.Errorf("pin to CPUs %s: %w", FormatCPUList(cpus), err)
+			started <- fmt.Errorf("pin to CPUs %s: %w", cpulist.Format(cpus), err)
 			return
 		}
 		err = cmd.Start()

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -114,13 +113,4 @@ func (b *build) identify() (string, error) {
 		b.hashed, b.id = info, hex.EncodeToString(hash.Sum(nil)[:8])
 	}
 	return b.id, nil
-}
-
-// Version returns the version of the module that Go stamped into this
-// executable, or "(devel)".
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/machine"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -30,8 +31,8 @@ type round struct {
 
 // runOnEngine runs a trial in this process.
 func runOnEngine(spec trial.Spec, artifactDir string) trial.Record {
-	record := NewRecord(spec)
-	record.Runtime.Version = Version()
+	record := catalog.NewRecord(spec)
+	record.Runtime.Version = catalog.Version()
 	measured, err := runRounds(spec, artifactDir)
 	// A trial that ran out of memory is the one whose profile is most wanted.
 	if path := artifactPath(spec, artifactDir, trial.ArtifactRetainers); path != "" {

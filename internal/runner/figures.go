@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -64,11 +65,11 @@ func (r *round) fillPauses(record *trial.Record, clock clock, wall int64) {
 	}
 	timeline.Occupancy = slices.Concat([]trial.Occupancy{{}}, timeline.Occupancy, []trial.Occupancy{{AtNS: wall, Bytes: r.stats.UsedBytes}})
 
-	record.Pauses, record.Stalls = trial.SpanDistribution(timeline.Pauses), trial.SpanDistribution(timeline.Stalls)
-	record.TimeToSafepoint, record.PausesAtSafepoint = trial.NewDistribution(toSafepoint), trial.NewDistribution(atSafepoint)
-	record.ResumeDelay, record.PauseCPUNS = trial.NewDistribution(r.stats.ResumeDelays), new(int64(cpu))
-	record.MMU = trial.MMU(timeline.Pauses, wall)
-	timeline.Thin(trial.TimelineLimit)
+	record.Pauses, record.Stalls = measure.SpanDistribution(timeline.Pauses), measure.SpanDistribution(timeline.Stalls)
+	record.TimeToSafepoint, record.PausesAtSafepoint = measure.NewDistribution(toSafepoint), measure.NewDistribution(atSafepoint)
+	record.ResumeDelay, record.PauseCPUNS = measure.NewDistribution(r.stats.ResumeDelays), new(int64(cpu))
+	record.MMU = measure.MMU(timeline.Pauses, wall)
+	measure.Thin(timeline, measure.TimelineLimit)
 	record.Timeline = timeline
 }
 
@@ -80,7 +81,7 @@ func (r *round) fillLatency(record *trial.Record, clock clock) {
 	if count == 0 {
 		return
 	}
-	var simple, metered trial.Accumulator
+	var simple, metered measure.Accumulator
 	starts, latencies := make([]int64, 0, count), make([]int64, 0, count)
 	for _, thread := range r.result.Requests {
 		for _, request := range thread {
@@ -89,7 +90,7 @@ func (r *round) fillLatency(record *trial.Record, clock clock) {
 			simple.Add(span.DurationNS)
 		}
 	}
-	for _, latency := range trial.MeteredLatencies(starts, latencies) {
+	for _, latency := range measure.MeteredLatencies(starts, latencies) {
 		metered.Add(latency)
 	}
 	record.Latency, record.MeteredLatency = simple.Distribution(), metered.Distribution()

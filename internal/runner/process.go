@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/internal/machine"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -26,7 +27,7 @@ var errTimeout = errors.New("timeout")
 
 // execute runs the trial process on reserved cores, and explains how it ended.
 func (r *Runner) execute(ctx context.Context, job Job, cores *machine.Reservation) trial.Record {
-	spec, executable := job.Spec, r.builds[job.Build]
+	spec, executable := job.Spec, r.builds[job.Spec.Build]
 	id, err := executable.identify()
 	req := request{Spec: spec, Locks: len(cores.Locks), ArtifactDir: job.ArtifactDir, CPUProfile: job.CPUProfile}
 	var grace time.Duration
@@ -83,7 +84,7 @@ func pinningWarnings(given, found []int) []trial.Warning {
 		return []trial.Warning{{Code: "unpinned", Message: "this system cannot pin a process, so the trial could use every CPU"}}
 	}
 	return []trial.Warning{{Code: "unpinned", Message: fmt.Sprintf("the trial was pinned to CPUs %s, but ended on %s",
-		machine.FormatCPUList(given), machine.FormatCPUList(found))}}
+		cpulist.Format(given), cpulist.Format(found))}}
 }
 
 // process is a running trial process.

@@ -27,6 +27,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/internal/machine"
 	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -61,8 +62,6 @@ type Runner struct {
 // Job is one trial to run.
 type Job struct {
 	Spec trial.Spec
-	// Build is a name from Config.Builds, or empty for this executable.
-	Build string
 	// ArtifactDir is an empty folder for the files of the record's Artifacts.
 	ArtifactDir string
 	// CPUProfile is a file for a Go CPU profile of the trial process.
@@ -114,7 +113,7 @@ func (r *Runner) Machine() trial.Machine { return r.host.Machine }
 func (r *Runner) CPUs() []int { return r.host.CPUs() }
 
 // Offer describes the runtimes and programs.
-func (r *Runner) Offer() runtimes.Offer { return r.programs.Offer() }
+func (r *Runner) Offer() catalog.Offer { return r.programs.Offer() }
 
 // Builds maps the name of each build to its ID. This executable's name is empty.
 func (r *Runner) Builds() map[string]string {
@@ -146,7 +145,7 @@ func (r *Runner) Run(ctx context.Context, job Job) trial.Record {
 		record.StartedAt, record.EndedAt = started.UTC(), time.Now().UTC()
 	}
 	description := r.host.Machine
-	record.Hardware, record.Machine, record.Build = r.hardware, &description, job.Build
+	record.Hardware, record.Machine, record.Build = r.hardware, &description, job.Spec.Build
 	record.Artifacts = findArtifacts(job.Spec, job.ArtifactDir)
 	return record
 }
@@ -177,16 +176,22 @@ func (r *Runner) run(ctx context.Context, job Job) trial.Record {
 
 // checkFits says why this machine can never run a trial, if that is so.
 func (r *Runner) checkFits(job Job) error {
-	if r.builds[job.Build] == nil {
-		return fmt.Errorf("no build is named %q; start the worker with --build %[1]s=PATH", job.Build)
+	if r.builds[job.Spec.Build] == nil {
+		return fmt.Errorf("no build is named %q; start the worker with --build %[1]s=PATH", job.Spec.Build)
 	}
 	if cpus := r.CPUs(); job.Spec.CPUs > len(cpus) {
 		return fmt.Errorf("the trial needs %d CPUs, and only %d may be used here (%s)",
-			job.Spec.CPUs, len(cpus), machine.FormatCPUList(cpus))
+			job.Spec.CPUs, len(cpus), cpulist.Format(cpus))
 	}
 	if limit, owner := r.host.MemoryLimit(); limit > 0 && job.Spec.HeapBytes > limit {
 		return fmt.Errorf("a heap of %s is larger than the %s of memory that %s can give",
 			gcengine.FormatSize(job.Spec.HeapBytes), gcengine.FormatSize(limit>>20<<20), owner)
 	}
 	return nil
+}
+
+func failed(spec trial.Spec, status trial.Status, reason string) trial.Record {
+	record := catalog.NewRecord(spec)
+	record.Status, record.Error = status, reason
+	return record
 }

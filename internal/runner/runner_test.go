@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/internal/machine"
 	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -28,10 +29,15 @@ func newRunner(t testing.TB, config Config) *Runner {
 	return r
 }
 
+func onBuild(spec trial.Spec, build string) trial.Spec {
+	spec.Build = build
+	return spec
+}
+
 func smallSpec() trial.Spec {
 	return trial.Spec{
-		Collector: "marksweep", Workload: "ring", Params: map[string]string{"window": "200", "messages": "20000"},
-		Heap: "4MiB", HeapBytes: 4 << 20, CPUs: 1, Warmup: 1, Timeout: 5 * time.Minute,
+		Cell:      trial.Cell{Collector: "marksweep", Workload: "ring", Params: map[string]string{"window": "200", "messages": "20000"}, Heap: "4MiB", CPUs: 1},
+		HeapBytes: 4 << 20, Warmup: 1, Timeout: 5 * time.Minute,
 	}
 }
 
@@ -140,7 +146,7 @@ func TestPinningKeepsToTheCPUSetAndLeavesTheRunnerFree(t *testing.T) {
 	}
 	threads, _ := filepath.Glob("/proc/self/task/*/status")
 	for _, thread := range threads {
-		if status, err := os.ReadFile(thread); err == nil && !strings.Contains(string(status), "Cpus_allowed_list:\t"+machine.FormatCPUList(before)+"\n") {
+		if status, err := os.ReadFile(thread); err == nil && !strings.Contains(string(status), "Cpus_allowed_list:\t"+cpulist.Format(before)+"\n") {
 			t.Errorf("%s stayed pinned", thread)
 		}
 	}
@@ -157,7 +163,7 @@ func TestTrialsThatCannotComplete(t *testing.T) {
 		"full heap":         {func(j *Job) { j.Spec.Collector = "nogc" }, trial.OutOfMemory, []string{"4MiB"}},
 		"too many CPUs":     {func(j *Job) { j.Spec.CPUs = 4000 }, trial.Unsupported, []string{"4000 CPUs"}},
 		"too large a heap":  {func(j *Job) { j.Spec.HeapBytes = 512 << 40 }, trial.Unsupported, []string{"512TiB", gcengine.FormatSize(limit >> 20 << 20)}},
-		"unknown build":     {func(j *Job) { j.Build = "next" }, trial.Unsupported, []string{"--build next=PATH"}},
+		"unknown build":     {func(j *Job) { j.Spec.Build = "next" }, trial.Unsupported, []string{"--build next=PATH"}},
 		"unknown option":    {func(j *Job) { j.Spec.Options = map[string]string{"newer": "1"} }, trial.Unsupported, []string{"newer"}},
 		"unknown collector": {func(j *Job) { j.Spec.Collector = "newer" }, trial.Unsupported, []string{"newer"}},
 		"missing runtime":   {func(j *Job) { j.Spec.Collector = "jvm/g1" }, trial.Unsupported, nil},
@@ -178,7 +184,7 @@ func TestACrashIsExplained(t *testing.T) {
 		"exit 0":        {"without a result"},
 	} {
 		r, _ := scripted(t, script)
-		record := r.Run(t.Context(), Job{Spec: smallSpec(), Build: "script"})
+		record := r.Run(t.Context(), Job{Spec: onBuild(smallSpec(), "script")})
 		if expect(t, record, trial.Crashed, words...); len(record.Error) > 8<<10 {
 			t.Errorf("the error has %d bytes", len(record.Error))
 		}
@@ -189,7 +195,7 @@ func TestCancelKillsTheWholeGroup(t *testing.T) {
 	r, dir := scripted(t, leaveChild+"wait")
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan trial.Record)
-	go func() { done <- r.Run(ctx, Job{Spec: smallSpec(), Build: "script"}) }()
+	go func() { done <- r.Run(ctx, Job{Spec: onBuild(smallSpec(), "script")}) }()
 	child := awaitChild(t, dir)
 	cancel()
 	expect(t, <-done, trial.Cancelled)
@@ -198,7 +204,7 @@ func TestCancelKillsTheWholeGroup(t *testing.T) {
 
 func TestAFinishedTrialLeavesNoChild(t *testing.T) {
 	r, dir := scripted(t, leaveChild+`exec "$REAL" "$@"`)
-	expect(t, r.Run(t.Context(), Job{Spec: smallSpec(), Build: "script"}), trial.OK)
+	expect(t, r.Run(t.Context(), Job{Spec: onBuild(smallSpec(), "script")}), trial.OK)
 	awaitDeath(t, awaitChild(t, dir))
 }
 
@@ -232,7 +238,7 @@ func TestTokensStayOutOfTheTrial(t *testing.T) {
 	t.Setenv("GCFARM_TOKEN", "hunter2")
 	t.Setenv("GCFARM_NATS", "nats://user:hunter2@farm")
 	r, dir := scripted(t, "env >$DIR/env")
-	r.Run(t.Context(), Job{Spec: smallSpec(), Build: "script"})
+	r.Run(t.Context(), Job{Spec: onBuild(smallSpec(), "script")})
 	if env, err := os.ReadFile(filepath.Join(dir, "env")); err != nil || strings.Contains(string(env), "hunter2") {
 		t.Errorf("the token is in the environment, or: %v", err)
 	}
@@ -240,7 +246,7 @@ func TestTokensStayOutOfTheTrial(t *testing.T) {
 
 func TestABuildIsIdentifiedByItsContent(t *testing.T) {
 	r, dir := scripted(t, `exec "$REAL" "$@"`)
-	job, path := Job{Spec: smallSpec(), Build: "script"}, filepath.Join(dir, "build")
+	job, path := Job{Spec: onBuild(smallSpec(), "script")}, filepath.Join(dir, "build")
 	first := r.Run(t.Context(), job)
 	text, err := os.ReadFile(path)
 	if err != nil || os.WriteFile(path, append(text, "# rebuilt\n"...), 0o755) != nil {

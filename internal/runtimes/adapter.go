@@ -1,6 +1,7 @@
 package runtimes
 
 import (
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -18,11 +19,11 @@ type adapter interface {
 	measure(window gclog.Window, record *trial.Record) error
 }
 
-func newAdapter(kind Kind) adapter {
+func newAdapter(kind catalog.Kind) adapter {
 	switch kind {
-	case JVM:
+	case catalog.JVM:
 		return &jvmAdapter{}
-	case Mono:
+	case catalog.Mono:
 		return newMonoAdapter()
 	default:
 		return newGoAdapter()

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	_ "github.com/gcfarm/gcfarm/internal/testing/seeded"
 
 	"github.com/gcfarm/gcfarm/gcengine"
@@ -27,10 +28,10 @@ func TestSweepCannotReachTheCommandLine(t *testing.T) {
 	}
 	host := &Host{}
 	params := []gcengine.Option{{Name: "rate", Kind: "int", Default: "1"}, {Name: "mode", Kind: "choice", Default: "a", Choices: []string{"a"}}}
-	for _, c := range Collectors() {
-		offer := RuntimeOffer{Name: c.Name, Kind: c.Kind, Collectors: []string{c.Name}, Compiler: true}
+	for _, c := range catalog.RuntimeCollectors() {
+		offer := catalog.RuntimeOffer{Name: c.Name, Kind: catalog.KindOf(c.Name), Collectors: []string{c.Name}, Compiler: true}
 		host.Runtimes = append(host.Runtimes, Runtime{RuntimeOffer: offer, Path: launcher, CompilerPath: launcher})
-		host.Programs = append(host.Programs, Program{Name: c.Name, Kind: c.Kind, Dir: dir, Args: []string{launcher, "{rate}", "{mode}"}, Params: params})
+		host.Programs = append(host.Programs, Program{Name: c.Name, Kind: catalog.KindOf(c.Name), Dir: dir, Args: []string{launcher, "{rate}", "{mode}"}, Params: params})
 	}
 	file := filepath.Join(dir, "written")
 	texts := []string{
@@ -38,9 +39,9 @@ func TestSweepCannotReachTheCommandLine(t *testing.T) {
 		"-javaagent:" + file, "-Xlog:gc:file=" + file, "@" + file, file, launcher, "../splay", "{port}",
 		"1 -XX:OnError=true", "1\n-agentlib:jdwp", "1,binary-protocol=" + file, "1;true", "$(true)", "1\x00", "-1",
 	}
-	for _, c := range Collectors() {
+	for _, c := range catalog.RuntimeCollectors() {
 		base := specOf(c.Name, c.Name, 64*mib)
-		if c.Kind != Go {
+		if catalog.KindOf(c.Name) != catalog.Go {
 			base.Runtime = c.Name
 		}
 		refused := func(change func(*trial.Spec)) {
@@ -78,7 +79,7 @@ func TestSweepCannotReachTheCommandLine(t *testing.T) {
 func TestAcceptedValuesAreNumbersOrListedWords(t *testing.T) {
 	number := regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
 	rapid.Check(t, func(t *rapid.T) {
-		c := rapid.SampledFrom(Collectors()).Draw(t, "collector")
+		c := rapid.SampledFrom(catalog.RuntimeCollectors()).Draw(t, "collector")
 		o := rapid.SampledFrom(c.Options).Draw(t, "option")
 		text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[ +-]?[0-9]{1,3}(\.[0-9]|e1|x1p1)? ?([kmg]i?b?|[,; ].*)?`),
 			rapid.SampledFrom(append([]string{"TRUE", "f"}, o.Choices...))).Draw(t, "text")
@@ -97,7 +98,7 @@ func TestAcceptedValuesAreNumbersOrListedWords(t *testing.T) {
 func TestParametersStayOneArgument(t *testing.T) {
 	var out output
 	host := &Host{Output: &out, Programs: []Program{{
-		Name: "echo", Kind: Go, Dir: t.TempDir(), Args: []string{self(t), asProgram, "print", "n={n}", "{mode}", "{\"a\":1} ${n}"},
+		Name: "echo", Kind: catalog.Go, Dir: t.TempDir(), Args: []string{self(t), asProgram, "print", "n={n}", "{mode}", "{\"a\":1} ${n}"},
 		Params: []gcengine.Option{
 			{Name: "n", Kind: "int", Default: "1"},
 			{Name: "mode", Kind: "choice", Default: "Plain", Choices: []string{"Plain", "Two Words; {n}"}},

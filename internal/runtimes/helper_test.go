@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -102,14 +103,14 @@ var installed = sync.OnceValues(func() (*Host, error) {
 	}
 	var all []Runtime
 	for _, path := range filepath.SplitList(os.Getenv("GCFARM_TEST_JDKS")) {
-		r := Runtime{RuntimeOffer: RuntimeOffer{Kind: JVM}, Path: path}
+		r := Runtime{RuntimeOffer: catalog.RuntimeOffer{Kind: catalog.JVM}, Path: path}
 		if err := r.probe(context.Background()); err != nil {
 			return nil, err
 		}
 		all = append(all, r)
 	}
 	for _, r := range host.Runtimes {
-		if r.Kind != JVM {
+		if r.Kind != catalog.JVM {
 			all = append(all, r)
 		}
 	}
@@ -117,7 +118,7 @@ var installed = sync.OnceValues(func() (*Host, error) {
 })
 
 // onEach runs a test on every installed runtime of a kind, as a host's only one.
-func onEach(t *testing.T, kind Kind, test func(t *testing.T, host *Host)) {
+func onEach(t *testing.T, kind catalog.Kind, test func(t *testing.T, host *Host)) {
 	t.Helper()
 	host, err := installed()
 	if err != nil {
@@ -134,7 +135,7 @@ func onEach(t *testing.T, kind Kind, test func(t *testing.T, host *Host)) {
 		}
 	}
 	if !found {
-		absent(t, kind.compiler())
+		absent(t, kind.Compiler())
 	}
 }
 
@@ -164,7 +165,7 @@ func compileJobs(t *testing.T, host *Host) string {
 
 func specOf(collector, workload string, heap int64, params ...string) trial.Spec {
 	spec := trial.Spec{
-		Collector: collector, Workload: workload, HeapBytes: heap, CPUs: 2, Timeout: 3 * time.Minute, Params: map[string]string{},
+		Cell: trial.Cell{Collector: collector, Workload: workload, CPUs: 2, Params: map[string]string{}}, HeapBytes: heap, Timeout: 3 * time.Minute,
 	}
 	for _, param := range params {
 		name, value, _ := strings.Cut(param, "=")
@@ -176,7 +177,7 @@ func specOf(collector, workload string, heap int64, params ...string) trial.Spec
 // runCommand runs a program as `gcfarm run -- ARGS` does.
 func runCommand(t *testing.T, host *Host, collector string, heap int64, args ...string) trial.Record {
 	t.Helper()
-	name, err := host.AddCommand(KindOf(collector), args)
+	name, err := host.AddCommand(catalog.KindOf(collector), args)
 	if err != nil {
 		t.Fatal(err)
 	}

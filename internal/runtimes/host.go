@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/gcfarm/gcfarm/internal/catalog"
 )
 
 // Host is what one machine may run. It is plain data, so that a worker can hand
@@ -29,7 +31,7 @@ type Host struct {
 
 // Runtime is an installed runtime.
 type Runtime struct {
-	RuntimeOffer
+	catalog.RuntimeOffer
 	// Path is its java, mono or go.
 	Path         string `json:"path"`
 	CompilerPath string `json:"compiler_path,omitempty"`
@@ -38,13 +40,10 @@ type Runtime struct {
 // probeTimeout bounds one question to a runtime, on a machine that may be busy.
 const probeTimeout = time.Minute
 
-func (k Kind) launcher() string { return map[Kind]string{JVM: "java", Mono: "mono", Go: "go"}[k] }
-func (k Kind) compiler() string { return map[Kind]string{JVM: "javac", Mono: "mcs", Go: "go"}[k] }
-
 // Discover reads the programs file, if one is named, and adds the runtimes on
 // the PATH. With only, it looks at runtimes of those kinds alone. A runtime that
 // the file declares must work; one on the PATH that does not is left out.
-func Discover(ctx context.Context, programsFile string, only ...Kind) (*Host, error) {
+func Discover(ctx context.Context, programsFile string, only ...catalog.Kind) (*Host, error) {
 	host := &Host{}
 	if programsFile != "" {
 		var err error
@@ -53,9 +52,9 @@ func Discover(ctx context.Context, programsFile string, only ...Kind) (*Host, er
 		}
 	}
 	var candidates []Runtime
-	for _, kind := range kinds() {
-		if path, err := exec.LookPath(kind.launcher()); err == nil {
-			candidates = append(candidates, Runtime{RuntimeOffer: RuntimeOffer{Kind: kind}, Path: path})
+	for _, kind := range catalog.RuntimeKinds() {
+		if path, err := exec.LookPath(kind.Launcher()); err == nil {
+			candidates = append(candidates, Runtime{RuntimeOffer: catalog.RuntimeOffer{Kind: kind}, Path: path})
 		}
 	}
 	candidates = slices.DeleteFunc(append(candidates, host.Runtimes...), func(r Runtime) bool {
@@ -80,8 +79,8 @@ func Discover(ctx context.Context, programsFile string, only ...Kind) (*Host, er
 }
 
 // Offer describes the host without its paths and commands.
-func (h *Host) Offer() Offer {
-	var offer Offer
+func (h *Host) Offer() catalog.Offer {
+	var offer catalog.Offer
 	if h == nil {
 		return offer
 	}
@@ -94,31 +93,28 @@ func (h *Host) Offer() Offer {
 	return offer
 }
 
-var versionPatterns = map[Kind]*regexp.Regexp{
-	JVM:  regexp.MustCompile(`version "([^"]+)"`),
-	Mono: regexp.MustCompile(`Mono JIT compiler version (\S+)`),
-	Go:   regexp.MustCompile(`go version (?:devel )?go(\S+)`),
+var versionPatterns = map[catalog.Kind]*regexp.Regexp{
+	catalog.JVM:  regexp.MustCompile(`version "([^"]+)"`),
+	catalog.Mono: regexp.MustCompile(`Mono JIT compiler version (\S+)`),
+	catalog.Go:   regexp.MustCompile(`go version (?:devel )?go(\S+)`),
 }
-
-// oldestJDK is the first long-term release with unified logging.
-const oldestJDK = 11
 
 // probe asks the runtime for its version and collectors, and finds its compiler.
 func (r *Runtime) probe(ctx context.Context) error {
-	out, err := r.ask(ctx, map[Kind]string{JVM: "-version", Mono: "--version", Go: "version"}[r.Kind])
+	out, err := r.ask(ctx, map[catalog.Kind]string{catalog.JVM: "-version", catalog.Mono: "--version", catalog.Go: "version"}[r.Kind])
 	if err != nil {
 		return fmt.Errorf("%s does not run: %w", r.Path, err)
 	}
 	match := versionPatterns[r.Kind].FindStringSubmatch(out)
 	if match == nil {
-		return fmt.Errorf("%s is not a %s runtime: it does not answer as %s does", r.Path, r.Kind, r.Kind.launcher())
+		return fmt.Errorf("%s is not a %s runtime: it does not answer as %s does", r.Path, r.Kind, r.Kind.Launcher())
 	}
 	r.Version = match[1]
-	if r.Kind == JVM && r.major() < oldestJDK {
-		return fmt.Errorf("%s is Java %s, and JDK %d or later is needed", r.Path, r.Version, oldestJDK)
+	if r.Kind == catalog.JVM && r.major() < catalog.OldestJDK {
+		return fmt.Errorf("%s is Java %s, and JDK %d or later is needed", r.Path, r.Version, catalog.OldestJDK)
 	}
-	for _, c := range Collectors() {
-		if c.Kind == r.Kind && r.has(ctx, c.Name) {
+	for _, c := range catalog.RuntimeCollectors() {
+		if catalog.KindOf(c.Name) == r.Kind && r.has(ctx, c.Name) {
 			r.Collectors = append(r.Collectors, c.Name)
 		}
 	}
@@ -148,16 +144,16 @@ func (r *Runtime) ask(ctx context.Context, args ...string) (string, error) {
 
 // findCompiler looks beside the launcher, so that each JDK compiles for itself.
 func (r *Runtime) findCompiler() string {
-	if r.Kind == Go {
+	if r.Kind == catalog.Go {
 		return r.Path
 	}
 	var places []string
 	launcher, _ := exec.LookPath(r.Path) // The path may be a bare command, and is known to run.
 	if resolved, err := filepath.EvalSymlinks(launcher); err == nil {
-		places = append(places, filepath.Join(filepath.Dir(resolved), r.Kind.compiler()))
+		places = append(places, filepath.Join(filepath.Dir(resolved), r.Kind.Compiler()))
 	}
-	if r.Kind == Mono {
-		places = append(places, r.Kind.compiler())
+	if r.Kind == catalog.Mono {
+		places = append(places, r.Kind.Compiler())
 	}
 	for _, place := range places {
 		if path, err := exec.LookPath(place); err == nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -49,7 +50,7 @@ func (j *jvmAdapter) configure(p *plan) (flags, env []string, err error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(options)) {
-		for _, arg := range runtimeFlags(JVM, p.program.Args) {
+		for _, arg := range runtimeFlags(catalog.JVM, p.program.Args) {
 			if own, _, _ := strings.Cut(strings.TrimLeft(strings.TrimPrefix(arg, "-XX:"), "+-"), "="); own == name {
 				return nil, nil, failf(trial.Unsupported, "the program's %s would override the option %s", arg, name)
 			}

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 func TestJVMOutOfMemory(t *testing.T) {
 	t.Parallel()
-	onEach(t, JVM, func(t *testing.T, host *Host) {
+	onEach(t, catalog.JVM, func(t *testing.T, host *Host) {
 		classes := compileJobs(t, host)
 		for step, want := range map[string]string{"fill": "Java heap space", "fill-thread": "Java heap space", "fill-direct": "irect buffer"} {
 			expect(t, runCommand(t, host, "jvm/serial", 16*mib, "-cp", classes, "Job", step), trial.OutOfMemory, want)
@@ -28,7 +29,7 @@ func TestJVMOutOfMemory(t *testing.T) {
 
 func TestJVMJobs(t *testing.T) {
 	t.Parallel()
-	onEach(t, JVM, func(t *testing.T, host *Host) {
+	onEach(t, catalog.JVM, func(t *testing.T, host *Host) {
 		classes := compileJobs(t, host)
 		job := func(steps ...string) trial.Record {
 			return runCommand(t, host, "jvm/serial", 64*mib, append([]string{"-cp", classes, "Job"}, steps...)...)
@@ -65,10 +66,10 @@ func TestNothingOverridesHeapOrCollector(t *testing.T) {
 	}
 	t.Setenv("GCFARM_TOKEN", "sesame")
 	t.Run("all", func(t *testing.T) {
-		onEach(t, JVM, func(t *testing.T, host *Host) {
+		onEach(t, catalog.JVM, func(t *testing.T, host *Host) {
 			var out output
 			host.Output = &out
-			name, err := host.AddCommand(JVM, []string{"testdata/Job.java", "report"})
+			name, err := host.AddCommand(catalog.JVM, []string{"testdata/Job.java", "report"})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -80,7 +81,7 @@ func TestNothingOverridesHeapOrCollector(t *testing.T) {
 				t.Error("the program saw another heap, or variables that should have been cleared")
 			}
 
-			name, _ = host.AddCommand(JVM, []string{"-XX:MaxGCPauseMillis=50", "Other"})
+			name, _ = host.AddCommand(catalog.JVM, []string{"-XX:MaxGCPauseMillis=50", "Other"})
 			spec.Workload, spec.Options = name, map[string]string{"MaxGCPauseMillis": "5"}
 			expect(t, host.Run(t.Context(), spec, nil), trial.Unsupported, "would override the option")
 		})
@@ -89,7 +90,7 @@ func TestNothingOverridesHeapOrCollector(t *testing.T) {
 
 func TestConcurrentCollectorsShowPausesAndStalls(t *testing.T) {
 	t.Parallel()
-	onEach(t, JVM, func(t *testing.T, host *Host) {
+	onEach(t, catalog.JVM, func(t *testing.T, host *Host) {
 		for _, collector := range []string{"jvm/zgc", "jvm/shenandoah"} {
 			if !slices.Contains(host.Runtimes[0].Collectors, collector) {
 				continue
@@ -134,7 +135,7 @@ func TestFiguresAgreeWithTheFlightRecorder(t *testing.T) {
 		t.Skip("it records every collector of every JDK")
 	}
 	t.Parallel()
-	onEach(t, JVM, func(t *testing.T, host *Host) {
+	onEach(t, catalog.JVM, func(t *testing.T, host *Host) {
 		classes := compileJobs(t, host)
 		for _, collector := range host.Runtimes[0].Collectors {
 			t.Run(collector, func(t *testing.T) {

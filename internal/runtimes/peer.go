@@ -18,6 +18,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -63,8 +65,8 @@ func (p *plan) preparePeer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	args := map[Kind][]string{
-		JVM: {"-cp", dir, "Peer"}, Mono: {filepath.Join(dir, "peer.exe")}, Go: {filepath.Join(dir, "peer")},
+	args := map[catalog.Kind][]string{
+		catalog.JVM: {"-cp", dir, "Peer"}, catalog.Mono: {filepath.Join(dir, "peer.exe")}, catalog.Go: {filepath.Join(dir, "peer")},
 	}[p.runtime.Kind]
 	args = append(args, p.spec.Workload, p.timesFile())
 	settings := map[string]int64{"rounds": int64(p.spec.Warmup) + 1, "requests": p.requests(), "verify": 0}
@@ -83,7 +85,7 @@ func (p *plan) preparePeer(ctx context.Context) error {
 
 // compiledPeer returns a folder that holds the peer, built by the plan's runtime.
 func (p *plan) compiledPeer(ctx context.Context) (string, error) {
-	sources, err := fs.Sub(peerSources, "peers/"+map[Kind]string{JVM: "java", Mono: "csharp", Go: "golang"}[p.runtime.Kind])
+	sources, err := fs.Sub(peerSources, "peers/"+map[catalog.Kind]string{catalog.JVM: "java", catalog.Mono: "csharp", catalog.Go: "golang"}[p.runtime.Kind])
 	if err != nil {
 		return "", err
 	}
@@ -133,12 +135,12 @@ func (p *plan) compiledPeer(ctx context.Context) (string, error) {
 	return dir, nil
 }
 
-func compileArgs(kind Kind, files []string) []string {
-	return append(map[Kind][]string{
-		JVM:  {"-nowarn", "-d", "."},
-		Mono: {"-optimize+", "-unsafe", "-warn:0", "-out:peer.exe"},
+func compileArgs(kind catalog.Kind, files []string) []string {
+	return append(map[catalog.Kind][]string{
+		catalog.JVM:  {"-nowarn", "-d", "."},
+		catalog.Mono: {"-optimize+", "-unsafe", "-warn:0", "-out:peer.exe"},
 		// Outside a module, the language would otherwise be that of Go 1.21.
-		Go: {"build", "-gcflags=-lang=go1.22", "-o", "peer"},
+		catalog.Go: {"build", "-gcflags=-lang=go1.22", "-o", "peer"},
 	}[kind], files...)
 }
 
@@ -179,7 +181,7 @@ func (p *plan) readLatency(record *trial.Record) error {
 		}
 		previous = now
 	}
-	record.MeteredLatency = trial.NewDistribution(trial.MeteredLatencies(starts, durations))
-	record.Latency = trial.NewDistribution(durations)
+	record.MeteredLatency = measure.NewDistribution(measure.MeteredLatencies(starts, durations))
+	record.Latency = measure.NewDistribution(durations)
 	return nil
 }

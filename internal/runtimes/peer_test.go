@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -25,7 +26,7 @@ var smallCases = []struct {
 
 func TestPortableWorkloads(t *testing.T) {
 	t.Parallel()
-	for _, kind := range kinds() {
+	for _, kind := range catalog.RuntimeKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			onEach(t, kind, func(t *testing.T, host *Host) {
@@ -69,7 +70,7 @@ func checkFigures(t *testing.T, r trial.Record, requests int64) {
 // round. None of that may be counted.
 func TestOnlyTheLastRoundIsCounted(t *testing.T) {
 	t.Parallel()
-	for _, kind := range kinds() {
+	for _, kind := range catalog.RuntimeKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			onEach(t, kind, func(t *testing.T, host *Host) {
@@ -92,7 +93,7 @@ func TestOnlyTheLastRoundIsCounted(t *testing.T) {
 
 func TestMonoAtItsLimit(t *testing.T) {
 	t.Parallel()
-	onEach(t, Mono, func(t *testing.T, host *Host) {
+	onEach(t, catalog.Mono, func(t *testing.T, host *Host) {
 		for _, major := range []string{"marksweep", "marksweep-conc", "marksweep-conc-par"} {
 			spec := specOf("mono/sgen", "splay", 20*mib+123)
 			spec.Options = map[string]string{"major": major}
@@ -113,7 +114,7 @@ func TestMonoAtItsLimit(t *testing.T) {
 
 func TestGoAboveItsSoftLimit(t *testing.T) {
 	t.Parallel()
-	onEach(t, Go, func(t *testing.T, host *Host) {
+	onEach(t, catalog.Go, func(t *testing.T, host *Host) {
 		expect(t, host.Run(t.Context(), specOf("go/gc", "splay", 16*mib), nil), trial.OutOfMemory, "above the limit of 16MiB")
 		r := host.Run(t.Context(), specOf("go/gc", "gcbench", 64*mib, "depth=4"), nil)
 		if expect(t, r, trial.OK, ""); !warned(r, "soft-heap-limit") {
@@ -129,7 +130,7 @@ func TestOptionsReachTheRuntime(t *testing.T) {
 		"NewSize": "8MiB", "MaxNewSize": "16MiB", "SoftMaxHeapSize": "48MiB", "G1HeapRegionSize": "2MiB", "nursery-size": "8MiB",
 		"soft-heap-limit": "32MiB", "G1MaxNewSizePercent": "50", "GOGC": "off", "UseCompressedOops": "false",
 	}
-	for _, kind := range kinds() {
+	for _, kind := range catalog.RuntimeKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			onEach(t, kind, func(t *testing.T, host *Host) {
@@ -139,7 +140,7 @@ func TestOptionsReachTheRuntime(t *testing.T) {
 					"ShenandoahPacing": jdk > 25, "SoftMaxHeapSize": jdk < 13,
 				}
 				for _, name := range host.Runtimes[0].Collectors {
-					collector, _ := lookupCollector(name)
+					collector, _ := catalog.Builtin().Collector(name)
 					spec := specOf(name, "binary-trees", 128*mib, "depth=4")
 					spec.Options = map[string]string{}
 					for _, o := range collector.Options {

@@ -10,13 +10,14 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // plan is a spec that has been checked against a host.
 type plan struct {
 	spec      trial.Spec
-	collector Collector
+	collector catalog.Collector
 	// runtime has only a Kind for a Go program, which holds its own.
 	runtime Runtime
 	// program is the user's, or for a portable workload the compiled peer.
@@ -31,26 +32,26 @@ type plan struct {
 
 func (h *Host) plan(spec trial.Spec) (*plan, error) {
 	p := &plan{spec: spec}
-	var known bool
-	if p.collector, known = lookupCollector(spec.Collector); !known {
+	var err error
+	if p.collector, err = (catalog.Catalog{Collectors: catalog.RuntimeCollectors()}).Collector(spec.Collector); err != nil {
 		return nil, fmt.Errorf("%q is not a collector of the JVM, Mono or Go", spec.Collector)
 	}
 	if spec.HeapBytes <= 0 || spec.CPUs <= 0 || spec.Warmup < 0 {
 		return nil, errors.New("a trial needs a heap, at least one CPU, and a warm-up that is not negative")
 	}
 	offer := h.Offer()
-	index, err := offer.choose(spec)
+	index, err := offer.Choose(spec.Cell)
 	if err != nil {
 		return nil, err
 	}
-	if p.runtime.Kind = p.collector.Kind; index >= 0 {
+	if p.runtime.Kind = catalog.KindOf(p.collector.Name); index >= 0 {
 		p.runtime = h.Runtimes[index]
 	}
 	var table []gcengine.Option
 	if i := slices.IndexFunc(h.Programs, func(p Program) bool { return p.Name == spec.Workload }); i >= 0 {
 		p.program, table = h.Programs[i], offer.Programs[i].Params
 	} else {
-		workload, _ := lookupWorkload(spec.Workload)
+		workload, _ := catalog.Portable(spec.Workload)
 		p.portable, table = true, workload.Params
 	}
 	if p.options, err = normalize("option", p.collector.Options, spec.Options); err != nil {
@@ -70,7 +71,7 @@ func (p *plan) tuning() map[string]string {
 	values := map[string]string{}
 	for _, o := range p.collector.Options {
 		value, given := p.options[o.Name]
-		if !given || value == runtimeDefault {
+		if !given || value == catalog.RuntimeDefault {
 			continue
 		}
 		if bytes, err := gcengine.ParseSize(value); err == nil && o.Kind == "size" {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 )
 
 // defaultProgramHeap is the heap of a program that declares none.
@@ -17,8 +18,8 @@ const defaultProgramHeap = 256 * mib
 
 // Program is a user's program: a batch job, or a service if it has a Driver.
 type Program struct {
-	Name string `json:"name"`
-	Kind Kind   `json:"kind"`
+	Name string       `json:"name"`
+	Kind catalog.Kind `json:"kind"`
 	// Args follow the runtime's flags. For a Go program, the first is the executable.
 	Args []string          `json:"args"`
 	Dir  string            `json:"dir"`
@@ -32,7 +33,7 @@ type Program struct {
 	Literal bool `json:"literal,omitempty"`
 }
 
-func (p Program) offer() ProgramOffer {
+func (p Program) offer() catalog.ProgramOffer {
 	// Option tables match their words in lower case.
 	params := slices.Clone(p.Params)
 	for i, param := range params {
@@ -41,13 +42,13 @@ func (p Program) offer() ProgramOffer {
 			params[i].Choices = append(params[i].Choices, strings.ToLower(choice))
 		}
 	}
-	return ProgramOffer{Name: p.Name, Kind: p.Kind, Service: len(p.Driver) > 0, Params: params, DefaultHeap: p.Heap}
+	return catalog.ProgramOffer{Name: p.Name, Kind: p.Kind, Service: len(p.Driver) > 0, Params: params, DefaultHeap: p.Heap}
 }
 
 // AddCommand declares a batch job from arguments that the user typed, to run in
 // the current folder, and returns its name as a workload.
-func (h *Host) AddCommand(kind Kind, args []string) (string, error) {
-	if kind == "" {
+func (h *Host) AddCommand(kind catalog.Kind, args []string) (string, error) {
+	if kind == catalog.Engine {
 		return "", errors.New("a program needs a collector of its runtime, such as jvm/g1, mono/sgen or go/gc")
 	}
 	if len(args) == 0 {
@@ -70,7 +71,7 @@ func (h *Host) AddCommand(kind Kind, args []string) (string, error) {
 }
 
 // commandName names a command after its jar, class or executable.
-func commandName(kind Kind, args []string) string {
+func commandName(kind catalog.Kind, args []string) string {
 	if n := len(runtimeFlags(kind, args)); n < len(args) {
 		return filepath.Base(args[n])
 	}
@@ -79,8 +80,8 @@ func commandName(kind Kind, args []string) string {
 
 // runtimeFlags returns the leading arguments that the runtime reads itself.
 // Those after the jar, class or assembly belong to the program.
-func runtimeFlags(kind Kind, args []string) []string {
-	if kind == Go {
+func runtimeFlags(kind catalog.Kind, args []string) []string {
+	if kind == catalog.Go {
 		return nil
 	}
 	takesValue := []string{
@@ -103,14 +104,14 @@ func runtimeFlags(kind Kind, args []string) []string {
 
 // reservedFlags match what a trial sets itself. A second such flag would
 // silently win, and the record would name a heap or collector that never ran.
-var reservedFlags = map[Kind]*regexp.Regexp{
-	JVM: regexp.MustCompile(`^(-X?m[sx]\d|-Xm[sx]|-Xlog:disable|-XX:[+-]Use(Serial|Parallel|ParallelOld|G1|Z|Shenandoah|Epsilon|ConcMarkSweep)GC$|` +
+var reservedFlags = map[catalog.Kind]*regexp.Regexp{
+	catalog.JVM: regexp.MustCompile(`^(-X?m[sx]\d|-Xm[sx]|-Xlog:disable|-XX:[+-]Use(Serial|Parallel|ParallelOld|G1|Z|Shenandoah|Epsilon|ConcMarkSweep)GC$|` +
 		`-XX:((Max|Min|Initial)(HeapSize|RAM\w*)|ActiveProcessorCount)=|-XX:\+AggressiveHeap$|-XX:-ExitOnOutOfMemoryError$)`),
-	Mono: regexp.MustCompile(`^--gc(=|-params|-debug)`),
+	catalog.Mono: regexp.MustCompile(`^--gc(=|-params|-debug)`),
 }
 
-func checkArgs(kind Kind, args []string) error {
-	if kind != Go && filepath.Base(args[0]) == kind.launcher() {
+func checkArgs(kind catalog.Kind, args []string) error {
+	if kind != catalog.Go && filepath.Base(args[0]) == kind.Launcher() {
 		return fmt.Errorf("leave out %q: give only the arguments that follow it", args[0])
 	}
 	for _, arg := range runtimeFlags(kind, args) {
@@ -139,4 +140,10 @@ func expand(text string, values map[string]string) string {
 		}
 		return match
 	})
+}
+
+// isBuiltin reports whether a name is taken by any of the engine's workloads.
+func isBuiltin(name string) bool {
+	_, err := catalog.Builtin().Workload(name)
+	return err == nil
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 )
 
 // scalar is a YAML scalar as it was written, so that 1.10 and 007 stay what they are.
@@ -136,9 +137,9 @@ func (f programsFile) resolve(path scalar) string {
 	return filepath.Join(f.dir, string(path))
 }
 
-func parseKind(text scalar) (Kind, error) {
-	kind := Kind(strings.ToLower(string(text)))
-	if !slices.Contains(kinds(), kind) {
+func parseKind(text scalar) (catalog.Kind, error) {
+	kind := catalog.Kind(strings.ToLower(string(text)))
+	if !slices.Contains(catalog.RuntimeKinds(), kind) {
 		return "", fmt.Errorf("kind is %q, and must be jvm, mono or go", text)
 	}
 	return kind, nil
@@ -146,7 +147,7 @@ func parseKind(text scalar) (Kind, error) {
 
 func (f programsFile) runtime(name string, entry runtimeEntry) (Runtime, error) {
 	at := "$.runtimes.'" + name + "'"
-	r := Runtime{RuntimeOffer: RuntimeOffer{Name: strings.ToLower(name)}, Path: string(entry.Path)}
+	r := Runtime{RuntimeOffer: catalog.RuntimeOffer{Name: strings.ToLower(name)}, Path: string(entry.Path)}
 	if !namePattern.MatchString(r.Name) {
 		return r, f.errorAt(at, fmt.Errorf("%q cannot name a runtime; %s", name, nameRule))
 	}
@@ -155,13 +156,13 @@ func (f programsFile) runtime(name string, entry runtimeEntry) (Runtime, error) 
 		return r, f.errorAt(at+".kind", err)
 	}
 	if r.Path == "" {
-		return r, f.errorAt(at, fmt.Errorf("runtime %s needs the path of its %s", name, r.Kind.launcher()))
+		return r, f.errorAt(at, fmt.Errorf("runtime %s needs the path of its %s", name, r.Kind.Launcher()))
 	}
 	if strings.ContainsRune(r.Path, filepath.Separator) {
 		r.Path = f.resolve(entry.Path)
 	}
 	if info, err := os.Stat(r.Path); err == nil && info.IsDir() {
-		r.Path = filepath.Join(r.Path, "bin", r.Kind.launcher())
+		r.Path = filepath.Join(r.Path, "bin", r.Kind.Launcher())
 	}
 	return r, nil
 }

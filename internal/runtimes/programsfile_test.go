@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -41,10 +42,10 @@ func loadText(t *testing.T, dir, text string) (*Host, error) {
 func TestProgramsFile(t *testing.T) {
 	dir := t.TempDir()
 	want := &Host{
-		Runtimes: []Runtime{{RuntimeOffer: RuntimeOffer{Name: "jdk25", Kind: JVM}, Path: dir + "/jdks/25/bin/java"}},
+		Runtimes: []Runtime{{RuntimeOffer: catalog.RuntimeOffer{Name: "jdk25", Kind: catalog.JVM}, Path: dir + "/jdks/25/bin/java"}},
 		Programs: []Program{{
-			Name: "shop", Kind: JVM, Args: []string{"-jar", "shop.jar", "--port={port}", "-Xmx1g", "1.10"}, Dir: dir,
-			Env: map[string]string{"MODE": "{mode}", "LEVEL": "007", "HOME2": "${HOME}"}, Heap: gib,
+			Name: "shop", Kind: catalog.JVM, Args: []string{"-jar", "shop.jar", "--port={port}", "-Xmx1g", "1.10"}, Dir: dir,
+			Env: map[string]string{"MODE": "{mode}", "LEVEL": "007", "HOME2": "${HOME}"}, Heap: 1 << 30,
 			Params: []gcengine.Option{
 				{Name: "mode", Kind: "choice", Default: "Fast", Choices: []string{"Fast", "Safe"}},
 				{Name: "rate", Kind: "int", Default: "500", Min: 1, Max: 50000},
@@ -104,18 +105,18 @@ func TestDeclaredRuntimeMustWork(t *testing.T) {
 	if err := os.WriteFile(path, []byte("runtimes: {old: {kind: mono, path: ./gone}}"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Discover(t.Context(), path, Mono); err == nil || !strings.Contains(err.Error(), "runtime old") {
+	if _, err := Discover(t.Context(), path, catalog.Mono); err == nil || !strings.Contains(err.Error(), "runtime old") {
 		t.Errorf("error = %v", err)
 	}
 }
 
 func TestOfferSaysWhatIsMissing(t *testing.T) {
-	offer := Offer{
-		Runtimes: []RuntimeOffer{
-			{Kind: JVM, Version: "17", Collectors: []string{"jvm/g1"}, Compiler: true},
-			{Name: "jre", Kind: JVM, Collectors: []string{"jvm/g1", "jvm/zgc"}},
+	offer := catalog.Offer{
+		Runtimes: []catalog.RuntimeOffer{
+			{Kind: catalog.JVM, Version: "17", Collectors: []string{"jvm/g1"}, Compiler: true},
+			{Name: "jre", Kind: catalog.JVM, Collectors: []string{"jvm/g1", "jvm/zgc"}},
 		},
-		Programs: []ProgramOffer{{Name: "shop", Kind: JVM}, {Name: "api", Kind: Go}},
+		Programs: []catalog.ProgramOffer{{Name: "shop", Kind: catalog.JVM}, {Name: "api", Kind: catalog.Go}},
 	}
 	for _, c := range []struct{ collector, runtime, workload, want string }{
 		{"sgen", "", "churn", ""},
@@ -129,7 +130,7 @@ func TestOfferSaysWhatIsMissing(t *testing.T) {
 		{"jvm/g1", "", "churn", `not "churn"`},
 		{"sgen", "", "shop", "which sgen cannot run"},
 	} {
-		err := offer.Check(trial.Spec{Collector: c.collector, Runtime: c.runtime, Workload: c.workload})
+		err := offer.Check(trial.Cell{Collector: c.collector, Runtime: c.runtime, Workload: c.workload})
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: %v", c, err)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -42,7 +43,7 @@ func parseMarker(line []byte) (marker, error) {
 	if l := m.Latency; l != nil {
 		figures = append(figures, &l.Count, l.TotalNS, l.P50NS, l.P90NS, l.P99NS, l.P999NS, l.MaxNS)
 		if l.Histogram != "" {
-			if err := new(trial.Accumulator).Merge(l); err != nil {
+			if err := new(measure.Accumulator).Merge(l); err != nil {
 				return m, err
 			}
 		}

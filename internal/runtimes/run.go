@@ -3,13 +3,13 @@ package runtimes
 import (
 	"context"
 	"debug/buildinfo"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -17,14 +17,8 @@ import (
 // group. A service's driver runs on driverCPUs, or beside the service if there
 // are none. Every outcome is a record: its status says how the trial ended.
 func (h *Host) Run(ctx context.Context, spec trial.Spec, driverCPUs []int) trial.Record {
-	record := trial.Record{
-		Runtime:   trial.Runtime{Name: string(KindOf(spec.Collector)), Label: spec.Runtime, Flags: []string{}},
-		Collector: spec.Collector, Options: map[string]string{}, Workload: spec.Workload, Params: map[string]string{},
-		Heap: spec.Heap, HeapBytes: spec.HeapBytes, MinHeapBytes: spec.MinHeapBytes, CPUs: spec.CPUs, Warmup: spec.Warmup,
-		Status: trial.OK,
-	}
-	maps.Copy(record.Options, spec.Options)
-	maps.Copy(record.Params, spec.Params)
+	record := catalog.NewRecord(spec)
+	record.Status = trial.OK
 	if spec.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, spec.Timeout)
@@ -105,7 +99,7 @@ func (p *plan) prepare(ctx context.Context) error {
 
 func (p *plan) command(flags, env []string) *exec.Cmd {
 	argv := p.program.Args
-	if p.runtime.Kind != Go {
+	if p.runtime.Kind != catalog.Go {
 		argv = slices.Concat([]string{p.runtime.Path}, flags, argv)
 	}
 	cmd := p.commandIn(argv)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -17,7 +18,7 @@ const (
 // serviceHost declares the test binary as a service, with a driver that takes steps.
 func serviceHost(t *testing.T, steps ...string) *Host {
 	return &Host{Programs: []Program{{
-		Name: "service", Kind: Go, Dir: t.TempDir(), Args: []string{self(t), asProgram, "serve", "{port}"},
+		Name: "service", Kind: catalog.Go, Dir: t.TempDir(), Args: []string{self(t), asProgram, "serve", "{port}"},
 		Ready: "http://127.0.0.1:{port}/health", Driver: append([]string{self(t), asProgram, "drive"}, steps...),
 	}}}
 }
@@ -88,7 +89,7 @@ func TestServiceFailures(t *testing.T) {
 func TestBatchJobIsKilledAtTheTimeoutOrOnCancel(t *testing.T) {
 	t.Parallel()
 	host := &Host{}
-	name, err := host.AddCommand(Go, []string{self(t), asProgram, "hang"})
+	name, err := host.AddCommand(catalog.Go, []string{self(t), asProgram, "hang"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,25 +9,19 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// Cell is one configuration that a sweep measures. Cells share their maps,
-// which must not be changed.
+// Cell is a cell of a sweep, with what it takes to plan its trials.
 type Cell struct {
-	Collector string            `json:"collector"`
-	Options   map[string]string `json:"options,omitempty"`
-	Runtime   string            `json:"runtime,omitempty"`
-	Workload  string            `json:"workload"`
-	Params    map[string]string `json:"params,omitempty"`
-	Heap      Heap              `json:"heap"`
-	CPUs      int               `json:"cpus"`
-	Hardware  string            `json:"hardware,omitempty"`
-	Build     string            `json:"build,omitempty"`
+	trial.Cell
+	// Size is the cell's Heap as a number.
+	Size Heap
 	// MinHeapCollector is the collector that finds the workload's minimum
-	// heap, if Heap is a multiple.
-	MinHeapCollector string `json:"min_heap_collector,omitempty"`
+	// heap, if Size is a multiple.
+	MinHeapCollector string
 	// Unsupported says why no worker can ever run the cell, if that is so.
-	Unsupported string `json:"unsupported,omitempty"`
+	Unsupported string
 }
 
 func (c Cell) String() string {
@@ -126,8 +120,9 @@ func (s *Sweep) cells(classes []string) iter.Seq[Cell] {
 				if err := entry.RunsOn(cell.Collector); err != nil {
 					cell.Unsupported = err.Error()
 				}
-				for _, cell.Heap = range heaps {
-					if cell.MinHeapCollector = ""; cell.Heap.Multiple != 0 {
+				for _, cell.Size = range heaps {
+					cell.Heap = cell.Size.String()
+					if cell.MinHeapCollector = ""; cell.Size.Multiple != 0 {
 						cell.MinHeapCollector = entry.MinHeapCollector()
 					}
 					if !s.place(cell, classes, yield) {
@@ -162,7 +157,7 @@ func (s *Sweep) collectorCells() []Cell {
 			for _, runtime := range orDefault(c.Runtimes) {
 				if key := [2]string{withSettings(c.Name, options), runtime}; !seen[key] {
 					seen[key] = true
-					cells = append(cells, Cell{Collector: c.Name, Options: options, Runtime: runtime})
+					cells = append(cells, Cell{Cell: trial.Cell{Collector: c.Name, Options: options, Runtime: runtime}})
 				}
 			}
 		}
@@ -179,7 +174,7 @@ func (s *Sweep) workloadCells() iter.Seq2[Cell, catalog.Workload] {
 			for _, params := range w.Params.combinations() {
 				if key := withSettings(w.Name, params); !seen[key] {
 					seen[key] = true
-					if !yield(Cell{Workload: w.Name, Params: params}, entry) {
+					if !yield(Cell{Cell: trial.Cell{Workload: w.Name, Params: params}}, entry) {
 						return
 					}
 				}

@@ -85,7 +85,10 @@ func TestCellsKnowWhatCannotRunAndWhoFindsTheMinimumHeap(t *testing.T) {
 	}
 	var got []string
 	for _, cell := range cells {
-		spec := s.Spec(cell, 48<<20)
+		spec := s.Spec(cell)
+		if cell.Size.Multiple != 0 {
+			Scale(&spec, cell.Size.Multiple, 48<<20)
+		}
 		got = append(got, fmt.Sprintf("%s %s %s=%d/%d %s %t", spec.Collector, spec.Workload, spec.Heap,
 			spec.HeapBytes>>20, spec.MinHeapBytes>>20, cell.MinHeapCollector, cell.Unsupported == ""))
 	}

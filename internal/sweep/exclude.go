@@ -28,7 +28,7 @@ type Exclusion struct {
 func (s *Sweep) excludes(c *Cell) bool {
 	for i := range s.Exclude {
 		e := &s.Exclude[i]
-		if covers(e.CPUs, c.CPUs) && covers(e.Heaps, c.Heap) &&
+		if covers(e.CPUs, c.CPUs) && covers(e.Heaps, c.Size) &&
 			covers(e.Collectors, c.Collector) && covers(e.Workloads, c.Workload) &&
 			covers(e.Runtimes, c.Runtime) && covers(e.Hardware, c.Hardware) && covers(e.Builds, c.Build) &&
 			e.Options.cover(c.Options) && e.Params.cover(c.Params) {

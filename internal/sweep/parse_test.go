@@ -28,9 +28,9 @@ func testCatalog() catalog.Catalog {
 			{Name: "jvm/g1", Options: []gcengine.Option{{Name: "MaxGCPauseMillis", Kind: "int"}}},
 		},
 		Workloads: []catalog.Workload{
-			{Name: "gcbench", DefaultHeap: 128 << 20, Kinds: []string{catalog.Engine, "jvm"}},
-			{Name: "splay", DefaultHeap: 256 << 20, Kinds: []string{catalog.Engine, "jvm"}, Params: []gcengine.Option{size, steps}},
-			{Name: "shop", DefaultHeap: 1 << 30, Kinds: []string{"jvm"}, Program: true},
+			{Name: "gcbench", DefaultHeap: 128 << 20, Kinds: []catalog.Kind{catalog.Engine, "jvm"}},
+			{Name: "splay", DefaultHeap: 256 << 20, Kinds: []catalog.Kind{catalog.Engine, "jvm"}, Params: []gcengine.Option{size, steps}},
+			{Name: "shop", DefaultHeap: 1 << 30, Kinds: []catalog.Kind{"jvm"}, Program: true},
 		},
 		Hardware: []string{"epyc"},
 		Builds:   []string{"base", "patched"},
@@ -71,7 +71,7 @@ func mustParse(t *testing.T, source string) *Sweep {
 }
 
 func TestParseReadsEveryKey(t *testing.T) {
-	kinds := []string{catalog.Engine, "jvm"}
+	kinds := []catalog.Kind{catalog.Engine, "jvm"}
 	want := &Sweep{
 		Name:   "latency against heap",
 		Labels: map[string]string{"commit": "0123456"},

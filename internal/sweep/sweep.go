@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -58,10 +59,10 @@ type Collector struct {
 
 // Workload is one entry under "workloads", with what the catalog said of it.
 type Workload struct {
-	Name        string   `json:"name"`
-	Params      Axes     `json:"params,omitempty"`
-	DefaultHeap int64    `json:"default_heap_bytes"`
-	Kinds       []string `json:"kinds"`
+	Name        string         `json:"name"`
+	Params      Axes           `json:"params,omitempty"`
+	DefaultHeap int64          `json:"default_heap_bytes"`
+	Kinds       []catalog.Kind `json:"kinds"`
 }
 
 // Repeats says how many trials measure a cell: Min, and then more up to Max
@@ -73,19 +74,16 @@ type Repeats struct {
 	Precision float64 `json:"precision,omitempty"`
 }
 
-// Spec returns the trial that measures a cell. minHeap is the minimum heap of
-// the cell's workload, and matters only if its heap is a multiple.
-func (s *Sweep) Spec(cell Cell, minHeap int64) trial.Spec {
-	spec := trial.Spec{
-		Collector: cell.Collector, Options: cell.Options, Runtime: cell.Runtime,
-		Workload: cell.Workload, Params: cell.Params,
-		Heap: cell.Heap.String(), HeapBytes: cell.Heap.Bytes, CPUs: cell.CPUs,
-		Warmup: s.Warmup, Timeout: s.Timeout, Verify: s.Verify, Artifacts: s.Artifacts,
+// Spec returns the trial that measures a cell. If its heap is a multiple, that has
+// no HeapBytes until it is scaled.
+func (s *Sweep) Spec(cell Cell) trial.Spec {
+	return trial.Spec{
+		Cell: cell.Cell, HeapBytes: cell.Size.Bytes, Warmup: s.Warmup, Timeout: s.Timeout, Verify: s.Verify, Artifacts: s.Artifacts,
 	}
-	if cell.Heap.Multiple != 0 {
-		// A JVM takes its heap size in whole KiB.
-		spec.HeapBytes = int64(math.Round(cell.Heap.Multiple*float64(minHeap)/1024)) * 1024
-		spec.MinHeapBytes = minHeap
-	}
-	return spec
+}
+
+// Scale gives a trial a multiple of its workload's minimum heap.
+func Scale(spec *trial.Spec, multiple float64, minHeap int64) {
+	// A JVM takes its heap size in whole KiB.
+	spec.HeapBytes, spec.MinHeapBytes = int64(math.Round(multiple*float64(minHeap)/1024))*1024, minHeap
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/internal/runtimes"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -26,9 +26,9 @@ type Need struct {
 }
 
 // NeedOf returns what a trial needs.
-func NeedOf(spec trial.Spec, hardware, build string) Need {
-	n := Need{Hardware: hardware, CPUs: spec.CPUs, Build: build}
-	if runtimes.KindOf(spec.Collector) != "" {
+func NeedOf(spec trial.Spec) Need {
+	n := Need{Hardware: spec.Hardware, CPUs: spec.CPUs, Build: spec.Build}
+	if catalog.KindOf(spec.Collector) != catalog.Engine {
 		n.Collector, n.Runtime, n.Workload = spec.Collector, spec.Runtime, spec.Workload
 	}
 	return n
@@ -69,7 +69,7 @@ type Offer struct {
 	CPUs int `json:"cpus"`
 	// Builds names the executables that the worker has besides its own.
 	Builds []string `json:"builds,omitempty"`
-	runtimes.Offer
+	catalog.Offer
 }
 
 // Meets reports whether a worker with this offer can run trials of need n.
@@ -85,5 +85,5 @@ func (o Offer) CheckSoftware(n Need) error {
 	if n.Collector == "" {
 		return nil
 	}
-	return o.Check(trial.Spec{Collector: n.Collector, Runtime: n.Runtime, Workload: n.Workload})
+	return o.Check(trial.Cell{Collector: n.Collector, Runtime: n.Runtime, Workload: n.Workload})
 }

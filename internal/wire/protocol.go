@@ -12,7 +12,7 @@ import (
 
 // Version is the version of the messages below. Adding a field that an older
 // reader may ignore does not change it.
-const Version = 1
+const Version = 2
 
 // The JetStream assets of a farm. The coordinator creates them, and can rebuild
 // all that they hold from its store.
@@ -105,7 +105,6 @@ type Job struct {
 	Envelope
 	Ticket
 	Spec    trial.Spec `json:"spec"`
-	Build   string     `json:"build,omitempty"`
 	Attempt int        `json:"attempt"`
 	Probe   bool       `json:"probe,omitempty"`
 	// Confirm says that the trial may be running elsewhere. Like a redelivery,

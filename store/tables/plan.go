@@ -10,12 +10,10 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// Cell is one configuration of a sweep.
+// Cell is a cell of a sweep, with what its trials need.
 type Cell struct {
 	// Spec has no HeapBytes if the heap is a multiple of the minimum.
-	Spec     trial.Spec `json:"spec"`
-	Hardware string     `json:"hardware,omitempty"`
-	Build    string     `json:"build,omitempty"`
+	Spec trial.Spec `json:"spec"`
 	// Multiple, unless 0, scales the outcome of the search with index Search.
 	Multiple float64 `json:"multiple,omitempty"`
 	Search   int     `json:"search,omitempty"`
@@ -23,12 +21,19 @@ type Cell struct {
 	Unsupported string `json:"unsupported,omitempty"`
 }
 
+// storedCell is a Cell as the format has it, with two axes outside its spec.
+type storedCell struct {
+	Cell
+	Hardware string `json:"hardware,omitempty"`
+	Build    string `json:"build,omitempty"`
+}
+
 // Identity is equal for cells that differ at most in their build. It is part of
 // the format. fmt prints maps in the order of their keys.
 func (c *Cell) Identity() [16]byte {
 	s := &c.Spec
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q %d %q",
-		s.Collector, s.Options, s.Runtime, s.Workload, s.Params, s.Heap, s.CPUs, c.Hardware))
+		s.Collector, s.Options, s.Runtime, s.Workload, s.Params, s.Heap, s.CPUs, s.Hardware))
 	return [16]byte(sum[:16])
 }
 
@@ -46,7 +51,9 @@ func (t *Tx) PutCells(sweep string, cells []Cell) error {
 	b.FillPercent, identities.FillPercent = 1, 1
 	keys := make([][]byte, len(cells))
 	for i := range cells {
-		if err := put(b, indexKey(i), &cells[i]); err != nil {
+		stored := storedCell{cells[i], cells[i].Spec.Hardware, cells[i].Spec.Build}
+		stored.Spec.Hardware, stored.Spec.Build = "", ""
+		if err := put(b, indexKey(i), &stored); err != nil {
 			return err
 		}
 		identity := cells[i].Identity()
@@ -72,8 +79,10 @@ func (t *Tx) Cell(sweep string, index int) (c Cell, err error) {
 	if data == nil {
 		return c, fmt.Errorf("cell %d of sweep %s %w", index, sweep, ErrNotFound)
 	}
-	err = decode(data, &c)
-	return c, err
+	var stored storedCell
+	err = decode(data, &stored)
+	stored.Spec.Hardware, stored.Spec.Build = stored.Hardware, stored.Build
+	return stored.Cell, err
 }
 
 // CellsLike returns the indexes of a sweep's cells that have c's Identity.

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"runtime"
 
 	fastjson "github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -43,7 +45,7 @@ func (t *Tx) PutResult(k Key, r *trial.Record) error {
 func (t *Tx) putSummary(k Key, r trial.Record) error {
 	r.Timeline, r.Retainers = nil, nil
 	summary, summaryErr := json.Marshal(&r)
-	brief, briefErr := json.Marshal(new(r.Brief()))
+	brief, briefErr := json.Marshal(new(measure.Brief(r)))
 	briefs, briefsErr := t.part(k.Sweep, bucketBriefs)
 	summaries, summariesErr := t.part(k.Sweep, bucketSummaries)
 	if err := errors.Join(summaryErr, briefErr, briefsErr, summariesErr); err != nil {
@@ -178,27 +180,28 @@ func decodeAll(keys []Key, get func(Key) []byte) ([]trial.Record, error) {
 	return records, group.Wait()
 }
 
-// Scan calls fn with each of a sweep's whole records, round by round. It reads a
-// page at a time and holds no transaction while fn runs, so fn may be as slow as
+// Scan yields each of a sweep's whole records, round by round. It reads a page at
+// a time and holds no transaction while it yields, so the reader may be as slow as
 // it likes. A result that arrives meanwhile is seen once or not at all.
-func (d *DB) Scan(sweep string, fn func(trial.Record) error) error {
-	next := &Key{Sweep: sweep}
-	for next != nil {
-		var page []trial.Record
-		err := d.View(func(t *Tx) (err error) {
-			page, next, err = t.page(*next)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for i := range page {
-			if err := fn(page[i]); err != nil {
+func (d *DB) Scan(sweep string) iter.Seq2[trial.Record, error] {
+	return func(yield func(trial.Record, error) bool) {
+		for next := (&Key{Sweep: sweep}); next != nil; {
+			var page []trial.Record
+			err := d.View(func(t *Tx) (err error) {
+				page, next, err = t.page(*next)
 				return err
+			})
+			if err != nil {
+				yield(trial.Record{}, err)
+				return
+			}
+			for i := range page {
+				if !yield(page[i], nil) {
+					return
+				}
 			}
 		}
 	}
-	return nil
 }
 
 // page reads whole records from a key on, and returns the key after them.

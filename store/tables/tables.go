@@ -1,5 +1,6 @@
 // Package tables reads and writes the records of a store that package store has
-// opened, checked and brought to the current format.
+// opened, checked and brought to the current format. It is importable only so that
+// the coordinator can share it, and is not promised: any release may change it.
 //
 // The file's layout, in format 1:
 //
@@ -15,7 +16,7 @@
 //	    identities    hash of a cell's axes, cell → nothing
 //	    searches      search → Search
 //	    tasks         trial ID → Task
-//	    briefs        repeat, cell → the record's single figures (trial.Record.Brief)
+//	    briefs        repeat, cell → the record's single figures (measure.Brief)
 //	    summaries     repeat, cell → the record without its details, if that is more
 //	    details       repeat, cell → the record's timeline and retainers
 //	    artifacts     repeat, cell, name, 0, chunk → bytes
@@ -56,19 +57,8 @@ type DB struct {
 	db *bolt.DB
 }
 
-// Handle is what a store.Store embeds to carry its DB. It exports nothing, so
-// only this module, which can call Of, reaches the records.
-type Handle struct {
-	records DB
-}
-
-// NewHandle returns the handle of a file in the current format.
-func NewHandle(db *bolt.DB) Handle { return Handle{DB{db}} }
-
-func (h *Handle) tables() *DB { return &h.records }
-
-// Of returns the records of a *store.Store.
-func Of(store interface{ tables() *DB }) *DB { return store.tables() }
+// New returns the records of a file in the current format.
+func New(db *bolt.DB) *DB { return &DB{db} }
 
 // Tx is a transaction. What it returns stays valid after it ends. It must not be
 // held across a write to the network.

@@ -30,7 +30,7 @@ func filled(t *testing.T, results int) *tables.DB {
 	s, err := store.Open(path)
 	check(t, err)
 	t.Cleanup(func() { check(t, errors.Join(s.Close(), store.Verify(path))) })
-	check(t, tables.Of(s).Update(func(tx *tables.Tx) error {
+	check(t, s.Tables().Update(func(tx *tables.Tx) error {
 		err := tx.CreateSweep(&tables.Sweep{ID: "abc"}, []byte("source"), nil)
 		for i := range results {
 			k := tables.Key{Sweep: "abc", Cell: i % 7, Repeat: i / 7}
@@ -42,7 +42,7 @@ func filled(t *testing.T, results int) *tables.DB {
 		}
 		return err
 	}))
-	return tables.Of(s)
+	return s.Tables()
 }
 
 func TestScanSeesEveryRecordOnceAcrossPages(t *testing.T) {
@@ -58,20 +58,20 @@ func TestScanSeesEveryRecordOnceAcrossPages(t *testing.T) {
 		return err
 	}))
 	i := 0
-	check(t, s.Scan("abc", func(r trial.Record) error {
+	for r, err := range s.Scan("abc") {
+		check(t, err)
 		want := fmt.Sprintf("abc-%d-%d", i%7, i/7)
 		if r.ID != want || r.Timeline == nil || summaries[i].ID != want || summaries[i].Timeline != nil {
-			return fmt.Errorf("record %d is %+v, and its summary %+v", i, r, summaries[i])
+			t.Fatalf("record %d is %+v, and its summary %+v", i, r, summaries[i])
 		}
 		if len(r.Counters) != i%2 || len(summaries[i].Counters) != i%2 || briefs[i].ID != want || briefs[i].Counters != nil {
-			return fmt.Errorf("record %d has the counters %v, its summary %v, and its brief is %+v", i, r.Counters, summaries[i].Counters, briefs[i])
+			t.Fatalf("record %d has the counters %v, its summary %v, and its brief is %+v", i, r.Counters, summaries[i].Counters, briefs[i])
 		}
 		if open := s.OpenTransactions(); open != 0 {
-			return fmt.Errorf("%d transactions are open during the callback", open)
+			t.Fatalf("%d transactions are open during the callback", open)
 		}
 		i++
-		return nil
-	}))
+	}
 	if i != n || len(summaries) != n {
 		t.Errorf("got %d records and %d summaries", i, len(summaries))
 	}

@@ -1,6 +1,7 @@
 // Package agent is a worker's side of the farm's protocol: heartbeats, taking one
 // job at a time, keeping its lease and delivering its result. It knows nothing
-// of how a trial runs.
+// of how a trial runs. It is importable only so that tests can script a worker,
+// and is not promised: any release may change it.
 package agent
 
 import (
@@ -29,8 +30,7 @@ const (
 
 // Assignment is one trial for Config.Execute.
 type Assignment struct {
-	Spec  trial.Spec
-	Build string
+	Spec trial.Spec
 	// ArtifactDir is an empty folder, if the spec asks for artifacts.
 	ArtifactDir string
 	// Started may be called with the trial's CPUs.

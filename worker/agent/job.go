@@ -71,11 +71,11 @@ func (a *agent) run(workerCtx context.Context, msg *nats.Msg, job *wire.Job) boo
 	defer cancel()
 	defer context.AfterFunc(wanted, cancel)()
 	held := &lease{msg: msg, stop: stop, activity: wire.Activity{
-		ID: job.Trial, Sweep: job.Sweep, Spec: job.Spec, Build: job.Build, Probe: job.Probe, Since: time.Now().UTC(),
+		ID: job.Trial, Sweep: job.Sweep, Spec: job.Spec, Build: job.Spec.Build, Probe: job.Probe, Since: time.Now().UTC(),
 	}}
 	defer a.hold(held)()
 
-	assignment := Assignment{Spec: job.Spec, Build: job.Build, Started: func(cpus []int) { a.place(held, cpus) }}
+	assignment := Assignment{Spec: job.Spec, Started: func(cpus []int) { a.place(held, cpus) }}
 	var dirErr error
 	if len(job.Spec.Artifacts) > 0 {
 		if assignment.ArtifactDir, dirErr = os.MkdirTemp("", "gcfarm-artifacts-"); dirErr == nil {

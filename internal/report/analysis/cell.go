@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Cell is one configuration with its trials. It does not change once grouped,
 // so goroutines may share it.
 type Cell struct {
-	Config
+	trial.Cell
 	HeapBytes int64  `json:"heap_bytes,omitempty"`
 	BuildID   string `json:"build_id,omitempty"`
 	// Status is ok if some trial is and none failed; else it is that of the
@@ -47,18 +46,6 @@ func (w Warning) String() string {
 	return fmt.Sprintf("%s in %s: %s", w.Code, Plural(w.Trials, "trial"), w.Message)
 }
 
-// ConfigOf returns the configuration that a trial measured.
-func ConfigOf(r *trial.Record) Config {
-	heap := r.Heap
-	if heap == "" && r.HeapBytes > 0 {
-		heap = gcengine.FormatSize(r.HeapBytes)
-	}
-	return Config{
-		Collector: r.Collector, Options: r.Options, Runtime: r.Runtime.Label, Workload: r.Workload, Params: r.Params,
-		Heap: heap, CPUs: r.CPUs, Hardware: r.Hardware, Build: r.Build,
-	}
-}
-
 // Group sorts records into cells, which point into the slice. Figures are never
 // pooled across executables: where one build or runtime name stands for several
 // on a hardware class, each gets its own cells, named NAME@VERSION.
@@ -68,7 +55,7 @@ func Group(records []trial.Record) []*Cell {
 	index := map[string]*Cell{}
 	for i := range records {
 		r := &records[i]
-		config := ConfigOf(r)
+		config := r.Cell()
 		id, mixedBuilds := builds.resolve(buildSlot(r), r.BuildID, r.Status)
 		if mixedBuilds {
 			config.Build += "@" + id[:min(len(id), 8)]
@@ -80,7 +67,7 @@ func Group(records []trial.Record) []*Cell {
 		key := config.Key()
 		c := index[key]
 		if c == nil {
-			c = &Cell{Config: config, BuildID: id, Status: trial.Cancelled}
+			c = &Cell{Cell: config, BuildID: id, Status: trial.Cancelled}
 			index[key] = c
 			cells = append(cells, c)
 		}
@@ -89,7 +76,7 @@ func Group(records []trial.Record) []*Cell {
 			c.warn("mixed-builds", "these trials come from different executables or runtime versions under one name; their figures are kept apart", 1)
 		}
 	}
-	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Config, b.Config) })
+	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Cell, b.Cell) })
 	setLeastCosts(cells)
 	return cells
 }
@@ -244,7 +231,7 @@ func setLeastCosts(cells []*Cell) {
 		return cost
 	}
 	for _, group := range groupBy(cells, func(c *Cell) string {
-		program := c.Without(Collector, Heap)
+		program := c.Without(trial.CollectorAxis, trial.HeapAxis)
 		program.Runtime = c.Trials[0].Runtime.Name + " " + c.Runtime
 		return program.Key()
 	}) {

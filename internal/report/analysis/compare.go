@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // CompareOptions says what to compare.
@@ -85,7 +87,7 @@ func Compare(cells []*Cell, options CompareOptions) *Table {
 // one that has the baseline's value.
 func CompareSweeps(earlier, later []*Cell, options CompareOptions) *Table {
 	t := newTable(options)
-	free := []Axis{Build}
+	free := []trial.Axis{trial.BuildAxis}
 	if t.Baseline != (Selector{}) {
 		free = append(free, t.Baseline.Axis)
 		earlier = Filter(earlier, []Selector{t.Baseline})
@@ -153,7 +155,7 @@ func (t *Table) baselineOf(group []*Cell) *Cell {
 	if t.Baseline == (Selector{}) {
 		return nil
 	}
-	if i := slices.IndexFunc(group, func(c *Cell) bool { return t.Baseline.Matches(c.Config) }); i >= 0 {
+	if i := slices.IndexFunc(group, func(c *Cell) bool { return t.Baseline.Matches(c.Cell) }); i >= 0 {
 		return group[i]
 	}
 	return nil
@@ -198,15 +200,15 @@ func (t *Table) Cells() []*Cell {
 }
 
 // Axes returns the axes that tell the rows apart, the baseline's last.
-func (t *Table) Axes() []Axis {
+func (t *Table) Axes() []trial.Axis {
 	cells := t.Cells()
 	fixed := Fixed(cells)
-	axes := slices.DeleteFunc([]Axis{Hardware, Workload, CPUs, Heap, Collector, Build}, func(a Axis) bool { return slices.Contains(fixed, a) })
+	axes := slices.DeleteFunc([]trial.Axis{trial.HardwareAxis, trial.WorkloadAxis, trial.CPUsAxis, trial.HeapAxis, trial.CollectorAxis, trial.BuildAxis}, func(a trial.Axis) bool { return slices.Contains(fixed, a) })
 	if i := slices.Index(axes, t.Baseline.Axis); i >= 0 {
 		axes = append(slices.Delete(axes, i, i+1), t.Baseline.Axis)
 	}
 	if len(axes) == 0 {
-		return []Axis{Collector}
+		return []trial.Axis{trial.CollectorAxis}
 	}
 	return axes
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/perf/benchmath"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -132,7 +133,7 @@ func TestLowerBoundOverhead(t *testing.T) {
 		tt.Cell("d", []float64{9}, tt.Workload("z")), tt.Cell("d", []float64{9}, func(r *trial.Record) { r.Runtime.Name = "jvm" }),
 	)
 	for collector, want := range map[string]float64{"a": 1.043, "b": 1.041, "c": 2.106} {
-		cell := Filter(cells, []Selector{{Collector, collector}})[0]
+		cell := Filter(cells, []Selector{{trial.CollectorAxis, collector}})[0]
 		for _, name := range []string{"overhead_wall", "overhead_cpu"} {
 			if got := cell.Estimate(MustMetric(name)).Median; !near(got, want, 0.0005) {
 				t.Errorf("%s of %s = %.4f, want %v", name, collector, got, want)
@@ -173,7 +174,7 @@ func TestAFailedCellIsNeverAZeroOrTheWinner(t *testing.T) {
 		tt.Cell("b-fast", tt.From(1), func(r *trial.Record) { r.Errors = new(int64(3)) }),
 		tt.Cell("nogc", tt.From(1), tt.Failed(trial.OutOfMemory)),
 	)
-	table := Compare(cells, CompareOptions{Baseline: Selector{Collector, "g1"}})
+	table := Compare(cells, CompareOptions{Baseline: Selector{trial.CollectorAxis, "g1"}})
 	for name, want := range map[string]string{"g1": "baseline", "a-fast": "crashed in 1 of 7", "nogc": "out-of-memory"} {
 		if row := rowOf(t, table, name); row.Verdict(0) != want || row.Figures[0].Change != nil {
 			t.Errorf("%s: %q, want %q", name, row.Verdict(0), want)
@@ -198,7 +199,7 @@ func TestFiguresAreNeverPooledAcrossExecutables(t *testing.T) {
 		tt.Cell("g1", tt.From(100), id("aaaaaaaaaaaa")), tt.Cell("g1", tt.From(200), id("bbbbbbbbbbbb")),
 		tt.Cell("g1", []float64{1}, tt.Failed(trial.Cancelled)), tt.Cell("g1", tt.From(300), id("cccc"), tt.Hardware("z")),
 	)
-	if got := Labels(cells, Build); len(cells) != 3 || !slices.Equal(got, []string{"@aaaaaaaa", "@bbbbbbbb", "default"}) {
+	if got := Labels(cells, trial.BuildAxis); len(cells) != 3 || !slices.Equal(got, []string{"@aaaaaaaa", "@bbbbbbbb", "default"}) {
 		t.Fatalf("%d cells, of builds %v", len(cells), got)
 	}
 	if w := Warnings(cells); len(w) != 1 || w[0].Code != "mixed-builds" || len(cells[2].Warnings) != 0 {
@@ -207,13 +208,13 @@ func TestFiguresAreNeverPooledAcrossExecutables(t *testing.T) {
 	jdk := func(v string) tt.Change {
 		return func(r *trial.Record) { r.Runtime = trial.Runtime{Name: "jvm", Version: v} }
 	}
-	if got := Values(group(tt.Cell("jvm/g1", tt.From(1), jdk("17")), tt.Cell("jvm/g1", tt.From(1), jdk("25")), tt.Cell("jvm/g1", tt.From(1), jdk(""))), Runtime); !slices.Equal(got, []string{"@17", "@25", "@unknown"}) {
+	if got := Values(group(tt.Cell("jvm/g1", tt.From(1), jdk("17")), tt.Cell("jvm/g1", tt.From(1), jdk("25")), tt.Cell("jvm/g1", tt.From(1), jdk(""))), trial.RuntimeAxis); !slices.Equal(got, []string{"@17", "@25", "@unknown"}) {
 		t.Errorf("two default JDKs gave the runtimes %v", got)
 	}
-	if got := Values(group(tt.Cell("jvm/g1", tt.From(1), jdk("")), tt.Cell("jvm/g1", tt.From(1), jdk("17"))), Runtime); !slices.Equal(got, []string{"@17", "@unknown"}) {
+	if got := Values(group(tt.Cell("jvm/g1", tt.From(1), jdk("")), tt.Cell("jvm/g1", tt.From(1), jdk("17"))), trial.RuntimeAxis); !slices.Equal(got, []string{"@17", "@unknown"}) {
 		t.Errorf("one JDK and a log that names none gave the runtimes %v", got)
 	}
-	if got := Labels(group(tt.Cell("jvm/zgc", tt.From(1), jdk("")), tt.Cell("jvm/g1", tt.From(1), jdk("17"))), Runtime); len(got) != 1 {
+	if got := Labels(group(tt.Cell("jvm/zgc", tt.From(1), jdk("")), tt.Cell("jvm/g1", tt.From(1), jdk("17"))), trial.RuntimeAxis); len(got) != 1 {
 		t.Errorf("two collectors cannot be compared across the runtimes %v", got)
 	}
 }
@@ -264,19 +265,19 @@ func TestLikeVariantsAreComparedWithLike(t *testing.T) {
 	for _, goal := range []string{"5", "50"} {
 		records = slices.Concat(records, tt.Cell("a", tt.From(1), tt.Option("goal", goal)), tt.Cell("b", tt.From(1), tt.Option("goal", goal)))
 	}
-	options := CompareOptions{Baseline: Selector{Collector, "a"}}
-	if table := Compare(Group(records), options); rowOf(t, table, "b goal=50").Base.Label(Collector) != "a goal=50" || table.Comparisons != 2 {
+	options := CompareOptions{Baseline: Selector{trial.CollectorAxis, "a"}}
+	if table := Compare(Group(records), options); rowOf(t, table, "b goal=50").Base.Label(trial.CollectorAxis) != "a goal=50" || table.Comparisons != 2 {
 		t.Errorf("with the same variants: %d comparisons", table.Comparisons)
 	}
-	if table := Compare(group(records, tt.Cell("c", tt.From(1))), options); rowOf(t, table, "b goal=50").Base.Label(Collector) != "a goal=5" || table.Comparisons != 4 {
+	if table := Compare(group(records, tt.Cell("c", tt.From(1))), options); rowOf(t, table, "b goal=50").Base.Label(trial.CollectorAxis) != "a goal=5" || table.Comparisons != 4 {
 		t.Errorf("with other variants: %d comparisons", table.Comparisons)
 	}
 }
 
 func TestPercentilesComeFromMergedHistograms(t *testing.T) {
 	records := tt.Cell("g1", []float64{1, 1})
-	records[0].Pauses = trial.NewDistribution(slices.Repeat([]int64{1000}, 995))
-	records[1].Pauses = trial.NewDistribution(slices.Repeat([]int64{2_000_000}, 5))
+	records[0].Pauses = measure.NewDistribution(slices.Repeat([]int64{1000}, 995))
+	records[1].Pauses = measure.NewDistribution(slices.Repeat([]int64{2_000_000}, 5))
 	curve, err := Group(records)[0].Percentiles(func(r *trial.Record) *trial.Distribution { return r.Pauses })
 	if err != nil {
 		t.Fatal(err)
@@ -291,7 +292,7 @@ func TestPercentilesComeFromMergedHistograms(t *testing.T) {
 }
 
 func TestAbsentIsNotZero(t *testing.T) {
-	cell := group(tt.Cell("g1", tt.From(1), func(r *trial.Record) { r.Pauses, r.Stalls = trial.NewDistribution([]int64{}), nil }))[0]
+	cell := group(tt.Cell("g1", tt.From(1), func(r *trial.Record) { r.Pauses, r.Stalls = measure.NewDistribution([]int64{}), nil }))[0]
 	if e := cell.Estimate(MustMetric("pause_max")); e.N != 6 || e.High != 0 {
 		t.Errorf("no pauses: %+v", e)
 	}
@@ -304,7 +305,7 @@ func TestAbsentIsNotZero(t *testing.T) {
 
 func TestInBriefSaysWhatABriefHolds(t *testing.T) {
 	full := tt.Cell("g1", []float64{1000}, tt.Detailed)
-	whole, brief := Group(full)[0], Group([]trial.Record{full[0].Brief()})[0]
+	whole, brief := Group(full)[0], Group([]trial.Record{measure.Brief(full[0])})[0]
 	for _, m := range append(Metrics(), CounterMetric("young")) {
 		if same := whole.Estimate(m) == brief.Estimate(m); same != m.InBrief() {
 			t.Errorf("%s: InBrief is %v", m.Name, m.InBrief())

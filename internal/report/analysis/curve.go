@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -21,7 +22,7 @@ type CurvePoint struct {
 // nothing if there are no durations.
 func (c *Cell) Percentiles(of func(*trial.Record) *trial.Distribution) ([]CurvePoint, error) {
 	levels := []float64{50, 75, 90, 95, 99, 99.5, 99.9, 99.95, 99.99, 99.999, 100}
-	var all trial.Accumulator
+	var all measure.Accumulator
 	byLevel := make([][]float64, len(levels))
 	for _, r := range c.ok {
 		d := of(r)

@@ -3,6 +3,8 @@ package analysis
 import (
 	"math"
 	"slices"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Findings names the best configurations on one hardware class.
@@ -36,8 +38,8 @@ type Winner struct {
 // Champion is the configuration with the best geometric mean for one goal,
 // among those that completed every workload.
 type Champion struct {
-	Goal   string `json:"goal"`
-	Config Config `json:"config"`
+	Goal   string     `json:"goal"`
+	Config trial.Cell `json:"config"`
 	// Leads is on how many of the Workloads it is best, or tied with the best.
 	Leads     int `json:"leads"`
 	Workloads int `json:"workloads"`
@@ -48,9 +50,9 @@ func Find(cells []*Cell) []Findings {
 	var all []Findings
 	for _, class := range groupBy(cells, func(c *Cell) string { return c.Hardware }) {
 		f := Findings{Hardware: class[0].Hardware}
-		for _, group := range Partition(class, Collector, Heap, CPUs, Build) {
+		for _, group := range Partition(class, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis) {
 			sound := slices.DeleteFunc(slices.Clone(group), func(c *Cell) bool { return !c.sound() })
-			f.Workloads = append(f.Workloads, WorkloadFindings{group[0].Label(Workload), []Winner{
+			f.Workloads = append(f.Workloads, WorkloadFindings{group[0].Label(trial.WorkloadAxis), []Winner{
 				winner("throughput", sound, commonMetric(sound, "wall")),
 				winner("latency", sound, TailMetric(sound)),
 				winner("memory", sound, commonMetric(sound, "rss", "heap")),
@@ -108,7 +110,7 @@ func (f Findings) champions(cells []*Cell) []Champion {
 			candidate := Champion{Goal: first.Goal, Config: config[0].Without(across...)}
 			var logs float64
 			for _, c := range config {
-				w := winners[c.Label(Workload)][goal]
+				w := winners[c.Label(trial.WorkloadAxis)][goal]
 				if e := c.Estimate(w.Metric); c.sound() && e.N > 0 {
 					logs += math.Log(max(e.Median, 1))
 					candidate.Workloads++

@@ -107,7 +107,7 @@ func (c *Cell) wasCancelled() bool {
 // mismatch names the axes on which two sweeps without common cells share no value.
 func (t *Table) mismatch() string {
 	var parts []string
-	for _, axis := range []Axis{Hardware, Workload, Collector, Heap, CPUs} {
+	for _, axis := range []trial.Axis{trial.HardwareAxis, trial.WorkloadAxis, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis} {
 		earlier, later := Labels(t.Missing, axis), Labels(t.Cells(), axis)
 		shared := slices.ContainsFunc(earlier, func(v string) bool { return slices.Contains(later, v) })
 		if len(earlier) > 0 && len(later) > 0 && !shared {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -85,7 +86,7 @@ func TestOneSlowCellInFortyFailsTheGate(t *testing.T) {
 
 func TestGate(t *testing.T) {
 	base := tt.Cell("g1", tt.From(1000), tt.Build("old"))
-	noPauses := func(r *trial.Record) { r.Pauses = trial.NewDistribution([]int64{}) }
+	noPauses := func(r *trial.Record) { r.Pauses = measure.NewDistribution([]int64{}) }
 	for _, c := range []struct {
 		name          string
 		before, after []trial.Record

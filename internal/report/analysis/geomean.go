@@ -3,6 +3,8 @@ package analysis
 import (
 	"math"
 	"slices"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Geomean sums up, over workloads, how some configurations compare with their
@@ -10,7 +12,7 @@ import (
 type Geomean struct {
 	Metric string `json:"metric"`
 	// Where is what the configurations have in common.
-	Where Config `json:"where"`
+	Where trial.Cell `json:"where"`
 	// Workloads are those that every configuration with a ratio completed.
 	Workloads []string       `json:"workloads"`
 	LeftOut   []string       `json:"left_out,omitempty"`
@@ -19,7 +21,7 @@ type Geomean struct {
 
 // GeomeanRatio is one configuration's part of a Geomean.
 type GeomeanRatio struct {
-	Config Config `json:"config"`
+	Config trial.Cell `json:"config"`
 	// Ratio is the geometric mean of its medians over the baseline's. It is
 	// absent if the configuration completed no workload.
 	Ratio *float64 `json:"ratio,omitempty"`
@@ -34,16 +36,16 @@ func (r GeomeanRatio) String() string {
 
 // acrossWorkloads returns the axes that vary within one configuration as it
 // goes through the workloads. The heap is one if each workload has its own.
-func acrossWorkloads(cells []*Cell) []Axis {
-	for _, group := range groupBy(cells, func(c *Cell) string { return c.Label(Workload) }) {
-		if len(Labels(group, Heap)) > 1 {
-			return []Axis{Workload}
+func acrossWorkloads(cells []*Cell) []trial.Axis {
+	for _, group := range groupBy(cells, func(c *Cell) string { return c.Label(trial.WorkloadAxis) }) {
+		if len(Labels(group, trial.HeapAxis)) > 1 {
+			return []trial.Axis{trial.WorkloadAxis}
 		}
 	}
-	if len(Labels(cells, Heap)) == 1 {
-		return []Axis{Workload}
+	if len(Labels(cells, trial.HeapAxis)) == 1 {
+		return []trial.Axis{trial.WorkloadAxis}
 	}
-	return []Axis{Workload, Heap}
+	return []trial.Axis{trial.WorkloadAxis, trial.HeapAxis}
 }
 
 func (t *Table) geomeans() []Geomean {
@@ -65,7 +67,7 @@ func (t *Table) geomeans() []Geomean {
 	return means
 }
 
-func geomean(rows []Row, column int, across []Axis) Geomean {
+func geomean(rows []Row, column int, across []trial.Axis) Geomean {
 	g := Geomean{Metric: rows[0].Figures[column].Metric}
 	configs := groupBy(rows, func(r Row) string { return r.Without(across...).Key() })
 	logs := make([]map[string]float64, len(configs))
@@ -73,12 +75,12 @@ func geomean(rows []Row, column int, across []Axis) Geomean {
 		logs[i] = map[string]float64{}
 		for _, row := range config {
 			if f := row.Figures[column]; f.Change != nil && f.Estimate.Median > 0 && f.Change.Base.Median > 0 {
-				logs[i][row.Label(Workload)] = math.Log(f.Estimate.Median / f.Change.Base.Median)
+				logs[i][row.Label(trial.WorkloadAxis)] = math.Log(f.Estimate.Median / f.Change.Base.Median)
 			}
 		}
 	}
-	for _, workload := range groupBy(rows, func(r Row) string { return r.Label(Workload) }) {
-		name := workload[0].Label(Workload)
+	for _, workload := range groupBy(rows, func(r Row) string { return r.Label(trial.WorkloadAxis) }) {
+		name := workload[0].Label(trial.WorkloadAxis)
 		var have, lack bool
 		for _, completed := range logs {
 			_, ok := completed[name]

@@ -3,6 +3,8 @@ package analysis
 import (
 	"cmp"
 	"slices"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // HardwareTable puts the same configurations side by side by hardware class.
@@ -16,7 +18,7 @@ type HardwareTable struct {
 
 // HardwareRow is one configuration, with an entry for each class.
 type HardwareRow struct {
-	Config  Config          `json:"config"`
+	Config  trial.Cell      `json:"config"`
 	Entries []HardwareEntry `json:"entries"`
 }
 
@@ -32,10 +34,10 @@ type HardwareEntry struct {
 // Reversal is a pair of collectors whose order changes between two classes.
 type Reversal struct {
 	// Where is the workload, heap, CPU count and build.
-	Where Config `json:"where"`
+	Where trial.Cell `json:"where"`
 	// Collectors[i] has the better median on Classes[i].
-	Classes    [2]string `json:"classes"`
-	Collectors [2]Config `json:"collectors"`
+	Classes    [2]string     `json:"classes"`
+	Collectors [2]trial.Cell `json:"collectors"`
 	// Significant says that the trials bear out the order on both classes.
 	Significant bool `json:"significant"`
 
@@ -45,16 +47,16 @@ type Reversal struct {
 // AcrossHardware compares every class with the one named base, or with the
 // first if there is none of that name.
 func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *HardwareTable {
-	names := Values(cells, Hardware)
+	names := Values(cells, trial.HardwareAxis)
 	if i := slices.Index(names, base); i > 0 {
 		names = slices.Insert(slices.Delete(names, i, i+1), 0, base)
 	}
 	t := &HardwareTable{Metric: m, Classes: names}
 	var changes []*Change
-	for _, group := range Partition(cells, Hardware) {
-		row := HardwareRow{group[0].Without(Hardware), make([]HardwareEntry, len(names))}
+	for _, group := range Partition(cells, trial.HardwareAxis) {
+		row := HardwareRow{group[0].Without(trial.HardwareAxis), make([]HardwareEntry, len(names))}
 		for _, c := range group {
-			row.Entries[slices.Index(names, c.Value(Hardware))] = HardwareEntry{Cell: c, Estimate: c.Estimate(m), Cost: c.Estimate(prices.Cost())}
+			row.Entries[slices.Index(names, c.Value(trial.HardwareAxis))] = HardwareEntry{Cell: c, Estimate: c.Estimate(m), Cost: c.Estimate(prices.Cost())}
 		}
 		for i := 1; i < len(names); i++ {
 			if first, entry := row.Entries[0], &row.Entries[i]; first.usable() && entry.usable() {
@@ -86,7 +88,7 @@ func (t *HardwareTable) reversals() []Reversal {
 	if len(t.Classes) < 2 {
 		return nil
 	}
-	for _, rows := range groupBy(t.Rows, func(r HardwareRow) string { return r.Config.Without(Collector).Key() }) {
+	for _, rows := range groupBy(t.Rows, func(r HardwareRow) string { return r.Config.Without(trial.CollectorAxis).Key() }) {
 		for i, a := range rows {
 			for _, b := range rows[i+1:] {
 				here := order(a.Entries[0], b.Entries[0])
@@ -95,12 +97,12 @@ func (t *HardwareTable) reversals() []Reversal {
 					if there == nil || here.worsening*there.worsening >= 0 {
 						continue
 					}
-					pair := [2]Config{a.Config, b.Config}
+					pair := [2]trial.Cell{a.Config, b.Config}
 					if here.worsening < 0 {
-						pair = [2]Config{b.Config, a.Config}
+						pair = [2]trial.Cell{b.Config, a.Config}
 					}
 					found = append(found, Reversal{
-						Where: a.Config.Without(Collector), Classes: [2]string{t.Classes[0], t.Classes[class]},
+						Where: a.Config.Without(trial.CollectorAxis), Classes: [2]string{t.Classes[0], t.Classes[class]},
 						Collectors: pair, changes: [2]*Change{here, there},
 					})
 				}

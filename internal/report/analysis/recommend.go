@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // RecommendOptions says what a user needs.
@@ -97,16 +99,16 @@ func Recommend(cells []*Cell, options RecommendOptions) *Recommendation {
 		}
 	}
 	q := question{options.Require, keys, asked, r.Metrics}
-	for _, group := range Partition(cells, Collector, Heap, CPUs, Build) {
+	for _, group := range Partition(cells, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis) {
 		pick := q.answer(group)
 		pick.Hardware = group[0].Hardware
 		r.Picks = append(r.Picks, pick)
 	}
 	priced := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
-		_, ok := options.Prices[c.Value(Hardware)]
+		_, ok := options.Prices[c.Value(trial.HardwareAxis)]
 		return !ok
 	})
-	for _, group := range Partition(priced, Collector, Heap, CPUs, Build, Hardware) {
+	for _, group := range Partition(priced, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis, trial.HardwareAxis) {
 		r.Overall = append(r.Overall, q.answer(group))
 	}
 	if slices.ContainsFunc(cells, func(c *Cell) bool { return c.sound() && c.OK < MinForInterval }) {
@@ -136,7 +138,7 @@ type question struct {
 }
 
 func (q question) answer(cells []*Cell) Pick {
-	pick := Pick{Workload: cells[0].Label(Workload), Considered: len(cells)}
+	pick := Pick{Workload: cells[0].Label(trial.WorkloadAxis), Considered: len(cells)}
 	qualified := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
 		return !c.sound() ||
 			slices.ContainsFunc(q.require, func(r Requirement) bool { return !r.MetBy(c) }) ||
@@ -250,5 +252,5 @@ func (r Requirement) shortfall(cells []*Cell) string {
 		return cmp.Compare(r.margin(x), r.margin(y))
 	})
 	return fmt.Sprintf("nothing meets %s: the nearest is %s, with %s", r,
-		nearest.Without(Workload, Hardware), r.Metric.Unit.FormatEstimate(nearest.Estimate(r.Metric)))
+		nearest.Without(trial.WorkloadAxis, trial.HardwareAxis), r.Metric.Unit.FormatEstimate(nearest.Estimate(r.Metric)))
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -44,7 +45,7 @@ func TestRecommend(t *testing.T) {
 		var got []string
 		if pick.Best != nil {
 			for _, choice := range append([]Choice{*pick.Best}, pick.RunnersUp...) {
-				got = append(got, choice.Without(Workload, Hardware).String())
+				got = append(got, choice.Without(trial.WorkloadAxis, trial.HardwareAxis).String())
 			}
 		}
 		for _, unmet := range pick.Unmet {
@@ -94,7 +95,7 @@ func TestBadQuestions(t *testing.T) {
 
 func TestFindings(t *testing.T) {
 	short := func(r *trial.Record) { r.Pauses.MaxNS = new(int64(1000 + r.Repeat)) }
-	stalled := func(r *trial.Record) { r.Stalls = trial.NewDistribution([]int64{1e9}) }
+	stalled := func(r *trial.Record) { r.Stalls = measure.NewDistribution([]int64{1e9}) }
 	lean := func(r *trial.Record) { r.MaxRSSBytes = new(int64(1<<20 + r.Repeat)) }
 	var records []trial.Record
 	for _, name := range []string{"a", "b"} {
@@ -137,7 +138,7 @@ func TestRankingChangesBetweenClasses(t *testing.T) {
 func TestParetoFrontAndSpeedup(t *testing.T) {
 	pause := func(ns int64) tt.Change { return func(r *trial.Record) { r.Pauses.MaxNS = &ns } }
 	cells := group(tt.Cell("a", []float64{100}, pause(9)), tt.Cell("b", []float64{200}, pause(1)), tt.Cell("c", []float64{200}, pause(5)), tt.Cell("d", []float64{150}, pause(5)))
-	if got := Labels(ParetoFront(cells, MustMetric("pause_max"), MustMetric("throughput")), Collector); !slices.Equal(got, []string{"b", "d", "a"}) {
+	if got := Labels(ParetoFront(cells, MustMetric("pause_max"), MustMetric("throughput")), trial.CollectorAxis); !slices.Equal(got, []string{"b", "d", "a"}) {
 		t.Errorf("front: %v", got)
 	}
 	if got := Speedup(cells[1], cells[0]).Median; got != 2 {

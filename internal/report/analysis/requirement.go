@@ -78,7 +78,7 @@ type Prices map[string]Price
 // the cells ran on.
 func ParsePrices(texts []string, cells []*Cell) (Prices, error) {
 	prices := Prices{}
-	classes := Values(cells, Hardware)
+	classes := Values(cells, trial.HardwareAxis)
 	for _, text := range texts {
 		at := strings.LastIndex(text, ":")
 		if at < 0 {
@@ -114,7 +114,7 @@ func (p Prices) Cost() Metric {
 		Name: costName, Title: "Cost", Unit: Money,
 		Help: "CPUs times the price of one, plus peak RSS times the price of a GiB.",
 		read: func(c *Cell, r *trial.Record) (float64, bool) {
-			price, ok := p[c.Value(Hardware)]
+			price, ok := p[c.Value(trial.HardwareAxis)]
 			if !ok || r.CPUs == 0 || r.MaxRSSBytes == nil {
 				return 0, false
 			}

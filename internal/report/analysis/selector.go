@@ -5,19 +5,21 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Selector picks the cells with one value on one axis.
 type Selector struct {
-	Axis  Axis   `json:"axis"`
-	Value string `json:"value"`
+	Axis  trial.Axis `json:"axis"`
+	Value string     `json:"value"`
 }
 
 func (s Selector) String() string { return string(s.Axis) + "=" + s.Value }
 
 // Matches reports whether c has the value. A collector or workload matches by
 // its name alone, or with its settings.
-func (s Selector) Matches(c Config) bool {
+func (s Selector) Matches(c trial.Cell) bool {
 	return c.Value(s.Axis) == s.Value || c.Label(s.Axis) == s.Value
 }
 
@@ -49,7 +51,7 @@ func ParseSelector(text string, cells []*Cell) (Selector, error) {
 
 // ParseAxis finds an axis of the cells. An option or parameter may go by its
 // bare name, and the others by the plural that sweep files use.
-func ParseAxis(name string, cells []*Cell) (Axis, error) {
+func ParseAxis(name string, cells []*Cell) (trial.Axis, error) {
 	name = strings.TrimSpace(name)
 	var names []string
 	for _, axis := range Axes(cells) {
@@ -65,49 +67,49 @@ func ParseAxis(name string, cells []*Cell) (Axis, error) {
 
 // Axes returns the axes of the cells, the likeliest subject of a comparison
 // first.
-func Axes(cells []*Cell) []Axis {
-	options, params := map[Axis]bool{}, map[Axis]bool{}
+func Axes(cells []*Cell) []trial.Axis {
+	options, params := map[trial.Axis]bool{}, map[trial.Axis]bool{}
 	for _, c := range cells {
 		for name := range c.Options {
-			options[Axis(optionPrefix+name)] = true
+			options[trial.Option(name)] = true
 		}
 		for name := range c.Params {
-			params[Axis(paramPrefix+name)] = true
+			params[trial.Param(name)] = true
 		}
 	}
-	return slices.Concat([]Axis{Build, Collector, Runtime}, slices.Sorted(maps.Keys(options)),
-		[]Axis{Heap, CPUs, Hardware}, slices.Sorted(maps.Keys(params)), []Axis{Workload})
+	return slices.Concat([]trial.Axis{trial.BuildAxis, trial.CollectorAxis, trial.RuntimeAxis}, slices.Sorted(maps.Keys(options)),
+		[]trial.Axis{trial.HeapAxis, trial.CPUsAxis, trial.HardwareAxis}, slices.Sorted(maps.Keys(params)), []trial.Axis{trial.WorkloadAxis})
 }
 
 // Varying returns the axes on which the cells differ.
-func Varying(cells []*Cell) []Axis {
-	return slices.DeleteFunc(Axes(cells), func(axis Axis) bool {
+func Varying(cells []*Cell) []trial.Axis {
+	return slices.DeleteFunc(Axes(cells), func(axis trial.Axis) bool {
 		return !slices.ContainsFunc(cells, func(c *Cell) bool { return c.Value(axis) != cells[0].Value(axis) })
 	})
 }
 
 // Swept returns the axes on which cells differ that are otherwise alike.
-func Swept(cells []*Cell) []Axis {
-	return slices.DeleteFunc(Varying(cells), func(axis Axis) bool {
+func Swept(cells []*Cell) []trial.Axis {
+	return slices.DeleteFunc(Varying(cells), func(axis trial.Axis) bool {
 		return len(Partition(cells, axis)) == len(cells)
 	})
 }
 
 // Fixed returns the axes that a name can leave out, as all the cells agree on
 // them.
-func Fixed(cells []*Cell) []Axis {
-	return slices.DeleteFunc([]Axis{Workload, Collector, Heap, CPUs, Hardware, Build}, func(axis Axis) bool {
+func Fixed(cells []*Cell) []trial.Axis {
+	return slices.DeleteFunc([]trial.Axis{trial.WorkloadAxis, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.HardwareAxis, trial.BuildAxis}, func(axis trial.Axis) bool {
 		return len(Labels(cells, axis)) > 1
 	})
 }
 
 // Values returns the cells' distinct values on an axis, in order.
-func Values(cells []*Cell, axis Axis) []string {
+func Values(cells []*Cell, axis trial.Axis) []string {
 	values := distinct(cells, func(c *Cell) string { return c.Value(axis) })
 	switch axis {
-	case Collector:
+	case trial.CollectorAxis:
 		slices.SortFunc(values, compareCollectors)
-	case Build:
+	case trial.BuildAxis:
 		slices.SortFunc(values, compareBuilds)
 	default:
 		slices.SortFunc(values, CompareValues)
@@ -116,7 +118,7 @@ func Values(cells []*Cell, axis Axis) []string {
 }
 
 // Labels returns the cells' distinct labels on an axis, in order of appearance.
-func Labels(cells []*Cell, axis Axis) []string {
+func Labels(cells []*Cell, axis trial.Axis) []string {
 	return distinct(cells, func(c *Cell) string { return c.Label(axis) })
 }
 
@@ -136,7 +138,7 @@ func distinct(cells []*Cell, name func(*Cell) string) []string {
 func Filter(cells []*Cell, selectors []Selector) []*Cell {
 	return slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
 		for _, s := range selectors {
-			if !slices.ContainsFunc(selectors, func(o Selector) bool { return o.Axis == s.Axis && o.Matches(c.Config) }) {
+			if !slices.ContainsFunc(selectors, func(o Selector) bool { return o.Axis == s.Axis && o.Matches(c.Cell) }) {
 				return true
 			}
 		}
@@ -146,21 +148,21 @@ func Filter(cells []*Cell, selectors []Selector) []*Cell {
 
 // OnAxis drops the collectors, or workloads, that never set an option, or
 // parameter.
-func OnAxis(cells []*Cell, axis Axis) []*Cell {
+func OnAxis(cells []*Cell, axis trial.Axis) []*Cell {
 	owner := axis.Owner()
 	if owner == "" {
 		return cells
 	}
 	sets := map[string]bool{}
 	for _, c := range cells {
-		sets[c.Value(owner)] = sets[c.Value(owner)] || c.Value(axis) != unset
+		sets[c.Value(owner)] = sets[c.Value(owner)] || c.Value(axis) != trial.Unset
 	}
 	return slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !sets[c.Value(owner)] })
 }
 
 // Partition groups the cells that differ on the given axes only, keeping their
 // order.
-func Partition(cells []*Cell, axes ...Axis) [][]*Cell {
+func Partition(cells []*Cell, axes ...trial.Axis) [][]*Cell {
 	return groupBy(cells, func(c *Cell) string { return c.Without(axes...).Key() })
 }
 
@@ -184,7 +186,7 @@ func groupBy[T any](items []T, key func(T) string) [][]T {
 // the zero Selector if there is nothing to compare.
 func DefaultBaseline(cells []*Cell) Selector {
 	swept := Swept(cells)
-	if len(swept) == 0 || swept[0] == Workload {
+	if len(swept) == 0 || swept[0] == trial.WorkloadAxis {
 		return Selector{}
 	}
 	axis := swept[0]

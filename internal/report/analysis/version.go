@@ -40,12 +40,12 @@ func versionsOf(records []trial.Record) (builds, runtimes versions) {
 			builds.add(buildSlot(r), r.BuildID)
 			runtimes.add(runtimeSlot(r), runtimeVersion(r))
 			if r.Runtime.Version == "" && r.Runtime.Name != engineRuntime {
-				unversioned[ConfigOf(r).Key()] = true
+				unversioned[r.Cell().Key()] = true
 			}
 		}
 	}
 	for i := 0; i < len(records) && len(unversioned) > 0; i++ {
-		if r := &records[i]; r.Status == trial.OK && runtimeVersion(r) != "" && unversioned[ConfigOf(r).Key()] {
+		if r := &records[i]; r.Status == trial.OK && runtimeVersion(r) != "" && unversioned[r.Cell().Key()] {
 			runtimes.add(runtimeSlot(r), unknownVersion)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // against draws the plan's metric against its axis, or as bars where the axis
@@ -37,7 +38,7 @@ func (p *Plan) against(f *Figure, cells []*analysis.Cell) error {
 	if strings.HasPrefix(m.Name, "pause_") {
 		p.noteStalls(f, cells)
 	}
-	if p.axis == analysis.Collector || len(analysis.Labels(cells, p.axis)) == 1 {
+	if p.axis == trial.CollectorAxis || len(analysis.Labels(cells, p.axis)) == 1 {
 		p.asBars(f, cells, estimates, scale)
 		return nil
 	}
@@ -67,7 +68,7 @@ func (p *Plan) against(f *Figure, cells []*analysis.Cell) error {
 
 func (p *Plan) asBars(f *Figure, cells []*analysis.Cell, estimates map[*analysis.Cell]analysis.Estimate, scale Axis) {
 	f.Title, f.X, f.bars = p.metric.Title, scale, true
-	f.Subtitle = cells[0].Without(analysis.Collector, analysis.Build).String()
+	f.Subtitle = cells[0].Without(trial.CollectorAxis, trial.BuildAxis).String()
 	if !scale.Log {
 		f.X.Include = append(f.X.Include, 0)
 	}
@@ -101,8 +102,8 @@ func metricAxis(m analysis.Metric, estimates map[*analysis.Cell]analysis.Estimat
 	return axis
 }
 
-func axisTitle(axis analysis.Axis) string {
-	if axis == analysis.CPUs {
+func axisTitle(axis trial.Axis) string {
+	if axis == trial.CPUsAxis {
 		return "CPUs"
 	}
 	return axis.Name()
@@ -110,9 +111,9 @@ func axisTitle(axis analysis.Axis) string {
 
 // sweptAxis places the cells' values on an axis: by size if all are quantities,
 // and else evenly.
-func sweptAxis(cells []*analysis.Cell, axis analysis.Axis) (scale Axis, places map[string]float64, numeric bool) {
+func sweptAxis(cells []*analysis.Cell, axis trial.Axis) (scale Axis, places map[string]float64, numeric bool) {
 	scale, places, numeric = Axis{Label: axisTitle(axis)}, map[string]float64{}, true
-	sized := axis == analysis.Heap && !slices.ContainsFunc(cells, func(c *analysis.Cell) bool { return c.HeapBytes == 0 })
+	sized := axis == trial.HeapAxis && !slices.ContainsFunc(cells, func(c *analysis.Cell) bool { return c.HeapBytes == 0 })
 	for _, c := range cells {
 		at, ok := analysis.Quantity(c.Label(axis))
 		if sized {
@@ -123,7 +124,7 @@ func sweptAxis(cells []*analysis.Cell, axis analysis.Axis) (scale Axis, places m
 			scale.Ticks = append(scale.Ticks, Tick{at, c.Label(axis)})
 		}
 	}
-	if axis == analysis.Heap {
+	if axis == trial.HeapAxis {
 		scale.Label = "Heap limit"
 		if least := cells[0].Trials[0].MinHeapBytes; least > 0 {
 			scale.Label += " (1x is the minimum, " + analysis.Bytes.Format(float64(least)) + ")"
@@ -146,7 +147,7 @@ func sweptAxis(cells []*analysis.Cell, axis analysis.Axis) (scale Axis, places m
 
 func (p *Plan) speedup(f *Figure, cells []*analysis.Cell) error {
 	f.Title, f.dodge = "Speed-up against CPUs", true
-	f.X, _, _ = sweptAxis(cells, analysis.CPUs)
+	f.X, _, _ = sweptAxis(cells, trial.CPUsAxis)
 	f.Y = Axis{Label: "Speed-up", Unit: analysis.Ratio, Include: []float64{0, 1}}
 	for _, line := range p.lines(cells) {
 		line = slices.DeleteFunc(line, func(c *analysis.Cell) bool { return c.OK == 0 || c.CPUs == 0 })

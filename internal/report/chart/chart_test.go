@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -86,7 +87,7 @@ func TestEveryKindHasUnitsValuesAndFailures(t *testing.T) {
 	}
 	cells := sweepOf()
 	for _, kind := range Kinds() {
-		f := first(t, cells, Request{Kind: kind.Name, Link: func(c *analysis.Cell) string { return "/cells/" + c.ID() }})
+		f := first(t, cells, Request{Kind: kind.Name, Link: func(c *analysis.Cell) string { return "/cells/" + analysis.ID(c.Cell) }})
 		text := svgText(t, f)
 		for _, want := range []string{axes[kind.Name], "g1 pause-goal=50ms", "nogc: out-of-memory", "6 trials"} {
 			if want == "" || !strings.Contains(text, want) {
@@ -118,7 +119,7 @@ func TestACounterAgainstAnOption(t *testing.T) {
 }
 
 func TestOneHeapGivesBars(t *testing.T) {
-	f := first(t, analysis.Filter(sweepOf(), []analysis.Selector{{Axis: analysis.Heap, Value: "3x"}}), Request{Kind: "time"})
+	f := first(t, analysis.Filter(sweepOf(), []analysis.Selector{{Axis: trial.HeapAxis, Value: "3x"}}), Request{Kind: "time"})
 	if text := svgText(t, f); !f.bars || len(f.Series) != 3 || !strings.Contains(text, "3x") {
 		t.Errorf("%d series, bars: %v, in:\n%s", len(f.Series), f.bars, text)
 	}
@@ -153,7 +154,7 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestDegenerateFiguresDraw(t *testing.T) {
-	zero := func(r *trial.Record) { r.Pauses, r.WallNS = trial.NewDistribution([]int64{0}), new(int64(0)) }
+	zero := func(r *trial.Record) { r.Pauses, r.WallNS = measure.NewDistribution([]int64{0}), new(int64(0)) }
 	bare := func(r *trial.Record) { *r = trial.Record{Status: trial.OK, Collector: r.Collector} }
 	for _, records := range [][]trial.Record{
 		tt.Cell("g1", []float64{1}), tt.Cell("g1", tt.From(1), zero), tt.Cell("g1", tt.From(1), bare), tt.Cell("g1", tt.From(1), tt.Failed(trial.Crashed)),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Kind is one way to chart a sweep.
@@ -16,23 +17,23 @@ type Kind struct {
 	// metric is the default of a kind that takes one, and axis is the one that
 	// runs along a panel.
 	metric string
-	axis   analysis.Axis
+	axis   trial.Axis
 	build  func(*Plan, *Figure, []*analysis.Cell) error
 }
 
 // Kinds returns every kind of chart of a sweep.
 func Kinds() []Kind {
 	return []Kind{
-		{"time", "Time", "Wall time against heap: what more memory buys.", "wall", analysis.Heap, (*Plan).against},
-		{"overhead", "Overhead", "Lower-bound overhead against heap: at 1.2×, collection adds at least 20%.", "overhead_wall", analysis.Heap, (*Plan).against},
+		{"time", "Time", "Wall time against heap: what more memory buys.", "wall", trial.HeapAxis, (*Plan).against},
+		{"overhead", "Overhead", "Lower-bound overhead against heap: at 1.2×, collection adds at least 20%.", "overhead_wall", trial.HeapAxis, (*Plan).against},
 		{"pauses", "Pauses", "Pause time by percentile, from the merged histograms of each cell's trials.", "", "", (*Plan).pauses},
 		{"stalls", "Stalls", "Stall time by percentile: waits for the collector outside pauses.", "", "", (*Plan).stalls},
 		{"latency", "Latency", "Request latency by percentile, from the merged histograms of each cell's trials.", "", "", (*Plan).latency},
 		{"metered", "Metered latency", "Latency by percentile if requests had arrived evenly and queued behind each pause.", "", "", (*Plan).metered},
 		{"mmu", "MMU", "Minimum mutator utilisation: the smallest share of any window of that length that is free of pauses.", "", "", (*Plan).mmu},
-		{"pareto", "Trade-off", "Throughput against tail latency. Nothing beats a point of the Pareto front in both.", "", analysis.Heap, (*Plan).pareto},
-		{"speedup", "Speed-up", "How many times as fast each configuration runs as on its fewest CPUs.", "", analysis.CPUs, (*Plan).speedup},
-		{"metric", "Any metric", "Any metric or counter against any axis, option or parameter.", "wall", analysis.Heap, (*Plan).against},
+		{"pareto", "Trade-off", "Throughput against tail latency. Nothing beats a point of the Pareto front in both.", "", trial.HeapAxis, (*Plan).pareto},
+		{"speedup", "Speed-up", "How many times as fast each configuration runs as on its fewest CPUs.", "", trial.CPUsAxis, (*Plan).speedup},
+		{"metric", "Any metric", "Any metric or counter against any axis, option or parameter.", "wall", trial.HeapAxis, (*Plan).against},
 	}
 }
 
@@ -67,13 +68,13 @@ type Request struct {
 type Plan struct {
 	Kind   Kind
 	metric analysis.Metric
-	axis   analysis.Axis
+	axis   trial.Axis
 	link   func(*analysis.Cell) string
 	expand func([]*analysis.Cell) ([]*analysis.Cell, error)
 	panels [][]*analysis.Cell
 	// within holds the axes that vary within a panel, and unnamed those that a
 	// series' name leaves out.
-	within, unnamed []analysis.Axis
+	within, unnamed []trial.Axis
 	styles          map[string]Style
 }
 
@@ -103,22 +104,22 @@ func NewPlan(cells []*analysis.Cell, request Request) (*Plan, error) {
 			return nil, fmt.Errorf("no cell sets %s", p.axis.Name())
 		}
 	}
-	if kind.Name == "speedup" && len(analysis.Values(cells, analysis.CPUs)) < 2 {
+	if kind.Name == "speedup" && len(analysis.Values(cells, trial.CPUsAxis)) < 2 {
 		return nil, errors.New("speed-up needs more than one CPU count; sweep them, as in cpus: [1, 2, 4]")
 	}
-	p.within = []analysis.Axis{analysis.Collector, analysis.Build}
-	p.unnamed = []analysis.Axis{analysis.Workload, analysis.Heap, analysis.CPUs, analysis.Hardware}
+	p.within = []trial.Axis{trial.CollectorAxis, trial.BuildAxis}
+	p.unnamed = []trial.Axis{trial.WorkloadAxis, trial.HeapAxis, trial.CPUsAxis, trial.HardwareAxis}
 	if p.axis != "" {
 		p.within = append(p.within, p.axis)
 	}
-	if p.axis == analysis.Workload && len(analysis.Partition(cells, analysis.Heap)) == len(cells) {
-		p.within = append(p.within, analysis.Heap) // each workload has its own
+	if p.axis == trial.WorkloadAxis && len(analysis.Partition(cells, trial.HeapAxis)) == len(cells) {
+		p.within = append(p.within, trial.HeapAxis) // each workload has its own
 	}
-	if p.axis != "" && p.axis != analysis.Collector {
+	if p.axis != "" && p.axis != trial.CollectorAxis {
 		p.unnamed = append(p.unnamed, p.axis)
 	}
-	if len(analysis.Values(cells, analysis.Build)) == 1 {
-		p.unnamed = append(p.unnamed, analysis.Build)
+	if len(analysis.Values(cells, trial.BuildAxis)) == 1 {
+		p.unnamed = append(p.unnamed, trial.BuildAxis)
 	}
 	p.panels = analysis.Partition(cells, p.within...)
 	p.styles = map[string]Style{}
@@ -136,7 +137,7 @@ func NewPlan(cells []*analysis.Cell, request Request) (*Plan, error) {
 func (p *Plan) Panels() int { return len(p.panels) }
 
 // PanelID names a panel in a way that holds while a sweep gains cells.
-func (p *Plan) PanelID(panel int) string { return p.panels[panel][0].Without(p.within...).ID() }
+func (p *Plan) PanelID(panel int) string { return analysis.ID(p.panels[panel][0].Without(p.within...)) }
 
 // Figure draws one panel.
 func (p *Plan) Figure(panel int) (*Figure, error) {
@@ -199,7 +200,7 @@ func (p *Plan) failures(cells []*analysis.Cell) []string {
 	for _, failed := range analysis.Failures(cells) {
 		for _, line := range p.lines(failed) {
 			note := fmt.Sprintf("%s: %s", p.name(line[0]), line[0].Status)
-			if p.axis != "" && p.axis != analysis.Collector {
+			if p.axis != "" && p.axis != trial.CollectorAxis {
 				note += " at " + p.axis.Name() + " " + strings.Join(analysis.Values(line, p.axis), ", ")
 			}
 			if slices.ContainsFunc(line, func(c *analysis.Cell) bool { return c.OK > 0 }) {

@@ -20,7 +20,7 @@ func Timeline(r *trial.Record) *Figure {
 	}
 	ns := func(n int64) string { return analysis.Nanoseconds.Format(float64(n)) }
 	f := &Figure{
-		Title: "Timeline", Subtitle: analysis.ConfigOf(r).String(), wide: true,
+		Title: "Timeline", Subtitle: r.Cell().String(), wide: true,
 		X: Axis{Label: "Time in the measured round", Unit: analysis.Nanoseconds, Include: []float64{0}, Tight: true},
 		Y: Axis{Label: "Heap in use", Unit: analysis.Bytes, Include: []float64{0}},
 	}
@@ -80,7 +80,7 @@ func Retainers(r *trial.Record) *Figure {
 	}
 	names := slices.SortedFunc(maps.Keys(peaks), func(a, b string) int { return cmp.Or(cmp.Compare(peaks[b], peaks[a]), cmp.Compare(a, b)) })
 	f := &Figure{
-		Title: "Retainers over time", Subtitle: analysis.ConfigOf(r).String(), wide: true,
+		Title: "Retainers over time", Subtitle: r.Cell().String(), wide: true,
 		X: Axis{Label: "Time in the measured round", Unit: analysis.Nanoseconds, Include: []float64{0}},
 		Y: Axis{Label: "Retained", Unit: analysis.Bytes, Include: []float64{0}},
 	}
@@ -116,7 +116,7 @@ func History(runs []Run, m analysis.Metric) *Figure {
 	lines := map[string]int{}
 	for i, run := range runs {
 		c := run.Cell
-		f.Subtitle = c.Without(analysis.Build).String()
+		f.Subtitle = c.Without(trial.BuildAxis).String()
 		f.X.Ticks = append(f.X.Ticks, Tick{float64(i + 1), shorten(run.Label, textSize, 110)})
 		if c.Failed > 0 {
 			f.Notes = append(f.Notes, run.Name+": "+c.Outcome())
@@ -128,7 +128,7 @@ func History(runs []Run, m analysis.Metric) *Figure {
 		estimates[c] = e
 		if _, ok := lines[c.Build]; !ok {
 			lines[c.Build] = len(f.Series)
-			f.Series = append(f.Series, Series{Name: "build " + c.Value(analysis.Build), Style: StyleOf(c.Collector).variant(len(f.Series)), Line: true})
+			f.Series = append(f.Series, Series{Name: "build " + c.Value(trial.BuildAxis), Style: StyleOf(c.Collector).variant(len(f.Series)), Line: true})
 		}
 		s := &f.Series[lines[c.Build]]
 		s.Points = append(s.Points, Point{

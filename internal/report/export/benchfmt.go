@@ -33,8 +33,8 @@ func writeBenchfmt(w io.Writer, trials Source) error {
 		columns = append(columns, column{analysis.MustMetric(c[0]), c[1]})
 	}
 	out := benchfmt.NewWriter(w)
-	return trials(func(r trial.Record) error {
-		result := &benchfmt.Result{Name: benchmarkName(analysis.ConfigOf(&r)), Iters: 1}
+	return each(trials, func(r trial.Record) error {
+		result := &benchfmt.Result{Name: benchmarkName(r.Cell()), Iters: 1}
 		if r.Status != trial.OK {
 			// Readers skip a line that is neither a result nor configuration.
 			_, err := fmt.Fprintf(w, "# %s: %s\n", result.Name, word(string(r.Status)))
@@ -55,7 +55,7 @@ func writeBenchfmt(w io.Writer, trials Source) error {
 	})
 }
 
-func benchmarkName(c analysis.Config) benchfmt.Name {
+func benchmarkName(c trial.Cell) benchfmt.Name {
 	name := "GC"
 	add := func(key, value string) {
 		if value != "" {

@@ -57,7 +57,7 @@ func fieldsOf(t reflect.Type, prefix string, index []int) []*field {
 // counters, and again to write them.
 func writeCSV(w io.Writer, trials Source) error {
 	fields := fieldsOf(reflect.TypeFor[trial.Record](), "", nil)
-	err := trials(func(r trial.Record) error {
+	err := each(trials, func(r trial.Record) error {
 		record := reflect.ValueOf(&r).Elem()
 		for _, f := range fields {
 			if f.columns != nil {
@@ -86,7 +86,7 @@ func writeCSV(w io.Writer, trials Source) error {
 		return err
 	}
 	row := make([]string, len(header))
-	err = trials(func(r trial.Record) error {
+	err = each(trials, func(r trial.Record) error {
 		// A trial that does not fit the header finished after the export began.
 		// It is left out, like those that finish after the export ends.
 		if !fill(row, fields, reflect.ValueOf(&r).Elem()) {

@@ -7,13 +7,27 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// Source calls visit with each trial of a sweep, until that returns an error.
-type Source func(visit func(trial.Record) error) error
+// Source yields the trials of a sweep, anew for each reading.
+type Source = iter.Seq2[trial.Record, error]
+
+// each calls visit with each trial of a source, until either fails.
+func each(trials Source, visit func(trial.Record) error) error {
+	for record, err := range trials {
+		if err == nil {
+			err = visit(record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Format is one way to write trials.
 type Format struct {
@@ -57,5 +71,5 @@ func (f Format) Write(w io.Writer, trials Source) error {
 func writeLines(w io.Writer, trials Source) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	return trials(func(r trial.Record) error { return encoder.Encode(&r) })
+	return each(trials, func(r trial.Record) error { return encoder.Encode(&r) })
 }

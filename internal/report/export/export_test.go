@@ -16,13 +16,12 @@ import (
 )
 
 func from(records []trial.Record) Source {
-	return func(visit func(trial.Record) error) error {
+	return func(yield func(trial.Record, error) bool) {
 		for _, r := range records {
-			if err := visit(r); err != nil {
-				return err
+			if !yield(r, nil) {
+				return
 			}
 		}
-		return nil
 	}
 }
 
@@ -85,9 +84,9 @@ func TestCSVRunsNoFormula(t *testing.T) {
 
 func TestCSVOfARunningSweepDropsNoColumn(t *testing.T) {
 	records := tt.Cell("g1", []float64{1})
-	rows := readCSV(t, write(t, "csv", func(visit func(trial.Record) error) error {
+	rows := readCSV(t, write(t, "csv", func(yield func(trial.Record, error) bool) {
 		defer func() { records = append(records, tt.Cell("zgc", []float64{2}, tt.Option("late", "1"))...) }()
-		return from(records)(visit)
+		from(records)(yield)
 	}))
 	if len(rows) != 1 || rows[0]["collector"] != "g1" {
 		t.Errorf("rows: %v", rows)
@@ -121,7 +120,7 @@ func TestBenchstatReadsBenchfmt(t *testing.T) {
 func TestAFailedSourceIsAnError(t *testing.T) {
 	broken := errors.New("the connection broke")
 	for _, format := range Formats() {
-		if err := format.Write(io.Discard, func(func(trial.Record) error) error { return broken }); !errors.Is(err, broken) {
+		if err := format.Write(io.Discard, func(yield func(trial.Record, error) bool) { yield(trial.Record{}, broken) }); !errors.Is(err, broken) {
 			t.Errorf("%s: %v", format.Name, err)
 		}
 	}

@@ -3,10 +3,12 @@ package farmtest
 import (
 	"crypto/ed25519"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,7 +18,6 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nkeys"
 
-	"github.com/gcfarm/gcfarm/internal/client"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -56,7 +57,7 @@ func TestServeChecksItsFlagsBeforeItOpensAnything(t *testing.T) {
 		"--nats nats://" + freeAddress(t):    "exclude each other",
 	} {
 		args := []string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0"}
-		contains(t, command(t, 2, append(args, strings.Fields(flags)...)...), want)
+		contains(t, Command(t, 2, append(args, strings.Fields(flags)...)...), want)
 	}
 	if _, err := os.Stat(data); err == nil {
 		t.Error("the data folder was created")
@@ -70,10 +71,12 @@ func TestTokenAndTLSGuardHTTPAndEmbeddedNATS(t *testing.T) {
 	f := NewFarm(t, "", "--tls-cert", cert, "--tls-key", key, "--local-worker", "--hardware", "local", "--log-level", "debug")
 	f.Serve.Setenv("GCFARM_TOKEN", token)
 	f.URL = strings.Replace(f.URL, "http:", "https:", 1)
-	f.Client = Must(client.New(client.Config{URL: f.URL, Token: token, CAFile: cert}))(t)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(Must(os.ReadFile(cert))(t))
+	f.Client = &API{URL: f.URL, Token: token, HTTP: http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}}
 	f.Start()
 
-	contains(t, command(t, 1, "workers", "--server", f.URL, "--server-ca", cert, "--token", wrong), "token")
+	contains(t, Command(t, 1, "workers", "--server", f.URL, "--server-ca", cert, "--token", wrong), "token")
 	refused := f.NewWorker("wrong", "--nats-ca", cert, "--token", wrong)
 	fails(t, refused, 1, "refused", "--token")
 	fails(t, f.NewWorker("none", "--nats-ca", cert), 1, "refused")

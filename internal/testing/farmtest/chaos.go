@@ -165,7 +165,7 @@ func (r *chaosRun) feed(due int) {
 
 func (r *chaosRun) verify() {
 	// A submission whose answer was lost may have been accepted all the same.
-	all, _, err := r.farm.Client.Sweeps(r.t.Context(), 1000)
+	all, err := r.farm.Client.Sweeps(r.t.Context())
 	Check(r.t, err)
 	for _, s := range all {
 		if !slices.Contains(r.sweeps, s.ID) {

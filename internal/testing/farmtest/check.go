@@ -1,6 +1,7 @@
 package farmtest
 
 import (
+	"iter"
 	"testing"
 	"time"
 
@@ -36,6 +37,16 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// Collect reads a sequence of trials, or ends the test.
+func Collect(t testing.TB, trials iter.Seq2[trial.Record, error]) (records []trial.Record) {
+	t.Helper()
+	for record, err := range trials {
+		Check(t, err)
+		records = append(records, record)
+	}
+	return records
 }
 
 // AllHave ends the test unless there are n records, all of one status.

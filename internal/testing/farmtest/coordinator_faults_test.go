@@ -175,7 +175,7 @@ func TestSubmissionRepeatedAfterALostAnswerIsOneSweep(t *testing.T) {
 		f.Serve.Kill()
 		f.Start()
 	}
-	if sweeps, _, err := f.Client.Sweeps(t.Context(), 10); err != nil || len(sweeps) != 1 {
+	if sweeps, err := f.Client.Sweeps(t.Context()); err != nil || len(sweeps) != 1 {
 		t.Errorf("sweeps: %+v, %v", sweeps, err)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/client"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -48,7 +47,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	// This needs more room than the store has free within itself.
 	large := QuickSweep + "repeats: 1\n" + strings.Repeat("# padding\n", 50_000)
 	_, err := f.Client.Submit(t.Context(), []byte(large))
-	if refusal, ok := errors.AsType[*client.StatusError](err); !ok || refusal.Code != http.StatusInsufficientStorage {
+	if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Code != http.StatusInsufficientStorage {
 		t.Fatalf("submitting to a full disk: %v", err)
 	}
 	contains(t, err.Error(), "disk", "full")
@@ -61,7 +60,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	if n := len(f.Started()); n != 4 {
 		t.Errorf("four trials started %d programs", n)
 	}
-	if sweeps, _, err := f.Client.Sweeps(t.Context(), 10); err != nil || len(sweeps) != 2 {
+	if sweeps, err := f.Client.Sweeps(t.Context()); err != nil || len(sweeps) != 2 {
 		t.Errorf("sweeps: %+v, %v", sweeps, err)
 	}
 }

@@ -3,8 +3,6 @@ package farmtest
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,33 +11,35 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/machine"
+	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-func allowedCPUs(t *testing.T) []int { return Must(machine.Detect())(t).CPUs() }
+// allowedCPUs asks a worker, which then leaves, what it may use of this machine.
+func (f *Farm) allowedCPUs() []int {
+	defer f.Worker("scout").Stop()
+	return Must(f.Client.Workers(f.t.Context()))(f.t)[0].CPUList
+}
 
 func (f *Farm) get(path string) []byte {
 	f.t.Helper()
-	response, err := f.Client.Do(f.t.Context(), http.MethodGet, path, "", nil)
-	Check(f.t, err)
-	defer func() { Check(f.t, response.Body.Close()) }()
-	return Must(io.ReadAll(response.Body))(f.t)
+	return Must(f.Client.Get(f.t.Context(), path))(f.t)
 }
 
 func TestSweepRunsEndToEndOnTwoClassesAndSurvivesARestart(t *testing.T) {
 	f := startFarm(t)
-	all := allowedCPUs(t)
+	all := f.allowedCPUs()
 	cpus := map[string][]int{"wide": all, "narrow": all[len(all)-1:]}
 	for name, list := range cpus {
-		f.Worker(name, "--hardware", name, "--cpuset", machine.FormatCPUList(list))
+		f.Worker(name, "--hardware", name, "--cpuset", cpulist.Format(list))
 	}
 	file := filepath.Join(t.TempDir(), "sweep.yaml")
 	Check(t, os.WriteFile(file, []byte(QuickSweep+"cpus: [1, 2]\nrepeats: 2\n"), 0o600))
-	var status wire.SweepStatus
-	Check(t, json.Unmarshal([]byte(command(t, 0, "submit", file, "--wait", "--json", "--server", f.URL)), &status))
-	if status.State != wire.Done || status.Total != 32 {
+	var status coordinator.SweepStatus
+	Check(t, json.Unmarshal([]byte(Command(t, 0, "submit", file, "--wait", "--json", "--server", f.URL)), &status))
+	if status.State != coordinator.Done || status.Total != 32 {
 		t.Fatalf("status: %+v", status)
 	}
 
@@ -117,12 +117,12 @@ func TestBackupOfARunningFarmRestoresAndResumes(t *testing.T) {
 	running := f.Submit(programSweep(programWait, 3))
 	f.AwaitWorker("w", busy)
 	backup := filepath.Join(t.TempDir(), "farm.backup")
-	command(t, 0, "backup", backup, "--server", f.URL)
-	contains(t, command(t, 2, "restore", backup, "--data", f.Data), "exists")
+	Command(t, 0, "backup", backup, "--server", f.URL)
+	contains(t, Command(t, 2, "restore", backup, "--data", f.Data), "exists")
 
 	restored := NewFarm(t, "", "--lease", shortLease)
-	contains(t, command(t, 2, "restore", f.programs, "--data", restored.Data), "not a gcfarm store")
-	command(t, 0, "restore", backup, "--data", restored.Data)
+	contains(t, Command(t, 2, "restore", f.programs, "--data", restored.Data), "not a gcfarm store")
+	Command(t, 0, "restore", backup, "--data", restored.Data)
 	restored.Start().Release()
 	restored.Worker("w")
 	if !reflect.DeepEqual(restored.Finish(done), records) {
@@ -132,7 +132,7 @@ func TestBackupOfARunningFarmRestoresAndResumes(t *testing.T) {
 
 	before := Must(os.ReadFile(backup))(t)
 	f.Serve.Kill()
-	command(t, 1, "backup", backup, "--server", f.URL)
+	Command(t, 1, "backup", backup, "--server", f.URL)
 	if !slices.Equal(before, Must(os.ReadFile(backup))(t)) {
 		t.Error("a failed backup changed the previous one")
 	}
@@ -143,7 +143,7 @@ func TestWorkersOfOneHostNeverShareACore(t *testing.T) {
 		t.Skip("trials are pinned on Linux only")
 	}
 	f := startFarm(t)
-	locks, cpu := t.TempDir(), allowedCPUs(t)[0]
+	locks, cpu := t.TempDir(), f.allowedCPUs()[0]
 	var workers []*Process
 	for _, name := range []string{"a", "b"} {
 		workers = append(workers, f.NewWorker(name, "--cpuset", fmt.Sprint(cpu)).Setenv("GCFARM_LOCK_DIR", locks).Start())

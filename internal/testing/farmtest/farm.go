@@ -3,13 +3,12 @@ package farmtest
 import (
 	"context"
 	"errors"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/gcfarm/gcfarm/internal/client"
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store"
 	"github.com/gcfarm/gcfarm/store/tables"
@@ -20,7 +19,7 @@ import (
 // store must pass the consistency check.
 type Farm struct {
 	Serve     *Process
-	Client    *client.Client
+	Client    *API
 	URL, NATS string
 	Data      string
 
@@ -35,7 +34,7 @@ func NewFarm(t testing.TB, natsURL string, args ...string) *Farm {
 	listen := freeAddress(t)
 	f := &Farm{t: t, URL: "http://" + listen, NATS: natsURL, Data: t.TempDir(), programDir: t.TempDir()}
 	f.programs = f.writePrograms()
-	f.Client = Must(client.New(client.Config{URL: f.URL}))(t)
+	f.Client = &API{URL: f.URL}
 	t.Cleanup(func() {
 		if err := store.Verify(filepath.Join(f.Data, store.FileName)); errors.Is(err, store.ErrDamaged) {
 			t.Error(err)
@@ -68,8 +67,8 @@ func (f *Farm) Start() *Farm {
 func (f *Farm) Ready() bool {
 	ctx, cancel := context.WithTimeout(f.t.Context(), 5*time.Second)
 	defer cancel()
-	response, err := f.Client.Do(ctx, http.MethodGet, "/readyz", "", nil)
-	return err == nil && response.Body.Close() == nil
+	_, err := f.Client.Get(ctx, "/readyz")
+	return err == nil
 }
 
 // NewWorker returns a worker of the class "test" that has not started.
@@ -103,19 +102,15 @@ func (f *Farm) Submit(file string) string {
 }
 
 // Status returns a sweep's status.
-func (f *Farm) Status(id string) wire.SweepStatus {
+func (f *Farm) Status(id string) coordinator.SweepStatus {
 	f.t.Helper()
 	return Must(f.Client.Sweep(f.t.Context(), id))(f.t)
 }
 
 // Records returns a sweep's finished trials.
-func (f *Farm) Records(id string) (records []trial.Record) {
+func (f *Farm) Records(id string) []trial.Record {
 	f.t.Helper()
-	for record, err := range f.Client.Trials(f.t.Context(), id) {
-		Check(f.t, err)
-		records = append(records, record)
-	}
-	return records
+	return Collect(f.t, f.Client.Trials(f.t.Context(), id))
 }
 
 // Finish waits for as long as a sweep makes progress, checks that each of its
@@ -123,11 +118,11 @@ func (f *Farm) Records(id string) (records []trial.Record) {
 func (f *Farm) Finish(id string) []trial.Record {
 	f.t.Helper()
 	status := f.Status(id)
-	for status.State == wire.Running {
+	for status.State == coordinator.Running {
 		before := status.Finished
 		Eventually(f.t, "sweep "+id+" makes progress", func() bool {
 			status = f.Status(id)
-			return status.State != wire.Running || status.Finished > before
+			return status.State != coordinator.Running || status.Finished > before
 		})
 	}
 	records := f.Records(id)

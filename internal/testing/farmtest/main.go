@@ -1,22 +1,18 @@
 // Package farmtest runs farms of real processes for tests and benchmarks, and
-// holds the end-to-end, fault and chaos tests. Each process is the test binary,
-// started again in another role.
+// holds the end-to-end, fault and chaos tests. gcfarm is built from the source;
+// every other process is the test binary, started again in another role.
 package farmtest
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"strconv"
 	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
-
-	"github.com/gcfarm/gcfarm/internal/cli"
 )
 
 // The first argument that gives the test binary a role.
@@ -35,9 +31,7 @@ func Main(m *testing.M) int {
 	switch role, args := os.Args[1], os.Args[2:]; role {
 	case roleGcfarm:
 		if err = mountSmallDisk(); err == nil {
-			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			return cli.Main(ctx, args, os.Stdin, os.Stdout, os.Stderr)
+			err = syscall.Exec(args[0], args, os.Environ())
 		}
 	case roleNATS:
 		err = serveNATS(args[0])
@@ -60,6 +54,7 @@ func runTests(m *testing.M) int {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
+	defer os.RemoveAll(executableDir())
 	return m.Run()
 }
 

@@ -8,7 +8,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gcfarm/gcfarm/internal/cli"
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
@@ -21,19 +20,6 @@ func startFarm(t *testing.T, args ...string) *Farm {
 	t.Helper()
 	t.Parallel()
 	return NewFarm(t, "", args...).Start()
-}
-
-// command runs a client command in this process, and returns its standard output.
-func command(t *testing.T, wantStatus int, args ...string) string {
-	t.Helper()
-	var stdout, stderr bytes.Buffer
-	if status := cli.Main(t.Context(), args, nil, &stdout, &stderr); status != wantStatus {
-		t.Fatalf("gcfarm %s: exit status %d, want %d\n%s", strings.Join(args, " "), status, wantStatus, &stderr)
-	}
-	if wantStatus != 0 {
-		return stderr.String()
-	}
-	return stdout.String()
 }
 
 func programSweep(program string, repeats int) string {

@@ -143,7 +143,7 @@ func (p *Process) AwaitLog(text string) {
 
 // Gcfarm returns a gcfarm command that has not started.
 func Gcfarm(t testing.TB, args ...string) *Process {
-	return newProcess(t, args[0], append([]string{roleGcfarm}, args...)...)
+	return newProcess(t, args[0], append([]string{roleGcfarm, Must(executable())(t)}, args...)...)
 }
 
 // freeAddress returns a loopback address that stays the test's own while its

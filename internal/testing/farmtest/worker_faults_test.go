@@ -63,7 +63,7 @@ func TestHangingTrialIsKilledWithItsChildren(t *testing.T) {
 	f.Worker("w")
 	id := f.Submit(programSweep(programHang, 1))
 	pids := f.awaitStarts(2)
-	command(t, 0, "cancel", id, "--server", f.URL)
+	Command(t, 0, "cancel", id, "--server", f.URL)
 	awaitDeath(t, pids...)
 	AllHave(t, f.Finish(id), 1, trial.Cancelled)
 

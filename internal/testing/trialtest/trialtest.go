@@ -5,6 +5,7 @@ package trialtest
 import (
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -85,10 +86,10 @@ func Detailed(r *trial.Record) {
 	for i := range int64(1000) {
 		requests = append(requests, (i+1)*wall/100_000)
 	}
-	r.Pauses, r.MMU = trial.SpanDistribution(r.Timeline.Pauses), trial.MMU(r.Timeline.Pauses, wall)
+	r.Pauses, r.MMU = measure.SpanDistribution(r.Timeline.Pauses), measure.MMU(r.Timeline.Pauses, wall)
 	r.TimeToSafepoint, r.PausesAtSafepoint, r.ResumeDelay = r.Pauses, r.Pauses, r.Pauses
-	r.Stalls = trial.NewDistribution([]int64{wall / 50})
-	r.Latency, r.MeteredLatency = trial.NewDistribution(requests), trial.NewDistribution(requests)
+	r.Stalls = measure.NewDistribution([]int64{wall / 50})
+	r.Latency, r.MeteredLatency = measure.NewDistribution(requests), measure.NewDistribution(requests)
 	r.PhaseNS = map[string]int64{"mark": wall / 20, "sweep": wall / 40}
 	r.Counters = map[string]int64{
 		"metadata.cards.peak_bytes": 1 << 20, "metadata.marks.peak_bytes": 2 << 20,

@@ -1,4 +1,5 @@
-package machine
+// Package cpulist reads and writes sets of CPUs in the kernel's notation.
+package cpulist
 
 import (
 	"fmt"
@@ -9,9 +10,9 @@ import (
 
 const highestCPU = 1<<16 - 1
 
-// ParseCPUList reads the kernel's notation, such as "0-3,8". The result is in
+// Parse reads the kernel's notation, such as "0-3,8". The result is in
 // ascending order, with no repeats.
-func ParseCPUList(list string) ([]int, error) {
+func Parse(list string) ([]int, error) {
 	var cpus []int
 	for part := range strings.SplitSeq(list, ",") {
 		from, to, isRange := strings.Cut(part, "-")
@@ -31,8 +32,8 @@ func ParseCPUList(list string) ([]int, error) {
 	return slices.Compact(cpus), nil
 }
 
-// FormatCPUList writes ascending CPUs in the kernel's notation.
-func FormatCPUList(cpus []int) string {
+// Format writes ascending CPUs in the kernel's notation.
+func Format(cpus []int) string {
 	var parts []string
 	for i := 0; i < len(cpus); i++ {
 		first := cpus[i]

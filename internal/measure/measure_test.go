@@ -1,21 +1,23 @@
-package trial
+package measure
 
 import (
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 func TestMMUKnownValues(t *testing.T) {
-	pauses := []Span{{StartNS: 16e6, DurationNS: 4e6}, {StartNS: 10e6, DurationNS: 4e6}}
+	pauses := []trial.Span{{StartNS: 16e6, DurationNS: 4e6}, {StartNS: 10e6, DurationNS: 4e6}}
 	for ms, want := range map[int64]float64{4: 0, 5: 0.2, 6: 0.333, 8: 0.25, 10: 0.2, 20: 0.6, 100: 0.92} {
 		if got := MMUAt(pauses, 100e6, ms*1e6); math.Abs(got-want) > 0.0005 {
 			t.Errorf("window %d ms: got %.4f, want %v", ms, got, want)
 		}
 	}
 	curve := MMU(pauses, 100e6)
-	if !slices.Contains(curve, MMUPoint{20e6, 0.6}) || curve[len(curve)-1] != (MMUPoint{100e6, 0.92}) {
+	if !slices.Contains(curve, trial.MMUPoint{WindowNS: 20e6, Utilization: 0.6}) || curve[len(curve)-1] != (trial.MMUPoint{WindowNS: 100e6, Utilization: 0.92}) {
 		t.Errorf("curve = %v", curve)
 	}
 }
@@ -26,9 +28,9 @@ func TestMMUEqualsBruteForce(t *testing.T) {
 		wall := 1 + r.Int64N(60)
 		window := 1 + r.Int64N(wall)
 		paused := make([]bool, wall)
-		var pauses []Span
+		var pauses []trial.Span
 		for range r.IntN(7) {
-			p := Span{StartNS: r.Int64N(wall+6) - 3, DurationNS: r.Int64N(9)}
+			p := trial.Span{StartNS: r.Int64N(wall+6) - 3, DurationNS: r.Int64N(9)}
 			pauses = append(pauses, p)
 			for at := max(p.StartNS, 0); at < min(p.StartNS+p.DurationNS, wall); at++ {
 				paused[at] = true
@@ -87,26 +89,26 @@ func TestMergeUsesHistogramsNotPercentiles(t *testing.T) {
 		t.Errorf("count %d, p99 %d, max %d, total %d", d.Count, *d.P99NS, *d.MaxNS, *d.TotalNS)
 	}
 	for _, histogram := range []string{"", "nonsense"} {
-		if _, err := MergeDistributions(&Distribution{Count: 3, Histogram: histogram}); err == nil {
+		if _, err := MergeDistributions(&trial.Distribution{Count: 3, Histogram: histogram}); err == nil {
 			t.Errorf("histogram %q was merged", histogram)
 		}
 	}
 }
 
 func TestThinKeepsTheExtremes(t *testing.T) {
-	var line Timeline
+	var line trial.Timeline
 	for i := range int64(10_000) {
-		line.Pauses = append(line.Pauses, Span{StartNS: i * 100, DurationNS: 1})
-		line.Occupancy = append(line.Occupancy, Occupancy{AtNS: i * 100, Bytes: 50 + i%7})
+		line.Pauses = append(line.Pauses, trial.Span{StartNS: i * 100, DurationNS: 1})
+		line.Occupancy = append(line.Occupancy, trial.Occupancy{AtNS: i * 100, Bytes: 50 + i%7})
 	}
 	line.Pauses[4321].DurationNS = 99
 	line.Occupancy[1234].Bytes, line.Occupancy[1235].Bytes = 1000, 1
-	line.Thin(100)
+	Thin(&line, 100)
 	if !line.Thinned || len(line.Pauses) != 100 || len(line.Occupancy) > 100 {
 		t.Fatalf("thinned %v to %d pauses and %d samples", line.Thinned, len(line.Pauses), len(line.Occupancy))
 	}
-	if !slices.Contains(line.Pauses, Span{StartNS: 432100, DurationNS: 99}) ||
-		!slices.Contains(line.Occupancy, Occupancy{123400, 1000}) || !slices.Contains(line.Occupancy, Occupancy{123500, 1}) {
+	if !slices.Contains(line.Pauses, trial.Span{StartNS: 432100, DurationNS: 99}) ||
+		!slices.Contains(line.Occupancy, trial.Occupancy{AtNS: 123400, Bytes: 1000}) || !slices.Contains(line.Occupancy, trial.Occupancy{AtNS: 123500, Bytes: 1}) {
 		t.Error("an extreme was dropped")
 	}
 }

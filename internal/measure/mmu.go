@@ -1,34 +1,36 @@
-package trial
+package measure
 
 import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // MMU returns the exact minimum mutator utilisation of a run of wallNS, for
 // windows of 1, 2 and 5 times each power of ten from 10 µs, and for the whole
 // run. Pauses may overlap, come in any order and reach outside the run.
-func MMU(pauses []Span, wallNS int64) []MMUPoint {
+func MMU(pauses []trial.Span, wallNS int64) []trial.MMUPoint {
 	if wallNS <= 0 {
 		return nil
 	}
 	stops := disjoint(pauses, wallNS)
-	var curve []MMUPoint
+	var curve []trial.MMUPoint
 	for decade := int64(10 * time.Microsecond); decade < wallNS && decade < 1e17; decade *= 10 {
 		for _, window := range [...]int64{decade, 2 * decade, 5 * decade} {
 			if window < wallNS {
-				curve = append(curve, MMUPoint{window, utilization(stops, wallNS, window)})
+				curve = append(curve, trial.MMUPoint{WindowNS: window, Utilization: utilization(stops, wallNS, window)})
 			}
 		}
 	}
-	return append(curve, MMUPoint{wallNS, utilization(stops, wallNS, wallNS)})
+	return append(curve, trial.MMUPoint{WindowNS: wallNS, Utilization: utilization(stops, wallNS, wallNS)})
 }
 
 // MMUAt returns the smallest share of any interval of windowNS, within a run of
 // wallNS, that is free of pauses. Both lengths must be positive; a window longer
 // than the run is the whole run.
-func MMUAt(pauses []Span, wallNS, windowNS int64) float64 {
+func MMUAt(pauses []trial.Span, wallNS, windowNS int64) float64 {
 	return utilization(disjoint(pauses, wallNS), wallNS, min(windowNS, wallNS))
 }
 
@@ -36,7 +38,7 @@ func MMUAt(pauses []Span, wallNS, windowNS int64) float64 {
 type stop struct{ start, end, before int64 }
 
 // disjoint clips pauses to the run, sorts them and joins those that overlap.
-func disjoint(pauses []Span, wall int64) []stop {
+func disjoint(pauses []trial.Span, wall int64) []stop {
 	clipped := make([]stop, 0, len(pauses))
 	for _, p := range pauses {
 		if s := (stop{start: max(p.StartNS, 0), end: min(p.StartNS+p.DurationNS, wall)}); s.start < s.end {

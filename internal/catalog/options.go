@@ -1,6 +1,10 @@
-package runtimes
+package catalog
 
-import "github.com/gcfarm/gcfarm/gcengine"
+import (
+	"slices"
+
+	"github.com/gcfarm/gcfarm/gcengine"
+)
 
 // The allow-lists. Options keep the names that their runtime gives them. None
 // may take free text: a string that reaches a JVM can name a command or a file.
@@ -11,9 +15,30 @@ const (
 	gib = 1 << 30
 )
 
+// RuntimeDefault is the value of an option that is left to the runtime.
+const RuntimeDefault = "default"
+
+// RuntimeCollectors lists the collectors of every real runtime.
+func RuntimeCollectors() []Collector {
+	return []Collector{
+		{"jvm/serial", "HotSpot's Serial collector: generational, one thread, the least memory",
+			slices.Concat(generationOptions(), jvmOptions())},
+		{"jvm/parallel", "HotSpot's Parallel collector: generational, stop-the-world, for throughput",
+			slices.Concat(parallelOptions(), generationOptions(), jvmOptions())},
+		{"jvm/g1", "HotSpot's G1: regions, concurrent marking and a pause goal",
+			slices.Concat(g1Options(), threadOptions(), generationOptions(), jvmOptions())},
+		{"jvm/zgc", "HotSpot's ZGC: concurrent compaction, generational by default from JDK 23",
+			slices.Concat(zgcOptions(), threadOptions(), jvmOptions())},
+		{"jvm/shenandoah", "HotSpot's Shenandoah: concurrent compaction with pacing",
+			slices.Concat(shenandoahOptions(), threadOptions(), jvmOptions())},
+		{"mono/sgen", "Mono's SGen: a copying nursery and a mark-sweep major collector", monoOptions()},
+		{"go/gc", "Go's concurrent mark-sweep collector; the heap is GOMEMLIMIT, a soft limit", goOptions()},
+	}
+}
+
 // tunable leaves an option to the runtime unless it is given.
 func tunable(o gcengine.Option, words ...string) gcengine.Option {
-	o.Default, o.Choices = runtimeDefault, append([]string{runtimeDefault}, words...)
+	o.Default, o.Choices = RuntimeDefault, append([]string{RuntimeDefault}, words...)
 	return o
 }
 

@@ -1,4 +1,6 @@
-package trial
+// Package measure derives a record's figures from raw samples, in the same way for
+// every runtime, and cuts records down to what a reader needs.
+package measure
 
 import (
 	"fmt"
@@ -6,6 +8,8 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // histogramDigits keeps every recorded duration to within 0.1%.
@@ -22,9 +26,9 @@ func NewHistogram() *hdrhistogram.Histogram {
 // NewDistribution summarises durations in nanoseconds, with exact nearest-rank
 // percentiles. No samples give a count and a total of 0 and nothing else. A
 // negative sample counts as 0. The slice is left as it was.
-func NewDistribution[D ~int64](samples []D) *Distribution {
+func NewDistribution[D ~int64](samples []D) *trial.Distribution {
 	if len(samples) == 0 {
-		return &Distribution{TotalNS: new(int64)}
+		return &trial.Distribution{TotalNS: new(int64)}
 	}
 	sorted := make([]int64, len(samples))
 	for i, s := range samples {
@@ -39,7 +43,7 @@ func NewDistribution[D ~int64](samples []D) *Distribution {
 		_ = h.RecordValue(s) // in range by construction
 	}
 	perMille := func(p int) *int64 { return new(sorted[(n*p+999)/1000-1]) }
-	return &Distribution{
+	return &trial.Distribution{
 		Count: int64(n), TotalNS: &total,
 		P50NS: perMille(500), P90NS: perMille(900), P99NS: perMille(990), P999NS: perMille(999), MaxNS: perMille(1000),
 		Histogram: encode(h),
@@ -47,7 +51,7 @@ func NewDistribution[D ~int64](samples []D) *Distribution {
 }
 
 // SpanDistribution summarises the lengths of spans.
-func SpanDistribution(spans []Span) *Distribution {
+func SpanDistribution(spans []trial.Span) *trial.Distribution {
 	lengths := make([]int64, len(spans))
 	for i, s := range spans {
 		lengths[i] = s.DurationNS
@@ -58,12 +62,12 @@ func SpanDistribution(spans []Span) *Distribution {
 // HistogramDistribution summarises a histogram of nanoseconds, to its
 // precision. A histogram does not know its total, which is therefore absent
 // unless the histogram is empty.
-func HistogramDistribution(h *hdrhistogram.Histogram) *Distribution {
+func HistogramDistribution(h *hdrhistogram.Histogram) *trial.Distribution {
 	if h.TotalCount() == 0 {
-		return &Distribution{TotalNS: new(int64)}
+		return &trial.Distribution{TotalNS: new(int64)}
 	}
 	at := h.ValueAtPercentilesSlice([]float64{50, 90, 99, 99.9})
-	return &Distribution{
+	return &trial.Distribution{
 		Count: h.TotalCount(),
 		P50NS: &at[0], P90NS: &at[1], P99NS: &at[2], P999NS: &at[3], MaxNS: new(h.Max()),
 		Histogram: encode(h),
@@ -101,14 +105,14 @@ func (a *Accumulator) Add(ns int64) {
 
 // Merge adds every duration of d. It fails if d has durations but no readable
 // histogram, since percentiles cannot be merged from percentiles.
-func (a *Accumulator) Merge(d *Distribution) error {
+func (a *Accumulator) Merge(d *trial.Distribution) error {
 	_, err := a.MergeAndRead(d, nil)
 	return err
 }
 
 // MergeAndRead is Merge, and also returns d's own durations at the percentiles,
 // if it has any, from one decoding of its histogram.
-func (a *Accumulator) MergeAndRead(d *Distribution, percentiles []float64) ([]int64, error) {
+func (a *Accumulator) MergeAndRead(d *trial.Distribution, percentiles []float64) ([]int64, error) {
 	if d == nil || d.Count == 0 {
 		return nil, nil
 	}
@@ -160,9 +164,9 @@ func (a *Accumulator) Percentile(p float64) int64 {
 }
 
 // Distribution returns the summary of what has been added.
-func (a *Accumulator) Distribution() *Distribution {
+func (a *Accumulator) Distribution() *trial.Distribution {
 	if a.Count() == 0 {
-		return &Distribution{TotalNS: new(int64)}
+		return &trial.Distribution{TotalNS: new(int64)}
 	}
 	d := HistogramDistribution(a.histogram)
 	// A bucket's upper edge can lie above the exact maximum.
@@ -178,7 +182,7 @@ func (a *Accumulator) Distribution() *Distribution {
 
 // MergeDistributions returns the distribution of all the parts' durations,
 // from their histograms. Nil parts are skipped.
-func MergeDistributions(parts ...*Distribution) (*Distribution, error) {
+func MergeDistributions(parts ...*trial.Distribution) (*trial.Distribution, error) {
 	var all Accumulator
 	for _, part := range parts {
 		if err := all.Merge(part); err != nil {

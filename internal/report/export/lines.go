@@ -1,4 +1,4 @@
-package trial
+package export
 
 import (
 	"bufio"
@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // ErrNotRecord marks a line that does not hold a trial record.
@@ -20,8 +22,8 @@ const maxLineBytes = 256 << 20
 
 // ReadLines streams the records of a JSON Lines text. Blank lines are skipped,
 // and an error ends the sequence.
-func ReadLines(r io.Reader) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
+func ReadLines(r io.Reader) iter.Seq2[trial.Record, error] {
+	return func(yield func(trial.Record, error) bool) {
 		// PowerShell's redirection writes UTF-16 with a byte-order mark.
 		lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 		lines.Buffer(make([]byte, 64<<10), maxLineBytes)
@@ -29,7 +31,7 @@ func ReadLines(r io.Reader) iter.Seq2[Record, error] {
 			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 				continue
 			}
-			var record Record
+			var record trial.Record
 			err := json.Unmarshal(lines.Bytes(), &record)
 			if err == nil && record.Status == "" {
 				err = errors.New(`it has no "status"`)
@@ -38,7 +40,7 @@ func ReadLines(r io.Reader) iter.Seq2[Record, error] {
 				break // the line was cut short by the failed read
 			}
 			if err != nil {
-				yield(Record{}, fmt.Errorf("line %d: %w: %w", number, ErrNotRecord, err))
+				yield(trial.Record{}, fmt.Errorf("line %d: %w: %w", number, ErrNotRecord, err))
 				return
 			}
 			if !yield(record, nil) {
@@ -46,7 +48,7 @@ func ReadLines(r io.Reader) iter.Seq2[Record, error] {
 			}
 		}
 		if err := lines.Err(); err != nil {
-			yield(Record{}, err)
+			yield(trial.Record{}, err)
 		}
 	}
 }

@@ -1,8 +1,9 @@
-package wire
+package coordinator
 
 import (
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -51,13 +52,15 @@ type SweepStatus struct {
 
 // Wait is a group of trials that no live worker can run.
 type Wait struct {
-	Need   Need `json:"need"`
-	Trials int  `json:"trials"`
+	// Need is for gcfarm's own commands, and is not promised.
+	Need   wire.Need `json:"need"`
+	Trials int       `json:"trials"`
 	// Reason is a phrase that follows "waiting for".
 	Reason string `json:"reason"`
 }
 
 // SweepPage is one page of the sweeps, newest first.
+// It is not promised.
 type SweepPage struct {
 	Sweeps []SweepStatus `json:"sweeps"`
 	// Next is the cursor of the following page, and empty on the last.
@@ -65,45 +68,16 @@ type SweepPage struct {
 }
 
 // CellRun is what one sweep measured for one cell, over all of its builds.
+// It is not promised.
 type CellRun struct {
 	Sweep   SweepStatus    `json:"sweep"`
 	Records []trial.Record `json:"records"`
 }
 
-// Worker is a live worker.
-type Worker struct {
-	// ID is new each time that a worker starts; names need not be unique.
-	ID   string `json:"id"`
-	Name string `json:"name"`
-	Offer
-	// CPUList holds the CPUs that the worker may use.
-	CPUList   []int          `json:"cpu_list,omitempty"`
-	Machine   *trial.Machine `json:"machine,omitempty"`
-	BuildID   string         `json:"build_id,omitempty"`
-	StartedAt time.Time      `json:"started_at"`
-	SeenAt    time.Time      `json:"seen_at,omitzero"`
-	// Completed counts the trials that it has delivered since it started.
-	Completed int `json:"completed"`
-	// Trial is absent while the worker is idle.
-	Trial *Activity `json:"trial,omitempty"`
-}
-
-// Activity is the trial that a worker holds.
-type Activity struct {
-	ID    string     `json:"id"`
-	Sweep string     `json:"sweep"`
-	Spec  trial.Spec `json:"spec"`
-	Build string     `json:"build,omitempty"`
-	// Probe marks a step in the search for a minimum heap, which has no record.
-	Probe bool `json:"probe,omitempty"`
-	// CPUList is empty until the trial has been given its CPUs.
-	CPUList []int     `json:"cpu_list,omitempty"`
-	Since   time.Time `json:"since"`
-}
-
 // Queue is the unfinished work of all sweeps that has one need.
+// It is not promised.
 type Queue struct {
-	Need Need `json:"need"`
+	Need wire.Need `json:"need"`
 	// Pending counts the trials that have not started.
 	Pending int `json:"pending"`
 	Running int `json:"running"`
@@ -115,6 +89,7 @@ type Queue struct {
 }
 
 // Import is a request to store records that were read from logs as one sweep.
+// It is not promised.
 type Import struct {
 	Name    string            `json:"name"`
 	Labels  map[string]string `json:"labels,omitempty"`

@@ -1,4 +1,6 @@
-package trial
+package measure
+
+import "github.com/gcfarm/gcfarm/store/trial"
 
 // TimelineLimit is how many entries of each kind a stored timeline keeps.
 const TimelineLimit = 400
@@ -6,9 +8,9 @@ const TimelineLimit = 400
 // Thin keeps at most limit entries of each kind, which must be in order of
 // time. It keeps what a reader looks for: the longest span, and the lowest and
 // highest occupancy, of each stretch. Derive figures before thinning.
-func (t *Timeline) Thin(limit int) {
+func Thin(t *trial.Timeline, limit int) {
 	limit = max(limit, 2)
-	for _, spans := range []*[]Span{&t.Pauses, &t.Stalls, &t.Concurrent} {
+	for _, spans := range []*[]trial.Span{&t.Pauses, &t.Stalls, &t.Concurrent} {
 		if len(*spans) > limit {
 			*spans, t.Thinned = longestSpans(*spans, limit), true
 		}
@@ -18,8 +20,8 @@ func (t *Timeline) Thin(limit int) {
 	}
 }
 
-func longestSpans(spans []Span, stretches int) []Span {
-	kept := make([]Span, stretches)
+func longestSpans(spans []trial.Span, stretches int) []trial.Span {
+	kept := make([]trial.Span, stretches)
 	for i := range kept {
 		stretch := spans[i*len(spans)/stretches : (i+1)*len(spans)/stretches]
 		kept[i] = stretch[0]
@@ -32,8 +34,8 @@ func longestSpans(spans []Span, stretches int) []Span {
 	return kept
 }
 
-func extremes(samples []Occupancy, stretches int) []Occupancy {
-	kept := make([]Occupancy, 0, 2*stretches)
+func extremes(samples []trial.Occupancy, stretches int) []trial.Occupancy {
+	kept := make([]trial.Occupancy, 0, 2*stretches)
 	for i := range stretches {
 		stretch := samples[i*len(samples)/stretches : (i+1)*len(samples)/stretches]
 		var low, high int

@@ -1,4 +1,4 @@
-package runtimes
+package catalog
 
 import (
 	"fmt"
@@ -48,46 +48,46 @@ func (o Offer) Program(name string) (ProgramOffer, bool) {
 
 // Check returns nil if the offer covers a trial's collector, runtime and
 // workload, and otherwise says what is missing.
-func (o Offer) Check(spec trial.Spec) error {
-	_, err := o.choose(spec)
+func (o Offer) Check(cell trial.Cell) error {
+	_, err := o.Choose(cell)
 	return err
 }
 
-// choose returns the index of the runtime that runs a trial, or -1 if the trial
+// Choose returns the index of the runtime that runs a trial, or -1 if the trial
 // needs none: it runs on the engine, or is a Go program, which holds its own.
-func (o Offer) choose(spec trial.Spec) (int, error) {
-	kind := KindOf(spec.Collector)
-	program, isProgram := o.Program(spec.Workload)
-	_, isPortable := lookupWorkload(spec.Workload)
+func (o Offer) Choose(cell trial.Cell) (int, error) {
+	kind := KindOf(cell.Collector)
+	program, isProgram := o.Program(cell.Workload)
+	_, isPortable := Portable(cell.Workload)
 	switch {
 	case isProgram && program.Kind != kind:
-		return -1, fmt.Errorf("%s is a %s program, which %s cannot run", program.Name, program.Kind, spec.Collector)
-	case kind == "":
+		return -1, fmt.Errorf("%s is a %s program, which %s cannot run", program.Name, program.Kind, cell.Collector)
+	case kind == Engine:
 		return -1, nil
 	case !isProgram && !isPortable:
 		return -1, fmt.Errorf("%s runs binary-trees, gcbench, ring, splay and the programs of a --programs file, not %q",
-			spec.Collector, spec.Workload)
-	case isProgram && kind == Go && spec.Runtime != "":
-		return -1, fmt.Errorf("%s is a Go program and holds its own runtime, so it cannot run on %q", program.Name, spec.Runtime)
+			cell.Collector, cell.Workload)
+	case isProgram && kind == Go && cell.Runtime != "":
+		return -1, fmt.Errorf("%s is a Go program and holds its own runtime, so it cannot run on %q", program.Name, cell.Runtime)
 	case isProgram && kind == Go:
 		return -1, nil
 	}
 	i := slices.IndexFunc(o.Runtimes, func(r RuntimeOffer) bool {
-		return r.Kind == kind && (spec.Runtime == "" || r.Name == spec.Runtime)
+		return r.Kind == kind && (cell.Runtime == "" || r.Name == cell.Runtime)
 	})
 	switch {
-	case i < 0 && spec.Runtime != "":
-		return -1, fmt.Errorf("no %s runtime is named %q; declare it under runtimes in the --programs file", kind, spec.Runtime)
+	case i < 0 && cell.Runtime != "":
+		return -1, fmt.Errorf("no %s runtime is named %q; declare it under runtimes in the --programs file", kind, cell.Runtime)
 	case i < 0:
-		needed := kind.launcher()
+		needed := kind.Launcher()
 		if kind == JVM {
-			needed += fmt.Sprintf(" of JDK %d or later", oldestJDK)
+			needed += fmt.Sprintf(" of JDK %d or later", OldestJDK)
 		}
-		return -1, fmt.Errorf("%s needs %s on the PATH, or a %s runtime in the --programs file", spec.Collector, needed, kind)
-	case !slices.Contains(o.Runtimes[i].Collectors, spec.Collector):
-		return -1, fmt.Errorf("%s %s was built without %s", kind, o.Runtimes[i].Version, spec.Collector)
+		return -1, fmt.Errorf("%s needs %s on the PATH, or a %s runtime in the --programs file", cell.Collector, needed, kind)
+	case !slices.Contains(o.Runtimes[i].Collectors, cell.Collector):
+		return -1, fmt.Errorf("%s %s was built without %s", kind, o.Runtimes[i].Version, cell.Collector)
 	case !isProgram && !o.Runtimes[i].Compiler:
-		return -1, fmt.Errorf("%s on %s needs %s to compile it, and there is none", spec.Workload, spec.Collector, kind.compiler())
+		return -1, fmt.Errorf("%s on %s needs %s to compile it, and there is none", cell.Workload, cell.Collector, kind.Compiler())
 	}
 	return i, nil
 }
