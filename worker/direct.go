@@ -5,9 +5,9 @@ import (
 	"io"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/runner"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/runner"
+	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
 
 // This file is what gcfarm's commands do on this machine with no farm.

@@ -18,10 +18,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/gcfarm/gcfarm/internal/runner"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/agent"
+	"github.com/gcfarm/gcfarm/worker/internal/runner"
 )
 
 // Config says what a worker offers. Its zero value is the whole machine, with

@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/gcfarm/gcfarm/internal/cli"
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/cli"
 )
 
 func main() {

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/gcfarm/gcfarm/internal/client"
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/client"
 )
 
 // serverFlags say how to reach a coordinator.

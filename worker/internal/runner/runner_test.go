@@ -14,9 +14,9 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/cpulist"
-	"github.com/gcfarm/gcfarm/internal/machine"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/machine"
+	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
 
 func newRunner(t testing.TB, config Config) *Runner {

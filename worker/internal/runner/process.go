@@ -15,8 +15,8 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/cpulist"
-	"github.com/gcfarm/gcfarm/internal/machine"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/machine"
 )
 
 // runtimeGrace lets a real runtime's adapter report the timeout itself, since it

@@ -28,9 +28,9 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/cpulist"
-	"github.com/gcfarm/gcfarm/internal/machine"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/machine"
+	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
 
 // Config says what a runner may use. Its zero value is the whole machine, with

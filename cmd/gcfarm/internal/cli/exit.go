@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/gcfarm/gcfarm/internal/client"
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/client"
 )
 
 // The exit statuses that all commands share.

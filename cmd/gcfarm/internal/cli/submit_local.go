@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -40,13 +40,13 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 		return err
 	}
 	defer os.RemoveAll(dir)
-	local, err := startLocalFarm(ctx, farm.Config{Data: dir, Worker: &worker}, log)
+	farm, err := startLocalFarm(ctx, local.Config{Data: dir, Worker: &worker}, log)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, local.Close()) }()
+	defer func() { err = errors.Join(err, farm.Close()) }()
 
-	status, err := local.Coordinator.Submit(ctx, file.source, "")
+	status, err := farm.Coordinator.Submit(ctx, file.source, "")
 	if errors.Is(err, coordinator.ErrInvalid) {
 		return file.locate(err)
 	} else if err != nil {
@@ -56,26 +56,26 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 	fmt.Fprintln(log, describeSize(status.Cells, status.Total, parsed))
 	warnOfFewRepeats(log, status.Cells, status.Total, parsed)
 
-	status, err = followLocally(ctx, log, local.Coordinator, status)
+	status, err = followLocally(ctx, log, farm.Coordinator, status)
 	if err != nil {
-		if _, cancelErr := local.Coordinator.Cancel(context.WithoutCancel(ctx), status.ID); cancelErr != nil {
+		if _, cancelErr := farm.Coordinator.Cancel(context.WithoutCancel(ctx), status.ID); cancelErr != nil {
 			return errors.Join(err, cancelErr)
 		}
 	}
-	if printErr := f.printTrials(cmd, local.Coordinator, status.ID); err != nil || printErr != nil {
+	if printErr := f.printTrials(cmd, farm.Coordinator, status.ID); err != nil || printErr != nil {
 		return errors.Join(err, printErr)
 	}
 	return sweepOutcome(log, status)
 }
 
 // startLocalFarm starts a farm that logs only what goes wrong.
-func startLocalFarm(ctx context.Context, config farm.Config, log io.Writer) (*farm.Farm, error) {
+func startLocalFarm(ctx context.Context, config local.Config, log io.Writer) (*local.Farm, error) {
 	config.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError}))
-	local, err := farm.Start(ctx, config)
-	if errors.Is(err, farm.ErrWorkerConfig) {
+	farm, err := local.Start(ctx, config)
+	if errors.Is(err, local.ErrWorkerConfig) {
 		return nil, usageError(err)
 	}
-	return local, err
+	return farm, err
 }
 
 // followLocally follows a sweep on a farm that no other worker can join, so

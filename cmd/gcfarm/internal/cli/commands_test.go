@@ -170,7 +170,7 @@ func TestHelpShowsNoToken(t *testing.T) {
 }
 
 func TestEveryCommandIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/commands.md")
+	manual, err := os.ReadFile("../../../../docs/commands.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -182,14 +182,14 @@ func TestEveryCommandIsInTheManual(t *testing.T) {
 }
 
 func TestExampleSweepsAreValid(t *testing.T) {
-	files, _ := filepath.Glob("../../examples/*.yaml")
+	files, _ := filepath.Glob("../../../../examples/*.yaml")
 	if len(files) == 0 {
 		t.Fatal("there are no examples")
 	}
 	for _, file := range files {
 		invoke(t, "", "submit --dry-run "+file).exits(0)
 	}
-	manual, err := os.ReadFile("../../docs/sweep-files.md")
+	manual, err := os.ReadFile("../../../../docs/sweep-files.md")
 	if err != nil {
 		t.Fatal(err)
 	}

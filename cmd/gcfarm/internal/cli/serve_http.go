@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/dashboard"
-	"github.com/gcfarm/gcfarm/internal/farm"
 )
 
 const httpShutdownTimeout = 3 * time.Second
@@ -45,7 +45,7 @@ func listenHTTP(address, token string) (net.Listener, error) {
 }
 
 // serveDashboard serves a farm's pages and API until ctx ends.
-func serveDashboard(ctx context.Context, ln net.Listener, f *farm.Farm, token string, log *slog.Logger) error {
+func serveDashboard(ctx context.Context, ln net.Listener, f *local.Farm, token string, log *slog.Logger) error {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}

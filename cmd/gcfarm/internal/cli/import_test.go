@@ -10,7 +10,7 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-const gcLogs = "../gclog/testdata/"
+const gcLogs = "../../../../internal/gclog/testdata/"
 
 func runImport(t *testing.T, stdin []byte, args ...string) (status int, stdout, stderr string) {
 	t.Helper()

@@ -1,6 +1,6 @@
-// Package farm puts a farm together in one process: the store, NATS, the
+// Package local puts a farm together in one process: the store, NATS, the
 // coordinator and any local workers.
-package farm
+package local
 
 import (
 	"cmp"

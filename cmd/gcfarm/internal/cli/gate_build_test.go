@@ -30,7 +30,7 @@ func buildPatched(t *testing.T, sources map[string][]byte) func() string {
 		t.Fatal(err)
 	}
 	binary := filepath.Join(dir, "gcfarm")
-	build := exec.CommandContext(t.Context(), "go", "build", "-pgo=off", "-buildvcs=false", "-ldflags=-s -w", "-overlay", write("overlay.json", text), "-o", binary, "../../cmd/gcfarm")
+	build := exec.CommandContext(t.Context(), "go", "build", "-pgo=off", "-buildvcs=false", "-ldflags=-s -w", "-overlay", write("overlay.json", text), "-o", binary, "../../../../cmd/gcfarm")
 	var out strings.Builder
 	build.Stderr = &out
 	if err := build.Start(); err != nil {
@@ -48,7 +48,7 @@ func TestACollectorMadeSlowerFailsTheGate(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds gcfarm twice")
 	}
-	const dir = "../../gcengine/internal/collector/semispace/"
+	const dir = "../../../../gcengine/internal/collector/semispace/"
 	original, err := os.ReadFile(dir + "semispace.go")
 	if err != nil {
 		t.Fatal(err)

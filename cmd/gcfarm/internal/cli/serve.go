@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/broker"
-	"github.com/gcfarm/gcfarm/internal/farm"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 )
 
 type serveFlags struct {
-	farm                                   farm.Config
+	farm                                   local.Config
 	listen, certFile, keyFile, maxArtifact string
 	localWorker                            bool
 	nats                                   *broker.Client
@@ -71,9 +71,9 @@ func (s *serveFlags) serve(cmd *cobra.Command) (err error) {
 	// The farm starts before the port is taken, so that a second coordinator with
 	// the same flags names the real cause: the data folder.
 	ctx := cmd.Context()
-	f, err := farm.Start(ctx, config)
+	f, err := local.Start(ctx, config)
 	switch {
-	case errors.Is(err, farm.ErrWorkerConfig):
+	case errors.Is(err, local.ErrWorkerConfig):
 		return usageError(err)
 	case err != nil:
 		return err
@@ -94,7 +94,7 @@ func (s *serveFlags) serve(cmd *cobra.Command) (err error) {
 }
 
 // config checks the flags before anything is opened.
-func (s *serveFlags) config(cmd *cobra.Command) (config farm.Config, err error) {
+func (s *serveFlags) config(cmd *cobra.Command) (config local.Config, err error) {
 	config = s.farm
 	config.NATS = *s.nats
 	config.NATS.Token = cmp.Or(config.NATS.Token, config.Token)
@@ -130,11 +130,11 @@ func (s *serveFlags) config(cmd *cobra.Command) (config farm.Config, err error) 
 		config.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	}
 	if s.localWorker {
-		local, err := s.worker.config()
+		offer, err := s.worker.config()
 		if err != nil {
 			return config, err
 		}
-		config.Worker = &local
+		config.Worker = &offer
 	}
 	config.Logger, err = s.logs.logger(cmd)
 	return config, err

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/dashboard"
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker"
 )
@@ -22,7 +22,7 @@ const tinySweep = "{collectors: [nogc, marksweep], workloads: {name: binary-tree
 
 func TestASweepFromSubmitToDelete(t *testing.T) {
 	engineOnly(t)
-	f, err := farm.Start(t.Context(), farm.Config{Data: t.TempDir(), Worker: &worker.Config{Name: "w1", Hardware: "bench"}})
+	f, err := local.Start(t.Context(), local.Config{Data: t.TempDir(), Worker: &worker.Config{Name: "w1", Hardware: "bench"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +112,7 @@ func TestDemoComparesEveryCollector(t *testing.T) {
 	engineOnly(t)
 	data := t.TempDir()
 	demo := invoke(t, "", "demo --exit --listen 127.0.0.1:0 --data "+data).exits(0, "http://127.0.0.1:")
-	f, err := farm.Start(t.Context(), farm.Config{Data: data})
+	f, err := local.Start(t.Context(), local.Config{Data: data})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,8 +11,8 @@ import (
 	"syscall"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/machine"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/machine"
 )
 
 // A runner starts its own executable, which may be gcfarm, a test, or a user's

@@ -12,8 +12,8 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/client"
 	"github.com/gcfarm/gcfarm/coordinator"
-	"github.com/gcfarm/gcfarm/internal/client"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 

@@ -2,8 +2,8 @@ package runner
 
 import (
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/runtimes"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
 
 // What passes between a runner and its trial process. The two may be different

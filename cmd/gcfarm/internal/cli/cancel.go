@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/client"
 	"github.com/gcfarm/gcfarm/coordinator"
-	"github.com/gcfarm/gcfarm/internal/client"
 )
 
 func newCancelCommand() *cobra.Command {

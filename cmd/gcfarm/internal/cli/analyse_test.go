@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/dashboard"
-	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -138,7 +138,7 @@ func TestGateExitStatuses(t *testing.T) {
 }
 
 func TestAnalysisOnAServer(t *testing.T) {
-	f, err := farm.Start(t.Context(), farm.Config{Data: t.TempDir()})
+	f, err := local.Start(t.Context(), local.Config{Data: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

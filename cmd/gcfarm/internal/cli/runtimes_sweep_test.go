@@ -93,7 +93,7 @@ programs:
 func TestHeapMultiplesOfAUsersProgram(t *testing.T) {
 	needCommands(t, "java", "javac")
 	dir := t.TempDir()
-	if out, err := exec.Command("javac", "-d", dir, "../runtimes/testdata/Job.java").CombinedOutput(); err != nil {
+	if out, err := exec.Command("javac", "-d", dir, "../../../../worker/internal/runtimes/testdata/Job.java").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	status, stdout, stderr := submitWithPrograms(t, dir, jobPrograms, "{collectors: jvm/g1, workloads: job, heaps: 3x, repeats: 1}")

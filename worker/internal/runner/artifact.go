@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/internal/retention"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/retention"
 )
 
 // artifactName is the file of a kind of artifact. The parts of a rotated event

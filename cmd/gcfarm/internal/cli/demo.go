@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/gcengine"
-	"github.com/gcfarm/gcfarm/internal/farm"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker"
 )
@@ -79,18 +79,18 @@ func (f *demoFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer listener.Close()
-	local, err := startLocalFarm(cmd.Context(), farm.Config{Data: f.data, Worker: &worker.Config{}}, cmd.ErrOrStderr())
+	farm, err := startLocalFarm(cmd.Context(), local.Config{Data: f.data, Worker: &worker.Config{}}, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, local.Close()) }()
+	defer func() { err = errors.Join(err, farm.Close()) }()
 
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return serveDashboard(ctx, listener, local, f.token, nil) })
+	group.Go(func() error { return serveDashboard(ctx, listener, farm, f.token, nil) })
 	group.Go(func() error {
-		err := f.sweep(ctx, cmd, local.Coordinator, "http://"+listener.Addr().String())
+		err := f.sweep(ctx, cmd, farm.Coordinator, "http://"+listener.Addr().String())
 		if f.exit {
 			stop()
 		}
