@@ -111,7 +111,7 @@ func TestSweepOutlivesOneNodeOfThree(t *testing.T) {
 
 func TestSecondCoordinatorOfAFolderExits(t *testing.T) {
 	f := startFarm(t)
-	fails(t, Gcfarm(t, f.Serve.args[1:]...), 1, f.Data, "in use by another gcfarm process")
+	fails(t, Gcfarm(t, f.Serve.args[2:]...), 1, f.Data, "in use by another gcfarm process")
 	if !f.Ready() {
 		t.Error("the first coordinator was disturbed")
 	}
