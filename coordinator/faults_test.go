@@ -214,7 +214,7 @@ func TestWorkerOfAnotherWireVersionIsRefused(t *testing.T) {
 	reply := farmtest.Must(r.jetStream().Conn().Request(wire.HeartbeatSubject, []byte(`{"v":99,"worker":"of another shape"}`), farmtest.Patience))(t)
 	var orders wire.Orders
 	farmtest.Check(t, wire.Decode(reply.Data, &orders))
-	if !strings.Contains(orders.Refused, "wire version 2") || len(r.Workers()) != 0 {
+	if !strings.Contains(orders.Refused, "wire version 99") || len(r.Workers()) != 0 {
 		t.Errorf("orders: %+v", orders)
 	}
 }

@@ -152,7 +152,7 @@ func TestDryRun(t *testing.T) {
 
 	const shop = "{collectors: jvm/g1, workloads: shop}"
 	invoke(t, shop, "submit - --dry-run").exits(exitUsage, `unknown workload "shop"`)
-	invoke(t, shop, "submit - --dry-run --programs ../../examples/shop/programs.yaml").exits(0).prints("1 cell, 10 trials")
+	invoke(t, shop, "submit - --dry-run --programs ../../../../examples/shop/programs.yaml").exits(0).prints("1 cell, 10 trials")
 }
 
 func TestCompletion(t *testing.T) {
