@@ -12,6 +12,7 @@ import (
 )
 
 // The defaults of Config, and the shortest lease that leaves time for a heartbeat.
+// They are not promised.
 const (
 	DefaultLease         = 30 * time.Second
 	DefaultArtifactLimit = 256 << 20

@@ -2,22 +2,18 @@ package coordinator_test
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/gcfarm/gcfarm/coordinator"
-	"github.com/gcfarm/gcfarm/dashboard"
 	"github.com/gcfarm/gcfarm/store"
+	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker"
 )
 
@@ -42,8 +38,6 @@ func Example() {
 	c, err := coordinator.Start(s, nc, coordinator.Config{})
 	exitOn(err)
 	defer c.Close()
-	site := httptest.NewServer(dashboard.New(c, dashboard.Config{}))
-	defer site.Close()
 
 	w, err := worker.New(worker.Config{})
 	exitOn(err)
@@ -55,37 +49,30 @@ func Example() {
 		exitOn(<-stopped)
 	}()
 
-	// Sweeps go in, and results come out, through the HTTP API.
-	response, err := http.Post(site.URL+"/api/v1/sweeps", "application/yaml", strings.NewReader(`
+	status, err := c.Submit(ctx, []byte(`
 collectors: [semispace, marksweep]
 workloads: [{name: binary-trees, params: {depth: 10}}]
 heaps: [8MiB]
 repeats: 2
-`))
+`), "")
 	exitOn(err)
-	status := readStatus(response)
-	for status.State == "running" {
-		time.Sleep(50 * time.Millisecond)
-		response, err = http.Get(site.URL + "/api/v1/sweeps/" + status.ID)
+	for status, err = range c.Follow(ctx, status.ID) {
 		exitOn(err)
-		status = readStatus(response)
 	}
-	fmt.Println(status.State, status.Statuses)
-	// Output: done map[ok:4]
-}
-
-type sweepStatus struct {
-	ID, State, Error string
-	Statuses         map[string]int
-}
-
-func readStatus(response *http.Response) (status sweepStatus) {
-	exitOn(json.NewDecoder(response.Body).Decode(&status))
-	exitOn(response.Body.Close())
-	if status.Error != "" {
-		log.Fatal(status.Error)
+	good := map[string]int{}
+	for record, err := range c.Trials(status.ID) {
+		if exitOn(err); record.Status == trial.OK {
+			good[record.Collector]++
+		}
 	}
-	return status
+	fmt.Println(status.State, good)
+
+	exitOn(c.Delete(ctx, status.ID))
+	_, err = c.Sweep(status.ID)
+	fmt.Println(errors.Is(err, coordinator.ErrNotFound))
+	// Output:
+	// done map[marksweep:2 semispace:2]
+	// true
 }
 
 func exitOn(err error) {

@@ -15,7 +15,7 @@ import (
 
 // Import stores records that were measured elsewhere as a sweep that is done.
 // Records of one configuration become the repeats of one cell. Their artifacts
-// do not come with them.
+// do not come with them. It is not promised.
 func (c *Coordinator) Import(_ context.Context, in Import, idempotencyKey string) (SweepStatus, error) {
 	content, err := json.Marshal(in)
 	if err = errors.Join(err, checkImport(in.Records)); err != nil {

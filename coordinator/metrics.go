@@ -57,7 +57,7 @@ func newMetrics(c *Coordinator) *metrics {
 	return m
 }
 
-// Metrics serves the farm's metrics in Prometheus's format.
+// Metrics serves the farm's metrics in Prometheus's format. It is not promised.
 func (c *Coordinator) Metrics() http.Handler {
 	return promhttp.HandlerFor(c.metrics.registry, promhttp.HandlerOpts{})
 }

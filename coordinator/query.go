@@ -37,18 +37,19 @@ func readSweep[T any](c *Coordinator, ref string, read func(*tables.Tx, tables.S
 }
 
 // Source returns the file that a sweep was submitted as. An import has none.
+// It is not promised.
 func (c *Coordinator) Source(ref string) ([]byte, error) {
 	return readSweep(c, ref, func(tx *tables.Tx, s tables.Sweep) ([]byte, error) { return tx.Source(s.ID) })
 }
 
 // Summaries returns a sweep's finished trials, round by round, without their
-// timelines and retainers.
+// timelines and retainers. It is not promised.
 func (c *Coordinator) Summaries(ref string) ([]trial.Record, error) {
 	return c.records(ref, (*tables.Tx).Summaries)
 }
 
 // Briefs is like Summaries, but returns only each record's single figures, which
-// is several times faster.
+// is several times faster. It is not promised.
 func (c *Coordinator) Briefs(ref string) ([]trial.Record, error) {
 	return c.records(ref, (*tables.Tx).Briefs)
 }
@@ -64,6 +65,7 @@ func (c *Coordinator) records(ref string, read func(*tables.Tx, []tables.Key) ([
 }
 
 // SummariesOf returns the summaries of some finished trials, in the same order.
+// It is not promised.
 func (c *Coordinator) SummariesOf(trialIDs []string) (records []trial.Record, err error) {
 	keys := make([]tables.Key, len(trialIDs))
 	for i, id := range trialIDs {
@@ -114,7 +116,7 @@ func (c *Coordinator) Artifact(trialID, name string) (*io.SectionReader, error) 
 }
 
 // History returns the summaries of a trial's cell, over all builds, in the latest
-// sweeps that measured it: at most limit sweeps, oldest first.
+// sweeps that measured it: at most limit sweeps, oldest first. It is not promised.
 func (c *Coordinator) History(trialID string, limit int) (history []CellRun, err error) {
 	key, err := tables.ParseKey(trialID)
 	if err != nil {
@@ -166,5 +168,5 @@ func recordsLike(tx *tables.Tx, s *tables.Sweep, cell *tables.Cell) ([]trial.Rec
 	return records, nil
 }
 
-// Backup returns a consistent copy of the store, and its size.
+// Backup returns a consistent copy of the store, and its size. It is not promised.
 func (c *Coordinator) Backup() (io.ReadCloser, int64, error) { return c.store.Snapshot() }

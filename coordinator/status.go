@@ -55,6 +55,7 @@ func (c *Coordinator) Follow(ctx context.Context, ref string) iter.Seq2[SweepSta
 }
 
 // Sweeps returns a page of sweeps, newest first. The first page has no cursor.
+// It is not promised.
 func (c *Coordinator) Sweeps(cursor string, limit int) (page SweepPage, err error) {
 	before := uint64(math.MaxUint64)
 	if cursor != "" {
@@ -185,7 +186,7 @@ func (r *run) canProbe(i int, fleet *fleet) bool {
 	return slices.ContainsFunc(s.Places, func(p tables.Place) bool { return fleet.pool(probeNeed(s, p)).workers > 0 })
 }
 
-// Queues returns the unfinished trials of all sweeps by need.
+// Queues returns the unfinished trials of all sweeps by need. It is not promised.
 func (c *Coordinator) Queues() []Queue {
 	fleet, held := c.roster.fleet(), c.roster.held("")
 	c.mu.Lock()

@@ -15,11 +15,11 @@ import (
 // maxAttempts is how many workers a trial may take down.
 const maxAttempts = 3
 
-// Workers returns the live workers, by hardware class and name.
+// Workers returns the live workers, by hardware class and name. It is not promised.
 func (c *Coordinator) Workers() []wire.Worker { return c.roster.workers() }
 
 // Catalog returns what a sweep may name: this build's collectors and workloads,
-// and those that workers have announced.
+// and those that workers have announced. It is not promised.
 func (c *Coordinator) Catalog() catalog.Catalog { return c.roster.catalog() }
 
 // onHeartbeat never waits for a commit.

@@ -30,7 +30,8 @@ func Catalog(ctx context.Context, config Config) (catalog.Catalog, error) {
 	return r.Catalog(), nil
 }
 
-// BuildID identifies this executable, as the records of its trials do.
+// BuildID identifies this executable, as the records of its trials do. It is not
+// promised.
 func BuildID() (string, error) { return runner.OwnBuildID() }
 
 // Direct runs trials of one kind of runtime with no farm. It is not promised.

@@ -42,10 +42,11 @@ func (r *Record) Cell() Cell {
 }
 
 // Axis is one way in which cells differ: a constant below, an Option or a Param.
+// It is not promised.
 type Axis string
 
 // The axes that every cell has. CollectorAxis includes its options and runtime,
-// and WorkloadAxis its parameters.
+// and WorkloadAxis its parameters. They are not promised.
 const (
 	CollectorAxis Axis = "collector"
 	RuntimeAxis   Axis = "runtime"
@@ -56,7 +57,7 @@ const (
 	BuildAxis     Axis = "build"
 )
 
-// Unset is the Value of an axis that was left alone.
+// Unset is the Value of an axis that was left alone. It is not promised.
 const Unset = "default"
 
 const (
@@ -64,10 +65,10 @@ const (
 	paramPrefix  = "params."
 )
 
-// Option returns the axis of one of a collector's options.
+// Option returns the axis of one of a collector's options. It is not promised.
 func Option(name string) Axis { return Axis(optionPrefix + name) }
 
-// Param returns the axis of one of a workload's parameters.
+// Param returns the axis of one of a workload's parameters. It is not promised.
 func Param(name string) Axis { return Axis(paramPrefix + name) }
 
 // Name returns the axis as a user would say it.
@@ -87,7 +88,7 @@ func (a Axis) Owner() Axis {
 	return ""
 }
 
-// Value returns the place on one axis.
+// Value returns the place on one axis. It is not promised.
 func (c Cell) Value(axis Axis) string {
 	var value string
 	switch axis {
@@ -118,7 +119,7 @@ func (c Cell) Value(axis Axis) string {
 }
 
 // Label is Value, with the collector's options and runtime or the workload's
-// parameters.
+// parameters. It is not promised.
 func (c Cell) Label(axis Axis) string {
 	switch axis {
 	case CollectorAxis:
@@ -129,7 +130,7 @@ func (c Cell) Label(axis Axis) string {
 	return c.Value(axis)
 }
 
-// Without returns c with no place on the axes.
+// Without returns c with no place on the axes. It is not promised.
 func (c Cell) Without(axes ...Axis) Cell {
 	for _, axis := range axes {
 		switch axis {

@@ -5,7 +5,7 @@ package trial
 import "time"
 
 // Spec is everything that decides what one trial does. It is data only: it
-// never carries a command, a path or an environment variable.
+// never carries a command, a path or an environment variable. It is not promised.
 type Spec struct {
 	Cell
 	// HeapBytes is what the cell's Heap comes to.

@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,8 +23,8 @@ const (
 var update = flag.Bool("update", false, "write the current API to "+golden)
 
 func TestExportedAPI(t *testing.T) {
-	var api listing
-	for _, pkg := range publicPackages(t) {
+	api := listing{disclaimed: map[string]bool{}}
+	for _, pkg := range publicPackages(t, api.disclaimed) {
 		api.addPackage(pkg)
 	}
 	slices.Sort(api.lines)
@@ -50,18 +49,16 @@ func TestExportedAPI(t *testing.T) {
 	}
 }
 
-// publicPackages loads every package that another module can import.
-func publicPackages(t *testing.T) (packages []*types.Package) {
+// publicPackages loads every package that another module can import, and notes
+// the names in them that are not promised.
+func publicPackages(t *testing.T, notPromised map[string]bool) (packages []*types.Package) {
 	var paths []string
 	for _, p := range goList(t, "./...") {
 		if p.Name == "main" || isInternal(p.ImportPath) || len(p.GoFiles) == 0 {
 			continue
 		}
-		paths = append(paths, p.ImportPath)
-		// The test cache sees only the files that this process looks at.
-		for _, name := range append(p.GoFiles, ".") {
-			_, err := os.Stat(filepath.Join(p.Dir, name))
-			check(t, err)
+		if disclaimed(t, p, notPromised); !notPromised[p.ImportPath] {
+			paths = append(paths, p.ImportPath)
 		}
 	}
 	exports := map[string]string{}
@@ -79,17 +76,20 @@ func publicPackages(t *testing.T) (packages []*types.Package) {
 
 type listedPackage struct {
 	Name, ImportPath, Dir, Export string
-	GoFiles                       []string
+	GoFiles, Imports, Deps        []string
 }
 
 func goList(t *testing.T, args ...string) (packages []listedPackage) {
-	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-pgo=off", "-buildvcs=false", "-json=Name,ImportPath,Dir,Export,GoFiles"}, args...)...)
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-pgo=off", "-buildvcs=false", "-json=Name,ImportPath,Dir,Export,GoFiles,Imports,Deps"}, args...)...)
 	cmd.Dir, cmd.Stderr = "../../..", t.Output()
 	out, err := cmd.Output()
 	check(t, err)
 	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
 		var p listedPackage
 		check(t, decoder.Decode(&p))
+		// The test cache sees only the files that this process looks at.
+		_, err := os.ReadDir(p.Dir)
+		check(t, err)
 		packages = append(packages, p)
 	}
 	return packages

@@ -1,3 +1,3 @@
-// Package apitest guards the promise that the exported Go API only grows. Its
-// test compares that API with testdata/api.txt.
+// Package apitest guards the exported API and the rules between the packages. It
+// holds only tests.
 package apitest

@@ -14,17 +14,24 @@ type listing struct {
 	lines []string
 	// leaks says which lines mention a type that a user cannot name.
 	leaks []string
-	pkg   *types.Package
+	// disclaimed holds the names whose comments say that they are not promised.
+	disclaimed map[string]bool
+	pkg        *types.Package
 }
 
 // qualifiedName matches a type's package path and name.
 var qualifiedName = regexp.MustCompile(`([\w./-]+)\.(\w+)`)
 
+// promises reports whether a name, or a type's field or method, is part of the API.
+func (l *listing) promises(name ...string) bool {
+	return token.IsExported(name[len(name)-1]) && !l.disclaimed[l.pkg.Path()+"."+strings.Join(name, ".")]
+}
+
 func (l *listing) addPackage(pkg *types.Package) {
 	l.pkg = pkg
 	for _, name := range pkg.Scope().Names() {
 		object := pkg.Scope().Lookup(name)
-		if !object.Exported() {
+		if !l.promises(name) {
 			continue
 		}
 		switch object := object.(type) {
@@ -54,7 +61,7 @@ func (l *listing) addType(object *types.TypeName) {
 	}
 	ofValue := types.NewMethodSet(t)
 	for method := range types.NewMethodSet(types.NewPointer(t)).Methods() {
-		if m := method.Obj(); m.Exported() {
+		if m := method.Obj(); l.promises(name, m.Name()) {
 			receiver := "*" + name
 			if ofValue.Lookup(m.Pkg(), m.Name()) != nil {
 				receiver = name
@@ -71,7 +78,7 @@ func (l *listing) addFields(owner string, fields *types.Struct) {
 		if pointer, ok := t.(*types.Pointer); ok {
 			t = pointer.Elem().Underlying()
 		}
-		if field.Exported() {
+		if l.promises(owner, field.Name()) {
 			l.add("field "+owner+"."+field.Name(), field.Type())
 		} else if promoted, ok := t.(*types.Struct); ok && field.Embedded() {
 			l.addFields(owner, promoted)
@@ -85,7 +92,7 @@ func (l *listing) add(what string, t types.Type) {
 	if t != nil {
 		text := types.TypeString(withoutNames(t), nil)
 		for _, match := range qualifiedName.FindAllStringSubmatch(text, -1) {
-			if isInternal(match[1]) || !token.IsExported(match[2]) {
+			if isInternal(match[1]) || !token.IsExported(match[2]) || l.disclaimed[match[0]] || l.disclaimed[match[1]] {
 				l.leaks = append(l.leaks, fmt.Sprintf("%s mentions %s, which is not public", line, match[0]))
 			}
 		}

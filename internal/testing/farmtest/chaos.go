@@ -19,8 +19,7 @@ import (
 const (
 	chaosLease   = time.Second
 	chaosWorkers = 3
-	// chaosBacklog is how many unfinished trials keep the farm busy.
-	chaosBacklog = 60
+	quickCells   = 4
 )
 
 // Chaos runs sweeps of real trials while it kills, stops and freezes workers, the
@@ -43,9 +42,11 @@ type ChaosReport struct {
 }
 
 type chaosRun struct {
-	t       testing.TB
-	random  *rand.Rand
-	farm    *Farm
+	t      testing.TB
+	random *rand.Rand
+	farm   *Farm
+	// repeats sizes each sweep, of which one keeps the farm busy.
+	repeats int
 	nats    *NATS
 	workers []*Process
 	// broken maps each process under a fault to the step at which that ends.
@@ -64,6 +65,7 @@ type chaosRun struct {
 func (c Chaos) Run(t testing.TB) ChaosReport {
 	t.Logf("chaos: %+v", c)
 	r := &chaosRun{t: t, random: rand.New(rand.NewPCG(c.Seed, 0)), broken: map[*Process]int{}, seen: map[string]trial.Record{}}
+	r.repeats = min(15, max(1, c.Trials/8))
 	natsURL := ""
 	if !c.Embedded {
 		r.nats = StartNATS(t, "")
@@ -147,10 +149,10 @@ func (r *chaosRun) feed(due int) {
 			}
 		}
 	}
-	if backlog >= chaosBacklog && due <= 0 {
+	if backlog >= quickCells*r.repeats && due <= 0 {
 		return
 	}
-	file := QuickSweep + "hardware: test\nrepeats: 15\n"
+	file := QuickSweep + fmt.Sprintf("hardware: test\nrepeats: %d\n", r.repeats)
 	switch len(r.sweeps) % 4 {
 	case 1:
 		file += "artifacts: [events]\n"

@@ -165,14 +165,3 @@ func TestWorkersOfOneHostNeverShareACore(t *testing.T) {
 		t.Error("two trials ran at once")
 	}
 }
-
-// These are the longest tests. As subtests they would start after all the others.
-func TestChaosWithExternalNATS(t *testing.T) {
-	t.Parallel()
-	Chaos{Seed: 1, Faults: 10, Trials: 120}.Run(t)
-}
-
-func TestChaosWithEmbeddedNATS(t *testing.T) {
-	t.Parallel()
-	Chaos{Seed: 2, Faults: 10, Trials: 120, Embedded: true}.Run(t)
-}

@@ -1,3 +1,5 @@
+//go:build slow
+
 package cli
 
 import (
@@ -45,9 +47,6 @@ func buildPatched(t *testing.T, sources map[string][]byte) func() string {
 }
 
 func TestACollectorMadeSlowerFailsTheGate(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds gcfarm twice")
-	}
 	const dir = "../../../../gcengine/internal/collector/semispace/"
 	original, err := os.ReadFile(dir + "semispace.go")
 	if err != nil {

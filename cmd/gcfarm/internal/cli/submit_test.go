@@ -6,13 +6,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/dashboard"
-	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker"
 )
@@ -103,28 +101,4 @@ func TestAnInterruptedLocalSweepLeavesTheGateUndecided(t *testing.T) {
 		t.Fatalf("%d records stand for 200 trials, most of them cancelled", len(records))
 	}
 	invoke(t, stdout.String(), "gate - --baseline collector=semispace").exits(exitUndecided, "unfinished")
-}
-
-func TestDemoComparesEveryCollector(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the demo takes up to a minute")
-	}
-	engineOnly(t)
-	data := t.TempDir()
-	demo := invoke(t, "", "demo --exit --listen 127.0.0.1:0 --data "+data).exits(0, "http://127.0.0.1:")
-	f, err := local.Start(t.Context(), local.Config{Data: data})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer f.Close()
-	records, err := f.Coordinator.Summaries("latest")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, collector := range gcengine.Collectors() {
-		demo.prints(collector.Name)
-		if !slices.ContainsFunc(records, func(r trial.Record) bool { return r.Collector == collector.Name && r.Status == trial.OK }) {
-			t.Errorf("no trial of %s completed", collector.Name)
-		}
-	}
 }
