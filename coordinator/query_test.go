@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/gcfarm/gcfarm/coordinator"
-	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -39,7 +39,7 @@ func TestRepeatedSubmissionIsOneSweep(t *testing.T) {
 func TestBadRequestsAreClassified(t *testing.T) {
 	r := newRig(t, coordinator.Config{})
 	_, err := r.Submit(t.Context(), []byte("collectors: semispcae\nworkloads: splay"), "")
-	if place, ok := errors.AsType[*sweep.Error](err); !ok || place.Line != 1 || !errors.Is(err, coordinator.ErrInvalid) {
+	if place, ok := errors.AsType[*yamlfile.Error](err); !ok || place.Line != 1 || !errors.Is(err, coordinator.ErrInvalid) {
 		t.Errorf("a bad file: %v", err)
 	}
 	if _, err := r.Sweep("latest"); !errors.Is(err, coordinator.ErrNotFound) {

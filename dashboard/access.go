@@ -47,16 +47,12 @@ func isLoopback(host string) bool {
 // isForeign reports whether another origin's page made the request, other than
 // by a link that the user followed.
 func isForeign(r *http.Request) bool {
-	switch r.Header.Get("Sec-Fetch-Site") {
-	case "same-origin", "none":
-		// The browser's word holds even behind a proxy that rewrites Host.
+	if r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" {
 		return false
-	case "":
-		origin := r.Header.Get("Origin")
-		u, err := url.Parse(origin)
-		return origin != "" && (err != nil || !strings.EqualFold(u.Host, r.Host))
 	}
-	return r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document"
+	// The library lets every read pass, so it is asked about a write.
+	write := &http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}
+	return http.NewCrossOriginProtection().Check(write) != nil
 }
 
 func (s *server) checkToken(c *gin.Context) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/export"
-	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 )
 
 const (
@@ -72,7 +72,7 @@ func (s *server) submitSweep(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := readBody(c, sweep.MaxFileBytes)
+	file, err := readBody(c, yamlfile.MaxBytes)
 	if err != nil {
 		return err
 	}

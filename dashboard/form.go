@@ -2,22 +2,22 @@ package dashboard
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// sweepForm is the form that builds a sweep file. It checks nothing itself: it
-// writes each field on a line of its own, so the line of an error in the file
-// leads back to its field.
+// sweepForm is the form that builds a sweep file. It checks nothing itself: the
+// path of an error in the file leads back to its field.
 type sweepForm struct {
 	Name                        *field
 	Collectors, Workloads       *choices
@@ -129,103 +129,94 @@ func (f *sweepForm) choice(group *choices, name, summary string, table []gcengin
 	return &group.Items[len(group.Items)-1]
 }
 
-// sweepText is a sweep file with the field that each line came from.
-type sweepText struct {
-	lines, fields []string
-}
-
-func (t *sweepText) add(field, format string, args ...any) {
-	t.lines, t.fields = append(t.lines, fmt.Sprintf(format, args...)), append(t.fields, field)
-}
-
-// list adds a key with its values, unless there are none.
-func (t *sweepText) list(field, key string, values []string) {
-	quoted := make([]string, len(values))
-	for i, value := range values {
-		quoted[i] = scalar(value)
+// fieldOf returns the field that an error in the form's file is about.
+func fieldOf(problem *yamlfile.Error) string {
+	switch path := problem.Path; {
+	case len(path) == 0:
+		return ""
+	case len(path) == 4: // as in collectors, g1, options, pause-goal
+		return path[0] + ":" + path[1] + ":" + path[3]
+	case len(path) == 3 && path[2] == "runtime":
+		return runtimeID(path[1])
+	case len(path) == 2 && path[0] == "repeats" && path[1] != "min":
+		return path[1]
+	default:
+		return path[0]
 	}
-	if len(values) > 0 {
-		t.add(field, "%s: [%s]", key, strings.Join(quoted, ", "))
-	}
-}
-
-func (t *sweepText) value(field, key, value string) {
-	if value != "" {
-		t.add(field, "%s: %s", key, scalar(value))
-	}
-}
-
-func (t *sweepText) bytes() []byte { return []byte(strings.Join(t.lines, "\n") + "\n") }
-
-// fieldOf returns the field that an error in the file is about.
-func (t *sweepText) fieldOf(problem *sweep.Error) string {
-	if problem.Line > 0 && problem.Line <= len(t.fields) {
-		return t.fields[problem.Line-1]
-	}
-	return problem.Field
-}
-
-var plainScalar = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9 ./%_-]*[A-Za-z0-9%])?$`)
-
-// scalar quotes whatever YAML might not read as that same text.
-func scalar(text string) string {
-	if plainScalar.MatchString(text) && !strings.EqualFold(text, "null") {
-		return text
-	}
-	return strconv.Quote(text)
 }
 
 // text writes the form as a sweep file.
-func (f *sweepForm) text() *sweepText {
-	t := &sweepText{}
+func (f *sweepForm) text() (string, error) {
 	get := func(id string) string { return strings.TrimSpace(f.values.Get(id)) }
-	t.value("name", "name", f.Name.Value)
-	f.Collectors.write(t, "options")
-	f.Workloads.write(t, "params")
+	file := &yaml.Node{Kind: yaml.MappingNode}
+	put(file, "name", scalar(f.Name.Value))
+	put(file, "collectors", f.Collectors.entries("options"))
+	put(file, "workloads", f.Workloads.entries("params"))
 	for _, in := range f.Axes {
-		t.list(in.ID, in.ID, commaList(in.Value))
+		put(file, in.ID, flowList(commaList(in.Value)))
 	}
 	for _, id := range []string{"hardware", "builds", "artifacts"} {
-		t.list(id, id, f.values[id])
+		put(file, id, flowList(f.values[id]))
 	}
-	if get("max") == "" && get("precision") == "" {
-		t.value("repeats", "repeats", get("repeats"))
-	} else {
-		t.add("max", "repeats:")
-		t.value("repeats", "  min", cmp.Or(get("repeats"), strconv.Itoa(sweep.DefaultRepeats)))
-		t.value("max", "  max", get("max"))
-		t.value("precision", "  precision", get("precision"))
+	repeats := scalar(get("repeats"))
+	if get("max") != "" || get("precision") != "" {
+		repeats = &yaml.Node{Kind: yaml.MappingNode}
+		put(repeats, "min", scalar(cmp.Or(get("repeats"), strconv.Itoa(sweep.DefaultRepeats))))
+		put(repeats, "max", scalar(get("max")))
+		put(repeats, "precision", scalar(get("precision")))
 	}
-	t.value("warmup", "warmup", get("warmup"))
-	t.value("timeout", "timeout", get("timeout"))
-	return t
+	put(file, "repeats", repeats)
+	put(file, "warmup", scalar(get("warmup")))
+	put(file, "timeout", scalar(get("timeout")))
+	text, err := yaml.Dump(file, yaml.WithCompactSeqIndent(false))
+	return string(text), err
 }
 
-// write writes the chosen entries, with their settings under a key.
-func (c *choices) write(t *sweepText, key string) {
-	t.add(c.ID, "%s:", c.ID)
+// entries lists the chosen items, with their settings under a key.
+func (c *choices) entries(key string) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, item := range c.Items {
-		if !item.Current {
-			continue
-		}
-		if !item.Open {
-			t.add(c.ID, "  - %s", scalar(item.Label))
-			continue
-		}
-		t.add(c.ID, "  - name: %s", scalar(item.Label))
-		opened := false
-		for _, in := range item.Fields {
-			switch values := commaList(in.Value); {
-			case len(values) == 0:
-			case in.ID == runtimeID(item.Label):
-				t.list(in.ID, "    runtime", values)
-			default:
-				if !opened {
-					t.add(c.ID, "    %s:", key)
+		entry := scalar(item.Label)
+		if item.Open {
+			entry = &yaml.Node{Kind: yaml.MappingNode}
+			put(entry, "name", scalar(item.Label))
+			settings := &yaml.Node{Kind: yaml.MappingNode}
+			for _, in := range item.Fields {
+				parent := settings
+				if in.ID == runtimeID(item.Label) {
+					parent = entry
 				}
-				opened = true
-				t.list(in.ID, "      "+scalar(in.Label), values)
+				put(parent, in.Label, flowList(commaList(in.Value)))
 			}
+			put(entry, key, settings)
+		}
+		if item.Current {
+			list.Content = append(list.Content, entry)
 		}
 	}
+	return list
+}
+
+// put adds a key to a mapping, unless its value is empty.
+func put(mapping *yaml.Node, key string, value *yaml.Node) {
+	if value.Value != "" || len(value.Content) > 0 {
+		mapping.Content = append(mapping.Content, scalar(key), value)
+	}
+}
+
+func flowList(values []string) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	for _, value := range values {
+		list.Content = append(list.Content, scalar(value))
+	}
+	return list
+}
+
+// scalar has no tag, so that numbers get no quotes: a sweep reads all but null as text.
+func scalar(text string) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToValidUTF8(text, "\ufffd")}
+	if text == "~" || strings.EqualFold(text, "null") {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	return n
 }

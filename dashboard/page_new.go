@@ -10,15 +10,15 @@ import (
 	"slices"
 
 	"github.com/gin-gonic/gin"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/textfile"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 )
 
 // maxFormBytes holds the largest sweep file, even if all of it is percent-encoded.
-const maxFormBytes = 3*sweep.MaxFileBytes + 4<<10
+const maxFormBytes = 3*yamlfile.MaxBytes + 4<<10
 
 type newSweepPage struct {
 	frame
@@ -48,11 +48,7 @@ func (s *server) newSweepPage(c *gin.Context) error {
 		if err != nil {
 			return err
 		}
-		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-		if err != nil {
-			return err
-		}
-		values.Set(fileField, string(text))
+		values.Set(fileField, textfile.String(file))
 	} else if c.Query("mode") == fileField {
 		values.Set(fileField, "")
 	}
@@ -72,13 +68,15 @@ func (s *server) fillForm(values url.Values) *newSweepPage {
 	page := &newSweepPage{frame: frame{Title: "New sweep", Section: "new"}, Key: rand.Text()}
 	known := s.farm.Catalog()
 	p := &page.Preview
-	var text *sweepText
 	if values.Has(fileField) {
 		p.File = values.Get(fileField)
 	} else {
 		page.Form = newSweepForm(known, values)
-		text = page.Form.text()
-		p.File = string(text.bytes())
+		var err error
+		if p.File, err = page.Form.text(); err != nil {
+			p.Problem = err.Error()
+			return page
+		}
 		for _, group := range []*choices{page.Form.Collectors, page.Form.Workloads} {
 			if !slices.ContainsFunc(group.Items, func(c choice) bool { return c.Current }) {
 				p.Problem, p.Field = "Choose at least one of the "+group.ID+".", group.ID
@@ -90,12 +88,12 @@ func (s *server) fillForm(values url.Values) *newSweepPage {
 	if err == nil {
 		p.Summary, p.Warning, err = s.size(parsed)
 	}
-	switch problem, placed := errors.AsType[*sweep.Error](err); {
+	switch problem, placed := errors.AsType[*yamlfile.Error](err); {
 	case err == nil:
 	case !placed:
 		p.Problem = err.Error()
-	case text != nil:
-		p.Problem, p.Field = problem.Message, text.fieldOf(problem)
+	case page.Form != nil:
+		p.Problem, p.Field = problem.Message, fieldOf(problem)
 	case problem.Line > 0:
 		p.Problem, p.Field = fmt.Sprintf("Line %d, column %d: %s", problem.Line, problem.Column, problem.Message), fileField
 	default:

@@ -23,7 +23,7 @@ func find[T any](what, name string, items []T, nameOf func(T) string) (T, error)
 	}
 	if i < 0 {
 		var none T
-		return none, fmt.Errorf("unknown %s %q; %s", what, name, suggestion(name, names))
+		return none, Unknown(what, name, names)
 	}
 	return items[i], nil
 }
@@ -36,17 +36,19 @@ func namesOf[T any](items []T, nameOf func(T) string) []string {
 	return names
 }
 
-// suggestion offers the nearest name, and all of them if even that is far off.
-func suggestion(name string, valid []string) string {
+// Unknown words the error for a name that is not among the valid ones. It
+// offers the nearest, and all of them if even that is far off.
+func Unknown(what, name string, valid []string) error {
 	if len(valid) == 0 {
-		return "there are none"
+		return fmt.Errorf("unknown %s %q; there are none", what, name)
 	}
-	name = strings.ToLower(name)
-	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(name, a) - distance(name, b) })
-	if distance(name, nearest) <= max(4, len(name)*2/3) {
-		return fmt.Sprintf("did you mean %q?", nearest)
+	typed := strings.ToLower(name)
+	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(typed, a) - distance(typed, b) })
+	// A name of which nothing is left, such as 2 for 3, is no slip.
+	if d := distance(typed, nearest); d <= max(4, len(typed)*2/3) && d < 2*len(nearest) {
+		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
 	}
-	return fmt.Sprintf("the nearest is %q, of %s", nearest, strings.Join(valid, ", "))
+	return fmt.Errorf("unknown %s %q; the nearest is %q, of %s", what, name, nearest, strings.Join(valid, ", "))
 }
 
 // distance counts half edits. The commonest slips count least: letters out of

@@ -9,8 +9,7 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/gcfarm/gcfarm/internal/textfile"
 )
 
 // Stdin is the path that names standard input.
@@ -58,7 +57,7 @@ func (r returnsAsNewlines) Read(p []byte) (int, error) {
 	}
 }
 
-// decode undoes gzip, and the UTF-16 that a redirection in PowerShell writes.
+// decode returns the text of a log, which may be compressed with gzip.
 func decode(source io.Reader) (io.Reader, error) {
 	reader := bufio.NewReader(source)
 	head, _ := reader.Peek(4) // A short file has no signature, and an error comes again on reading.
@@ -77,11 +76,8 @@ func decode(source io.Reader) (io.Reader, error) {
 			return nil, fmt.Errorf("it is a %s file; unpack it first, since only gzip is read", format)
 		}
 	}
-	switch {
-	case hasPrefix(head, "FLR\x00"):
+	if hasPrefix(head, "FLR\x00") {
 		return nil, errors.New("it is a flight recording, not a GC log; " + howToLog)
-	case hasPrefix(head, "\xff\xfe"), hasPrefix(head, "\xfe\xff"), hasPrefix(head, "\xef\xbb\xbf"):
-		return transform.NewReader(reader, unicode.BOMOverride(transform.Nop)), nil
 	}
-	return reader, nil
+	return textfile.NewReader(reader), nil
 }

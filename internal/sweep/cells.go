@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -48,13 +49,13 @@ func withSettings(name string, settings map[string]string) string {
 
 // Cells expands the sweep, always in the same order. classes are the hardware
 // classes to use if the sweep names none; with neither, cells name no class.
-// The error is an *Error.
+// The error is a *yamlfile.Error.
 func (s *Sweep) Cells(classes []string) ([]Cell, error) {
 	if len(s.Hardware) > 0 {
 		classes = s.Hardware
 	}
 	if err := s.checkSize(classes); err != nil {
-		return nil, &Error{Message: err.Error()}
+		return nil, &yamlfile.Error{Message: err.Error()}
 	}
 	return slices.Collect(s.cells(classes)), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 )
 
 const maxExclusions = 100
@@ -53,10 +54,10 @@ func (a Axes) cover(settings map[string]string) bool {
 
 // exclusions reads "exclude", after the axes. A value that is on no axis is
 // refused, since a slip there would silently run what was meant to be left out.
-func (p *parser) exclusions(list *node) error {
-	items := list.asList()
+func (p *parser) exclusions(list *yamlfile.Node) error {
+	items := list.List()
 	if len(items) > maxExclusions {
-		return list.errorf("exclude has %d entries, and the limit is %d", len(items), maxExclusions)
+		return list.Errorf("exclude has %d entries, and the limit is %d", len(items), maxExclusions)
 	}
 	for _, item := range items {
 		e, err := p.exclusion(item)
@@ -68,27 +69,27 @@ func (p *parser) exclusions(list *node) error {
 	return nil
 }
 
-func (p *parser) exclusion(item *node) (Exclusion, error) {
+func (p *parser) exclusion(item *yamlfile.Node) (Exclusion, error) {
 	var e Exclusion
-	if len(item.pairs) == 0 {
-		return e, item.errorf("an entry of exclude names the cells to leave out, as in {collector: sgen, cpus: 2}")
+	if !item.IsMapping() || len(item.Content) == 0 {
+		return e, item.Errorf("an entry of exclude names the cells to leave out, as in {collector: sgen, cpus: 2}")
 	}
 	s, on := p.sweep, p.onAxes()
 	hardware := spelledAs(p.catalog.Hardware)
 	if len(s.Hardware) > 0 {
 		hardware = swept("hardware class", s.Hardware)
 	}
-	err := item.fields("key of exclude", []field{
-		{"collector", into(&e.Collectors, "collector", swept("collector", on.collectors))},
-		{"options", func(n *node) (err error) { e.Options, err = on.options.read(n, "option"); return err }},
-		{"runtime", into(&e.Runtimes, "runtime", swept("runtime", on.runtimes))},
-		{"workload", into(&e.Workloads, "workload", swept("workload", on.workloads))},
-		{"params", func(n *node) (err error) { e.Params, err = on.params.read(n, "parameter"); return err }},
-		{"heap", into(&e.Heaps, "heap", among("heap", ParseHeap, on.heaps))},
-		{"cpus", into(&e.CPUs, "cpus", among("cpus", ParseCPUs, s.CPUs))},
-		{"hardware", into(&e.Hardware, "hardware", hardware)},
-		{"build", into(&e.Builds, "build", swept("build", s.Builds))},
-	})
+	err := item.Fields("key of exclude",
+		axisKey("collector", &e.Collectors, swept("collector", on.collectors)),
+		yamlfile.Key("options", func(n *yamlfile.Node) (err error) { e.Options, err = on.options.read(n, "option"); return err }),
+		axisKey("runtime", &e.Runtimes, swept("runtime", on.runtimes)),
+		axisKey("workload", &e.Workloads, swept("workload", on.workloads)),
+		yamlfile.Key("params", func(n *yamlfile.Node) (err error) { e.Params, err = on.params.read(n, "parameter"); return err }),
+		axisKey("heap", &e.Heaps, among("heap", ParseHeap, on.heaps)),
+		axisKey("cpus", &e.CPUs, among("cpus", ParseCPUs, s.CPUs)),
+		axisKey("hardware", &e.Hardware, hardware),
+		axisKey("build", &e.Builds, swept("build", s.Builds)),
+	)
 	return e, err
 }
 
@@ -123,18 +124,13 @@ func (p *parser) onAxes() axisValues {
 	return on
 }
 
-func (s sweptSettings) read(n *node, what string) (Axes, error) {
-	names := slices.Sorted(maps.Keys(s))
-	if len(n.pairs) == 0 {
-		return nil, n.errorf("expected names with their values, as in {size: 8000}")
+func (s sweptSettings) read(n *yamlfile.Node, what string) (Axes, error) {
+	if len(n.Content) == 0 {
+		return nil, n.Errorf("expected names with their values, as in {size: 8000}")
 	}
 	axes := Axes{}
-	for _, pair := range n.pairs {
-		name, err := swept(what, names)(pair.key.text)
-		if err != nil {
-			return nil, pair.key.wrap(err)
-		}
-		axes[name], err = axis(pair.value, name, func(text string) (string, error) {
+	return axes, n.Each(swept(what, slices.Sorted(maps.Keys(s))), func(name string, values *yamlfile.Node) (err error) {
+		axes[name], err = axis(values, name, func(text string) (string, error) {
 			for _, setting := range s[name] {
 				if value, err := normalizer(setting.option)(text); err == nil && slices.Contains(setting.values, value) {
 					return value, nil
@@ -142,11 +138,8 @@ func (s sweptSettings) read(n *node, what string) (Axes, error) {
 			}
 			return "", fmt.Errorf("the sweep never sets %s to %s, so this excludes nothing", name, text)
 		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return axes, nil
+		return err
+	})
 }
 
 func swept(what string, names []string) func(string) (string, error) {

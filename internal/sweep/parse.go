@@ -8,10 +8,11 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 )
 
 // Parse reads a sweep file in YAML or JSON and checks it against a catalog.
-// The file's name appears only in errors, each of which is an *Error.
+// The file's name appears only in errors, each of which is a *yamlfile.Error.
 func Parse(file string, data []byte, known catalog.Catalog) (*Sweep, error) {
 	p := parser{
 		catalog: known,
@@ -28,11 +29,10 @@ func Parse(file string, data []byte, known catalog.Catalog) (*Sweep, error) {
 	if err == nil {
 		return p.sweep, nil
 	}
-	problem, ok := errors.AsType[*Error](err)
-	if !ok {
-		problem = &Error{Message: err.Error()}
+	problem := yamlfile.In(file, err)
+	if file == "" && problem.Line > 0 {
+		problem.File = Unnamed
 	}
-	problem.File = file
 	return nil, problem
 }
 
@@ -44,179 +44,171 @@ type parser struct {
 }
 
 func (p *parser) parse(data []byte) error {
-	root, err := readDocument(data)
-	if err != nil {
+	root, err := yamlfile.Parse(data, yamlfile.Limits{Marks: 10_000, ValueBytes: 4096})
+	switch {
+	case err != nil:
 		return err
-	}
-	if root.kind != mapping {
-		return root.errorf("a sweep file is a mapping with the keys collectors and workloads")
+	case root.IsNull():
+		return errors.New("the file is empty; a sweep needs at least collectors and workloads")
+	case !root.IsMapping():
+		return root.Errorf("a sweep file is a mapping with the keys collectors and workloads")
 	}
 	s := p.sweep
-	err = root.fields("key", []field{
-		{"name", p.name},
-		{"labels", p.labels},
-		{"collectors", entries("collectors", p.collector)},
-		{"workloads", entries("workloads", p.workload)},
-		{"heaps", into(&s.Heaps, "heaps", ParseHeap)},
-		{"cpus", into(&s.CPUs, "cpus", ParseCPUs)},
-		{"hardware", into(&s.Hardware, "hardware", spelledAs(p.catalog.Hardware))},
-		{"builds", into(&s.Builds, "builds", spelledAs(p.catalog.Builds))},
-		{"exclude", p.exclusions},
-		{"repeats", p.repeats},
-		{"warmup", set(&s.Warmup, "warmup", ParseWarmup)},
-		{"timeout", set(&s.Timeout, "timeout", ParseTimeout)},
-		{"verify", set(&s.Verify, "verify", parseVerify)},
-		{"artifacts", p.artifacts},
-	})
+	err = root.Fields("key",
+		yamlfile.One("name", &s.Name, yamlfile.AsIs).OrBlank(),
+		yamlfile.Key("labels", p.labels),
+		entries("collectors", p.collector),
+		entries("workloads", p.workload),
+		axisKey("heaps", &s.Heaps, ParseHeap),
+		axisKey("cpus", &s.CPUs, ParseCPUs),
+		axisKey("hardware", &s.Hardware, spelledAs(p.catalog.Hardware)),
+		axisKey("builds", &s.Builds, spelledAs(p.catalog.Builds)),
+		yamlfile.Key("exclude", p.exclusions),
+		yamlfile.Key("repeats", p.repeats),
+		yamlfile.One("warmup", &s.Warmup, ParseWarmup),
+		yamlfile.One("timeout", &s.Timeout, ParseTimeout),
+		yamlfile.One("verify", &s.Verify, parseVerify),
+		axisKey("artifacts", &s.Artifacts, parseArtifact).OrBlank(),
+	)
 	switch {
 	case err != nil:
 		return err
 	case len(s.Collectors) == 0:
-		return &Error{Field: "collectors", Message: "collectors is missing; 'gcfarm list' shows the choices"}
+		return &yamlfile.Error{Path: []string{"collectors"}, Message: "collectors is missing; 'gcfarm list' shows the choices"}
 	case len(s.Workloads) == 0:
-		return &Error{Field: "workloads", Message: "workloads is missing; 'gcfarm list' shows the choices"}
+		return &yamlfile.Error{Path: []string{"workloads"}, Message: "workloads is missing; 'gcfarm list' shows the choices"}
 	}
 	return s.checkSize(s.Hardware)
 }
 
-func (p *parser) name(n *node) (err error) {
-	if n.kind != null {
-		p.sweep.Name, err = single(n, "name", parseText)
-	}
-	return err
-}
-
-func (p *parser) labels(n *node) error {
-	if n.kind != mapping && n.kind != null {
-		return errors.New("labels is a mapping, as in {commit: 1a2b3c}")
-	}
-	for _, label := range n.pairs {
-		key, err := single(label.key, "a label's name", spelledAs(nil))
-		if err != nil {
-			return err
-		}
+func (p *parser) labels(n *yamlfile.Node) error {
+	return n.Each(spelledAs(nil), func(name string, value *yamlfile.Node) (err error) {
 		if p.sweep.Labels == nil {
 			p.sweep.Labels = map[string]string{}
 		}
-		if p.sweep.Labels[key], err = single(label.value, "label "+key, parseText); err != nil {
-			return err
-		}
-	}
-	return nil
+		p.sweep.Labels[name], err = yamlfile.Single(value, "label "+name, yamlfile.AsIs)
+		return err
+	})
 }
 
-// entries reads a list whose items are names, or mappings with a name.
-func entries(what string, read func(entry *node) error) func(*node) error {
-	return func(n *node) error {
-		if len(n.asList()) == 0 {
-			return fmt.Errorf("%s is empty; 'gcfarm list' shows the choices", what)
+// entries returns a field whose items are names, or mappings with a name.
+func entries(key string, read func(entry *yamlfile.Node) error) yamlfile.Field {
+	return yamlfile.Key(key, func(n *yamlfile.Node) error {
+		if len(n.List()) == 0 {
+			return fmt.Errorf("%s is empty; 'gcfarm list' shows the choices", key)
 		}
-		for _, item := range n.asList() {
-			if item.kind != mapping {
-				item = &node{kind: mapping, line: item.line, column: item.column, pairs: []pair{{&node{text: "name"}, item}}}
+		for _, item := range n.List() {
+			if !item.IsMapping() {
+				item = item.Under("name")
 			}
 			if err := read(item); err != nil {
-				return item.wrap(err)
+				return err
 			}
 		}
 		return nil
-	}
+	})
 }
 
-var errNoName = errors.New("this entry has no name; write it as {name: NAME, ...}")
-
-func (p *parser) collector(n *node) error {
+func (p *parser) collector(n *yamlfile.Node) error {
 	var found catalog.Collector
 	var entry Collector
-	err := n.fields("key of a collector", []field{
-		{"name", set(&found, "a collector's name", p.catalog.Collector)},
-		{"options", func(n *node) (err error) {
-			if found.Name == "" {
-				return errNoName
+	err := n.Fields("key of a collector",
+		yamlfile.One("name", &found, p.catalog.Collector).Required(),
+		settings("options", &entry.Options, p.options, func(name string) (gcengine.Option, error) { return found.Option(name) }),
+		axisKey("runtime", &entry.Runtimes, func(text string) (string, error) {
+			if catalog.KindOf(found.Name) == catalog.Engine {
+				return "", fmt.Errorf("%s is a collector of the engine, so it takes no runtime", found.Name)
 			}
-			entry.Options, err = settings(n, "options", found.Option, p.options)
-			return err
-		}},
-		{"runtime", func(n *node) error {
-			if found.Name != "" && catalog.KindOf(found.Name) == catalog.Engine {
-				return fmt.Errorf("%s is a collector of the engine, so it takes no runtime", found.Name)
-			}
-			return into(&entry.Runtimes, "runtime", spelledAs(p.catalog.Runtimes))(n)
-		}},
-	})
-	if entry.Name = found.Name; err == nil && entry.Name == "" {
-		return errNoName
-	}
+			return spelledAs(p.catalog.Runtimes)(text)
+		}),
+	)
+	entry.Name = found.Name
 	if !slices.ContainsFunc(p.sweep.Collectors, func(c Collector) bool {
 		return c.Name == entry.Name && c.Options.equal(entry.Options) && slices.Equal(c.Runtimes, entry.Runtimes)
 	}) {
 		p.sweep.Collectors = append(p.sweep.Collectors, entry)
 	}
-	return err
+	return n.Wrap(err, found.Name)
 }
 
-func (p *parser) workload(n *node) error {
+func (p *parser) workload(n *yamlfile.Node) error {
 	var found catalog.Workload
 	var params Axes
-	err := n.fields("key of a workload", []field{
-		{"name", set(&found, "a workload's name", p.catalog.Workload)},
-		{"params", func(n *node) (err error) {
-			if found.Name == "" {
-				return errNoName
-			}
-			params, err = settings(n, "params", found.Param, p.params)
-			return err
-		}},
-	})
-	if err == nil && found.Name == "" {
-		return errNoName
-	}
+	err := n.Fields("key of a workload",
+		yamlfile.One("name", &found, p.catalog.Workload).Required(),
+		settings("params", &params, p.params, func(name string) (gcengine.Option, error) { return found.Param(name) }),
+	)
 	if !slices.ContainsFunc(p.sweep.Workloads, func(w Workload) bool { return w.Name == found.Name && w.Params.equal(params) }) {
 		p.sweep.Workloads = append(p.sweep.Workloads,
 			Workload{Name: found.Name, Params: params, DefaultHeap: found.DefaultHeap, Kinds: found.Kinds})
 	}
-	return err
+	return n.Wrap(err, found.Name)
 }
 
-// settings reads options or parameters, and notes them in swept.
-func settings(n *node, what string, find func(string) (gcengine.Option, error), swept sweptSettings) (Axes, error) {
-	if n.kind != mapping && n.kind != null {
-		return nil, fmt.Errorf("%s is a mapping from names to values, as in {size: [4000, 8000]}", what)
+// settings returns the field of options or parameters, which notes them in swept.
+func settings(key string, target *Axes, swept sweptSettings, find func(string) (gcengine.Option, error)) yamlfile.Field {
+	spell := func(text string) (string, error) {
+		option, err := find(text)
+		return option.Name, err
 	}
-	var axes Axes
-	for _, setting := range n.pairs {
-		option, err := find(setting.key.text)
-		if err != nil {
-			return nil, setting.key.wrap(err)
+	return yamlfile.Key(key, func(n *yamlfile.Node) error {
+		if !n.IsMapping() {
+			return fmt.Errorf("%s is a mapping from names to values, as in {size: [4000, 8000]}", key)
 		}
-		values, err := axis(setting.value, option.Name, normalizer(option))
+		*target = Axes{}
+		return n.Each(spell, func(name string, value *yamlfile.Node) error {
+			option, _ := find(name) // spell has found it
+			values, err := axis(value, name, normalizer(option))
+			(*target)[name] = values
+			swept[name] = append(swept[name], sweptSetting{option, values})
+			return err
+		})
+	}).OrBlank()
+}
+
+// axis reads one or more values, and keeps the first of any that are equal.
+func axis[T comparable](n *yamlfile.Node, what string, parse func(string) (T, error)) ([]T, error) {
+	var values []T
+	seen := map[T]bool{}
+	for _, item := range n.List() {
+		value, err := yamlfile.Single(item, what, parse)
 		if err != nil {
 			return nil, err
 		}
-		if axes == nil {
-			axes = Axes{}
+		if !seen[value] {
+			seen[value] = true
+			values = append(values, value)
 		}
-		axes[option.Name] = values
-		swept[option.Name] = append(swept[option.Name], sweptSetting{option, values})
 	}
-	return axes, nil
+	if len(values) == 0 {
+		return nil, n.Errorf("%s is empty; give it a value, or leave it out", what)
+	}
+	return values, nil
+}
+
+// axisKey returns a field that is an axis.
+func axisKey[T comparable](key string, target *[]T, parse func(string) (T, error)) yamlfile.Field {
+	return yamlfile.Key(key, func(n *yamlfile.Node) (err error) {
+		*target, err = axis(n, key, parse)
+		return err
+	})
 }
 
 func (a Axes) equal(b Axes) bool { return maps.EqualFunc(a, b, slices.Equal) }
 
-func (p *parser) repeats(n *node) error {
+func (p *parser) repeats(n *yamlfile.Node) error {
 	r := &p.sweep.Repeats
-	if n.kind != mapping {
-		err := set(&r.Min, "repeats", wholeNumber("repeats", 1, MaxTrials))(n)
-		r.Max = r.Min
+	if !n.IsMapping() {
+		count, err := yamlfile.Single(n, "repeats", wholeNumber("repeats", 1, MaxTrials))
+		*r = Repeats{Min: count, Max: count}
 		return err
 	}
 	*r = Repeats{Precision: 0.02}
-	err := n.fields("key of repeats", []field{
-		{"min", set(&r.Min, "min", wholeNumber("min", 1, MaxTrials))},
-		{"max", set(&r.Max, "max", wholeNumber("max", 1, MaxTrials))},
-		{"precision", set(&r.Precision, "precision", parsePrecision)},
-	})
+	err := n.Fields("key of repeats",
+		yamlfile.One("min", &r.Min, wholeNumber("min", 1, MaxTrials)),
+		yamlfile.One("max", &r.Max, wholeNumber("max", 1, MaxTrials)),
+		yamlfile.One("precision", &r.Precision, parsePrecision),
+	)
 	if r.Max == 0 {
 		r.Max = max(r.Min, 30)
 	}
@@ -230,11 +222,4 @@ func (p *parser) repeats(n *node) error {
 		return fmt.Errorf("repeats: min %d is above max %d", r.Min, r.Max)
 	}
 	return err
-}
-
-func (p *parser) artifacts(n *node) error {
-	if len(n.asList()) == 0 {
-		return nil // not an axis: none is a fine answer
-	}
-	return into(&p.sweep.Artifacts, "artifacts", parseArtifact)(n)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 )
 
 func testCatalog() catalog.Catalog {
@@ -157,6 +158,7 @@ func TestSpellingsOfOneSweepAreEqual(t *testing.T) {
 		"tags":             replace(": 6", ": !!int 6"),
 		"anchors":          replace("[2]", "[&n 2, *n]"),
 		"merge key":        replace("repeats: 6", "<<: {repeats: 6, cpus: 9}"),
+		"tight colons":     replace("{name: splay, params: {size: [500]}}", "{name:splay, params: {size:500}}", ": 6", ": {min:6,max:6}"),
 		"no last newline":  strings.TrimSpace(clean),
 		"JSON with tabs":   asJSON,
 	} {
@@ -210,20 +212,28 @@ func TestMistakesAreNamedAndPlaced(t *testing.T) {
 		{"collectors: sgen", "workloads", "workloads is missing"},
 		{"workloads: splay", "collectors", "collectors is missing"},
 		{minimal + "---\n" + minimal, "", "a second document"},
-		{minimal + "cpus: *none", "", "3:7: alias *none has no anchor"},
-		{minimal + "cpus: &a [*a]", "", "has no anchor"},
+		{minimal + "cpus: *none", "", "3:7: not valid YAML: unknown anchor 'none'"},
+		{minimal + "cpus: &a [*a]", "cpus", "has no anchor"},
 		{minimal + "cpus: [1, 2", "", "s.yaml:3:7: not valid YAML"},
 		{"collectors:\n\t- sgen", "", "2:1: not valid YAML: the line is indented with a tab"},
 		{"name:\u00a0a\n" + minimal, "", "no-break space"},
+		{minimal + "cpus: [1, 2\nheaps: 2x", "", "4:6: not valid YAML: did not find expected ',' or ']', while parsing a flow sequence that starts on line 3"},
+		{minimal + "cpus\nheaps: 2x", "", "3:1: not valid YAML"},
+		{"// mine\n{\n\"name\": 1}", "", "1:1: not valid YAML: a comment starts with #"},
+		{"# a\u00a0b\nname: a: b", "", "2:8: not valid YAML: mapping values"},
+		{minimal + "name: é\xff", "", "3:8: the file is not text"},
+		{minimal + `labels: {a:"b"}`, "labels", `3:10: put a space after "a:"`},
+		{minimal + "repeats: {min:0}", "repeats", "3:15: min: 0 is out of range"},
+		{"workloads: {name: splay, params:{size: 1}}", "", "1:33: not valid YAML: did not find expected ',' or '}'; put a space"},
 		{"- sgen", "", "is a mapping"},
 		{"# nothing\n", "", "s.yaml: the file is empty"},
 		{"\x7fELF\x00\x01", "", "not text"},
 		{"name: caf\xe9\n" + minimal, "", "not text in UTF-8"},
 	} {
 		_, err := Parse("s.yaml", []byte(c.source), testCatalog())
-		problem, ok := errors.AsType[*Error](err)
-		if !ok || !strings.Contains(err.Error(), c.want) || problem.Field != c.field {
-			t.Errorf("%q:\ngot  %v (%+v)\nwant %s under %q", c.source, err, problem != nil && problem.Field == c.field, c.want, c.field)
+		problem, ok := errors.AsType[*yamlfile.Error](err)
+		if !ok || !strings.Contains(err.Error(), c.want) || append(problem.Path, "")[0] != c.field {
+			t.Errorf("%q:\ngot  %v (%+v)\nwant %s under %q", c.source, err, problem, c.want, c.field)
 		}
 	}
 }
@@ -234,6 +244,13 @@ func TestNamesStayText(t *testing.T) {
 	s := mustParse(t, fmt.Sprintf("%sname: %s\nhardware: %[2]s\nlabels: {a: 1e3, b: no, c: 0x1F}", minimal, quoted))
 	if s.Name != name || s.Hardware[0] != name || !reflect.DeepEqual(s.Labels, map[string]string{"a": "1e3", "b": "no", "c": "0x1F"}) {
 		t.Errorf("%+v", s)
+	}
+}
+
+func TestJSONEscapesAreRead(t *testing.T) {
+	s := mustParse(t, `{"name": "\ud83d\ude00 \\ud83d\\ude00 \/", "collectors": "sgen", "workloads": "splay",}`)
+	if want := `😀 \ud83d\ude00 /`; s.Name != want {
+		t.Errorf("got %q, want %q", s.Name, want)
 	}
 }
 

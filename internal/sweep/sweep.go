@@ -10,11 +10,11 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// The limits of one sweep.
-const (
-	MaxFileBytes = 1 << 20
-	MaxTrials    = 200_000
-)
+// MaxTrials is the limit of one sweep.
+const MaxTrials = 200_000
+
+// Unnamed stands in an error for the name of a file that has none.
+const Unnamed = "sweep"
 
 // The settings of a sweep, or of a single trial, that leaves them out.
 const (

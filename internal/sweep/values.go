@@ -78,8 +78,6 @@ func parseArtifact(text string) (string, error) {
 	return catalog.Match("artifact", text, []string{trial.ArtifactEvents, trial.ArtifactRetainers})
 }
 
-func parseText(text string) (string, error) { return text, nil }
-
 // spelledAs reads a name that users choose, such as a hardware class. One that
 // a worker has announced takes that worker's letter case; any other stands.
 func spelledAs(announced []string) func(string) (string, error) {

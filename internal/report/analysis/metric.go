@@ -1,14 +1,12 @@
 package analysis
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -112,7 +110,7 @@ func LookupMetric(name string) (Metric, error) {
 		}
 		names = append(names, m.Name)
 	}
-	return Metric{}, unknown("metric", name, append(names, counterPrefix+"NAME"))
+	return Metric{}, catalog.Unknown("metric", name, append(names, counterPrefix+"NAME"))
 }
 
 // LookupMetrics finds each named metric once.
@@ -289,18 +287,4 @@ func MetadataKind(counter string) (kind string, ok bool) {
 	}
 	kind, ok = strings.CutSuffix(kind, ".peak_bytes")
 	return kind, ok && kind != "total"
-}
-
-// unknown words the error for a name that is not among the valid ones.
-func unknown(what, name string, valid []string) error {
-	nearest, least := "", 3
-	for _, v := range valid {
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(v)); d < least && d < len(v) {
-			nearest, least = v, d
-		}
-	}
-	if nearest != "" {
-		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
-	}
-	return fmt.Errorf("unknown %s %q; choose from %s", what, name, strings.Join(valid, ", "))
 }

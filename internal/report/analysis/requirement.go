@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -86,7 +87,7 @@ func ParsePrices(texts []string, cells []*Cell) (Prices, error) {
 		}
 		class := strings.TrimSpace(text[:at])
 		if !slices.Contains(classes, class) {
-			return nil, fmt.Errorf("price %q: %w", text, unknown("hardware class", class, classes))
+			return nil, fmt.Errorf("price %q: %w", text, catalog.Unknown("hardware class", class, classes))
 		}
 		if _, twice := prices[class]; twice {
 			return nil, fmt.Errorf("hardware class %q has two prices", class)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -46,7 +47,7 @@ func ParseSelector(text string, cells []*Cell) (Selector, error) {
 			return Selector{axis, v}, nil
 		}
 	}
-	return Selector{}, unknown(axis.Name(), value, values)
+	return Selector{}, catalog.Unknown(axis.Name(), value, values)
 }
 
 // ParseAxis finds an axis of the cells. An option or parameter may go by its
@@ -62,7 +63,7 @@ func ParseAxis(name string, cells []*Cell) (trial.Axis, error) {
 		}
 		names = append(names, axis.Name())
 	}
-	return "", unknown("axis", name, names)
+	return "", catalog.Unknown("axis", name, names)
 }
 
 // Axes returns the axes of the cells, the likeliest subject of a comparison

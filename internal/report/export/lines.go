@@ -9,9 +9,7 @@ import (
 	"io"
 	"iter"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/gcfarm/gcfarm/internal/textfile"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -24,8 +22,7 @@ const maxLineBytes = 256 << 20
 // and an error ends the sequence.
 func ReadLines(r io.Reader) iter.Seq2[trial.Record, error] {
 	return func(yield func(trial.Record, error) bool) {
-		// PowerShell's redirection writes UTF-16 with a byte-order mark.
-		lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+		lines := bufio.NewScanner(textfile.NewReader(r))
 		lines.Buffer(make([]byte, 64<<10), maxLineBytes)
 		for number := 1; lines.Scan(); number++ {
 			if len(bytes.TrimSpace(lines.Bytes())) == 0 {

@@ -1,12 +1,13 @@
 package machine
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // cgroups holds the folders of this process's control group and of its
@@ -15,27 +16,27 @@ type cgroups struct {
 	memory, cpu []string
 }
 
-func findCgroups(root fs.FS) cgroups {
+func findCgroups(proc procfs.FS) cgroups {
 	var g cgroups
-	for line := range strings.Lines(readText(root, "proc/self/cgroup")) {
-		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 {
-			continue
-		}
+	self, err := proc.Self()
+	if err != nil {
+		return g
+	}
+	hierarchies, _ := self.Cgroups()
+	for _, h := range hierarchies {
 		// A container may have its own group mounted as the root, so that the
 		// inner folders do not exist. Reading from those yields nothing.
 		var folders []string
-		for group := path.Clean("/" + fields[2]); ; group = path.Dir(group) {
-			folders = append(folders, path.Join("sys/fs/cgroup", fields[1], group))
+		for group := path.Clean("/" + h.Path); ; group = path.Dir(group) {
+			folders = append(folders, path.Join("sys/fs/cgroup", strings.Join(h.Controllers, ","), group))
 			if group == "/" {
 				break
 			}
 		}
-		controllers := strings.Split(fields[1], ",")
-		if fields[1] == "" || slices.Contains(controllers, "memory") {
+		if len(h.Controllers) == 0 || slices.Contains(h.Controllers, "memory") {
 			g.memory = append(g.memory, folders...)
 		}
-		if fields[1] == "" || slices.Contains(controllers, "cpu") {
+		if len(h.Controllers) == 0 || slices.Contains(h.Controllers, "cpu") {
 			g.cpu = append(g.cpu, folders...)
 		}
 	}

@@ -4,7 +4,6 @@ package machine
 
 import (
 	"fmt"
-	"io/fs"
 	"math"
 	"regexp"
 	"slices"
@@ -19,8 +18,8 @@ type Host struct {
 	Machine trial.Machine
 	// cores holds the physical cores with an allowed CPU, in ascending order.
 	cores []core
-	// root holds /proc and /sys, and is nil where the system has neither.
-	root   fs.FS
+	// root is the folder that holds proc and sys, and "" for the real one.
+	root   string
 	groups cgroups
 }
 

@@ -1,23 +1,40 @@
 package machine
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
-	"testing/fstest"
 
 	"github.com/gcfarm/gcfarm/internal/cpulist"
 )
 
-type files fstest.MapFS
+// files is a folder that stands for the root of a machine.
+type files struct {
+	t    *testing.T
+	root string
+}
 
-func (f files) put(name, text string) { f[name] = &fstest.MapFile{Data: []byte(text + "\n")} }
+func (f files) put(name, text string) {
+	f.t.Helper()
+	path := filepath.Join(f.root, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text+"\n"), 0o600)); err != nil {
+		f.t.Fatal(err)
+	}
+}
 
 // twoSockets is /proc and /sys of a machine with two NUMA nodes of four cores.
 // CPU n and CPU n+8 are the threads of one core.
-func twoSockets() files {
-	f := files{}
+func twoSockets(t *testing.T) files {
+	t.Helper()
+	f := files{t, t.TempDir()}
+	f.put("proc/7/cgroup", "0::/")
+	if err := os.Symlink("7", f.root+"/proc/self"); err != nil {
+		t.Fatal(err)
+	}
 	f.put("proc/cpuinfo", "processor\t: 0\nmodel name\t: AMD EPYC 7763 64-Core Processor")
 	f.put("proc/meminfo", "MemTotal:       65437120 kB")
 	f.put(cpuDir+"/online", "0-15")
@@ -35,7 +52,7 @@ func (f files) host(t *testing.T, allowed string) *Host {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return readHost(fstest.MapFS(f), cpus)
+	return readHost(f.root, cpus)
 }
 
 func TestCPULists(t *testing.T) {
@@ -51,9 +68,9 @@ func TestCPULists(t *testing.T) {
 
 func TestClassIsTheSameForEveryWorkerOfAHost(t *testing.T) {
 	want := runtime.GOARCH + "-epyc-7763-8c-64g"
-	rebooted := twoSockets()
+	rebooted := twoSockets(t)
 	rebooted.put("proc/meminfo", "MemTotal:       65001234 kB")
-	for _, h := range []*Host{twoSockets().host(t, "0-15"), twoSockets().host(t, "4-5"), rebooted.host(t, "0")} {
+	for _, h := range []*Host{twoSockets(t).host(t, "0-15"), twoSockets(t).host(t, "4-5"), rebooted.host(t, "0")} {
 		if got := h.Class(); got != want {
 			t.Errorf("class %s, want %s", got, want)
 		}
@@ -74,7 +91,7 @@ func TestModelNames(t *testing.T) {
 }
 
 func TestRestrictKeepsToTheAllowedCPUs(t *testing.T) {
-	h := twoSockets().host(t, "4-5,12")
+	h := twoSockets(t).host(t, "4-5,12")
 	if err := h.Restrict("3-4"); err == nil {
 		t.Error("a CPU outside the container was accepted")
 	}
@@ -96,7 +113,7 @@ func TestMemoryLimitIsTheTightest(t *testing.T) {
 			"proc/self/cgroup": "4:memory:/docker/1\n3:cpu,cpuacct:/docker/1", "sys/fs/cgroup/memory/memory.limit_in_bytes": "1024",
 		}, 1024},
 	} {
-		f := twoSockets()
+		f := twoSockets(t)
 		for path, text := range c.files {
 			f.put(path, text)
 		}

@@ -3,9 +3,9 @@ package machine
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -35,23 +35,17 @@ func (h *Host) Watch(place Placement) *Watch {
 
 func (w *Watch) sample() sample {
 	s := sample{at: time.Now(), throttled: w.host.throttled(), memoryKills: w.host.memoryKills()}
-	for line := range strings.Lines(readText(w.host.root, "proc/stat")) {
-		// cpuN user nice system idle iowait irq softirq steal
-		fields := strings.Fields(line)
-		if len(fields) < 9 {
-			continue
-		}
-		cpu, err := strconv.Atoi(strings.TrimPrefix(fields[0], "cpu"))
-		if err != nil || !slices.Contains(w.place.threads, cpu) {
-			continue
-		}
-		column := func(i int) time.Duration {
-			n, _ := strconv.ParseInt(fields[i], 10, 64)
-			return time.Duration(n) * tick
-		}
-		s.busy += column(1) + column(2) + column(3) + column(6) + column(7)
+	proc, err := procfs.NewFS(w.host.root + "/proc")
+	if err != nil {
+		return s
+	}
+	stat, _ := proc.Stat()
+	ticks := func(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)).Round(tick) }
+	for _, cpu := range w.place.threads {
+		used := stat.CPU[int64(cpu)]
+		s.busy += ticks(used.User + used.Nice + used.System + used.IRQ + used.SoftIRQ)
 		if slices.Contains(w.place.CPUs, cpu) {
-			s.steal += column(8)
+			s.steal += ticks(used.Steal)
 		}
 	}
 	return s

@@ -21,7 +21,7 @@ func TestNoiseWarnings(t *testing.T) {
 		"varying clock":        {cpuDir + "/cpu3/cpufreq/scaling_governor", "schedutil", []string{"cpu-governor"}},
 		"fixed clock":          {cpuDir + "/cpu3/cpufreq/scaling_governor", "performance", nil},
 	} {
-		f := twoSockets()
+		f := twoSockets(t)
 		f.put("proc/self/cgroup", "0::/pod/container")
 		f.put("proc/stat", idle)
 		h := f.host(t, "3")
@@ -40,7 +40,7 @@ func TestNoiseWarnings(t *testing.T) {
 }
 
 func TestKilledForMemory(t *testing.T) {
-	f := twoSockets()
+	f := twoSockets(t)
 	f.put("proc/self/cgroup", "0::/pod")
 	f.put("sys/fs/cgroup/pod/memory.events", "oom 3\noom_kill 2")
 	w := f.host(t, "0").Watch(Placement{})

@@ -41,7 +41,7 @@ func TestPlacement(t *testing.T) {
 		"threads when cores run out":   {allowed: "4-5,12-13", cpus: 3, want: "4-5,13", sharesCores: true},
 		"a driver on other cores":      {allowed: "4-5,12-13", cpus: 1, want: "5", driver: "4,12"},
 	} {
-		r := reserveNow(t, twoSockets().host(t, c.allowed), Request{CPUs: c.cpus, Driver: c.driver != "", LockDir: t.TempDir()})
+		r := reserveNow(t, twoSockets(t).host(t, c.allowed), Request{CPUs: c.cpus, Driver: c.driver != "", LockDir: t.TempDir()})
 		if cpulist.Format(r.CPUs) != c.want || cpulist.Format(r.DriverCPUs) != c.driver || r.sharesCores != c.sharesCores {
 			t.Errorf("%s: %+v", name, r.Placement)
 		}
@@ -50,12 +50,12 @@ func TestPlacement(t *testing.T) {
 
 func TestWorkersNeverShareACore(t *testing.T) {
 	request := Request{CPUs: 1, LockDir: filepath.Join(t.TempDir(), "new")}
-	first := reserveNow(t, twoSockets().host(t, "4"), request)
-	sibling := twoSockets().host(t, "12")
+	first := reserveNow(t, twoSockets(t).host(t, "4"), request)
+	sibling := twoSockets(t).host(t, "12")
 	if r := reserveNow(t, sibling, request); r != nil {
 		t.Fatalf("CPU %v was given out beside its sibling", r.CPUs)
 	}
-	if r := reserveNow(t, twoSockets().host(t, "3-4"), request); r == nil || !slices.Equal(r.CPUs, []int{3}) {
+	if r := reserveNow(t, twoSockets(t).host(t, "3-4"), request); r == nil || !slices.Equal(r.CPUs, []int{3}) {
 		t.Fatalf("the free core was not found: %+v", r)
 	}
 	first.Close()
@@ -65,7 +65,7 @@ func TestWorkersNeverShareACore(t *testing.T) {
 }
 
 func TestALargeTrialIsNotOvertaken(t *testing.T) {
-	h, dir := twoSockets().host(t, "0-1"), t.TempDir()
+	h, dir := twoSockets(t).host(t, "0-1"), t.TempDir()
 	small := reserveNow(t, h, Request{CPUs: 1, LockDir: dir})
 	waiting, thaw, got := make(chan struct{}), make(chan struct{}), make(chan *Reservation)
 	go func() {

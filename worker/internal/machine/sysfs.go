@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -18,8 +21,8 @@ const cpuDir = "sys/devices/system/cpu"
 
 // readHost describes a Linux host from its /proc and /sys. A sandbox may hide
 // any of their files; each CPU then counts as a core of its own on one node.
-func readHost(root fs.FS, allowed []int) *Host {
-	h := &Host{root: root, groups: findCgroups(root)}
+func readHost(root string, allowed []int) *Host {
+	h := &Host{root: root}
 	online := readCPUList(root, cpuDir+"/online")
 	online = slices.Compact(slices.Sorted(slices.Values(append(online, allowed...))))
 	nodes := readNodes(root)
@@ -44,21 +47,26 @@ func readHost(root fs.FS, allowed []int) *Host {
 		}
 	}
 	h.Machine = trial.Machine{
-		OS:          "linux",
-		Arch:        runtime.GOARCH,
-		Kernel:      readText(root, "proc/sys/kernel/osrelease"),
-		CPUModel:    cpuModel(readText(root, "proc/cpuinfo")),
-		Cores:       len(seen),
-		Threads:     len(online),
-		MemoryBytes: counter(readText(root, "proc/meminfo"), "MemTotal:") << 10,
+		OS:       "linux",
+		Arch:     runtime.GOARCH,
+		Kernel:   readText(root, "proc/sys/kernel/osrelease"),
+		CPUModel: cpuModel(readText(root, "proc/cpuinfo")),
+		Cores:    len(seen),
+		Threads:  len(online),
+	}
+	if proc, err := procfs.NewFS(root + "/proc"); err == nil {
+		h.groups = findCgroups(proc)
+		if memory, err := proc.Meminfo(); err == nil && memory.MemTotalBytes != nil {
+			h.Machine.MemoryBytes = int64(*memory.MemTotalBytes)
+		}
 	}
 	return h
 }
 
 // readNodes maps each CPU to its NUMA node.
-func readNodes(root fs.FS) map[int]int {
+func readNodes(root string) map[int]int {
 	nodes := map[int]int{}
-	lists, _ := fs.Glob(root, "sys/devices/system/node/node*/cpulist")
+	lists, _ := fs.Glob(os.DirFS(root+"/"), "sys/devices/system/node/node*/cpulist")
 	for _, list := range lists {
 		node, _ := strconv.Atoi(strings.TrimPrefix(path.Base(path.Dir(list)), "node"))
 		for _, cpu := range readCPUList(root, list) {
@@ -68,6 +76,7 @@ func readNodes(root fs.FS) map[int]int {
 	return nodes
 }
 
+// cpuModel reads /proc/cpuinfo itself, since procfs leaves out the part numbers of Arm.
 func cpuModel(cpuinfo string) string {
 	fields := map[string]string{}
 	for line := range strings.Lines(cpuinfo) {
@@ -91,15 +100,12 @@ func cpuModel(cpuinfo string) string {
 }
 
 // readText returns a file's text, or "" if it cannot be read.
-func readText(root fs.FS, name string) string {
-	if root == nil {
-		return ""
-	}
-	data, _ := fs.ReadFile(root, name)
+func readText(root, name string) string {
+	data, _ := os.ReadFile(root + "/" + name)
 	return strings.TrimSpace(string(data))
 }
 
-func readCPUList(root fs.FS, name string) []int {
+func readCPUList(root, name string) []int {
 	cpus, _ := cpulist.Parse(readText(root, name))
 	return cpus
 }

@@ -45,5 +45,8 @@ func PeakRSS() int64 {
 	return usage.Maxrss // in bytes, unlike Linux
 }
 
+// PeakRSSOf returns 0: macOS tells it of another process only once that has ended.
+func PeakRSSOf(int) int64 { return 0 }
+
 // OfferToOOMKiller does nothing: macOS has no such setting.
 func OfferToOOMKiller() {}

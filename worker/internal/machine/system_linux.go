@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/gcfarm/gcfarm/internal/cpulist"
@@ -17,7 +18,7 @@ func Detect() (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the allowed CPUs: %w", err)
 	}
-	return readHost(os.DirFS("/"), allowed), nil
+	return readHost("", allowed), nil
 }
 
 // Affinity returns the CPUs to which the caller is pinned, or nil on a system
@@ -72,8 +73,17 @@ func StartOn(cmd *exec.Cmd, cpus []int) error {
 
 // PeakRSS returns the most memory that this process has had resident, or 0.
 // It is not ru_maxrss, which starts at the parent's.
-func PeakRSS() int64 {
-	return counter(readText(os.DirFS("/proc"), "self/status"), "VmHWM:") << 10
+func PeakRSS() int64 { return peakRSS(procfs.Self()) }
+
+// PeakRSSOf returns the same for any running process.
+func PeakRSSOf(pid int) int64 { return peakRSS(procfs.NewProc(pid)) }
+
+func peakRSS(process procfs.Proc, err error) int64 {
+	if err != nil {
+		return 0
+	}
+	status, _ := process.NewStatus()
+	return int64(status.VmHWM)
 }
 
 // OfferToOOMKiller makes this process and its children the kernel's first

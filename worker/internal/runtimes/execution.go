@@ -13,6 +13,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/machine"
 )
 
 // execution is one run of a plan's program.
@@ -87,7 +88,7 @@ func (e *execution) sample(at int64) moment {
 	pid := e.process.cmd.Process.Pid
 	now := moment{at: at}
 	now.cpu, now.hasCPU = processCPU(pid)
-	e.peakRSS = max(e.peakRSS, peakRSS(pid))
+	e.peakRSS = max(e.peakRSS, machine.PeakRSSOf(pid))
 	return now
 }
 
@@ -136,7 +137,7 @@ func (e *execution) watchRSS(ctx context.Context) {
 	for {
 		e.mu.Lock()
 		e.sample(0)
-		outgrown := e.peakRSS >= peakRSS(os.Getpid())
+		outgrown := e.peakRSS >= machine.PeakRSSOf(os.Getpid())
 		e.mu.Unlock()
 		if outgrown {
 			return
@@ -190,7 +191,7 @@ func (e *execution) fill(record *trial.Record, r *round) error {
 // maxRSS returns the program's peak resident size, or 0 if it is unknown.
 func (e *execution) maxRSS() int64 {
 	usage, ok := e.process.cmd.ProcessState.SysUsage().(*syscall.Rusage)
-	if ok && usage.Maxrss*maxRSSUnit > peakRSS(os.Getpid()) {
+	if ok && usage.Maxrss*maxRSSUnit > machine.PeakRSSOf(os.Getpid()) {
 		return max(e.peakRSS, usage.Maxrss*maxRSSUnit)
 	}
 	// Samples of a program that was gone in a moment show only its start.

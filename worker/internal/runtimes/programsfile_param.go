@@ -7,52 +7,63 @@ import (
 	"strconv"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 )
 
-type paramEntry struct {
-	Default scalar   `yaml:"default"`
-	Min     scalar   `yaml:"min"`
-	Max     scalar   `yaml:"max"`
-	Choices []scalar `yaml:"choices"`
-	Help    scalar   `yaml:"help"`
+func parseParamName(name string) (string, error) {
+	if name == portParam || placeholder.FindString("{"+name+"}") != "{"+name+"}" {
+		return "", fmt.Errorf("%q cannot name a parameter; start with a letter, and leave port to the worker", name)
+	}
+	return name, nil
 }
 
-// parseParam accepts numbers and listed words only: free text from a sweep
+// readParam accepts numbers and listed words only: free text from a sweep
 // could be a flag, a path or a command.
-func parseParam(name string, entry paramEntry) (gcengine.Option, error) {
-	o := gcengine.Option{Name: name, Kind: "int", Default: string(entry.Default), Help: string(entry.Help)}
+func (p *Program) readParam(name string, n *yamlfile.Node) error {
+	o := gcengine.Option{Name: name, Kind: "choice"}
+	var lowest, highest string
+	err := n.Fields("key of a parameter",
+		yamlfile.Key("default", func(n *yamlfile.Node) (err error) { o.Default, err = n.Text("default"); return err }),
+		yamlfile.One("min", &lowest, yamlfile.AsIs).OrBlank(),
+		yamlfile.One("max", &highest, yamlfile.AsIs).OrBlank(),
+		words("choices", &o.Choices),
+		yamlfile.One("help", &o.Help, yamlfile.AsIs).OrBlank(),
+	)
 	switch {
-	case name == portParam || placeholder.FindString("{"+name+"}") != "{"+name+"}":
-		return o, fmt.Errorf("%q cannot name a parameter; start with a letter, and leave port to the worker", name)
+	case err != nil:
 	case o.Default == "":
-		return o, fmt.Errorf("parameter %s needs a default", name)
-	case len(entry.Choices) > 0:
-		o.Kind, o.Choices = "choice", texts(entry.Choices)
-		if !slices.Contains(o.Choices, o.Default) {
-			return o, fmt.Errorf("the default of %s, %q, is not among its choices", name, o.Default)
-		}
-		return o, nil
+		err = fmt.Errorf("parameter %s needs a default", name)
+	case len(o.Choices) == 0:
+		err = makeNumber(&o, lowest, highest)
+	case !slices.Contains(o.Choices, o.Default):
+		err = fmt.Errorf("the default of %s, %q, is not among its choices", name, o.Default)
 	}
+	p.Params = append(p.Params, o)
+	return err
+}
+
+// makeNumber gives a parameter its range, and the kind that its numbers show.
+func makeNumber(o *gcengine.Option, lowest, highest string) (err error) {
+	o.Kind = "int"
 	var numbers [3]float64
-	for i, text := range []scalar{entry.Default, entry.Min, entry.Max} {
+	for i, text := range []string{o.Default, lowest, highest} {
 		if text == "" {
 			continue
 		}
-		n, err := strconv.ParseFloat(string(text), 64)
+		n, err := strconv.ParseFloat(text, 64)
 		if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
-			return o, fmt.Errorf("parameter %s: %q is not a number; list the words that it may take under choices", name, text)
+			return fmt.Errorf("parameter %s: %q is not a number; list the words that it may take under choices", o.Name, text)
 		}
-		if _, err := strconv.ParseInt(string(text), 10, 64); err != nil {
+		if _, err := strconv.ParseInt(text, 10, 64); err != nil {
 			o.Kind = "float"
 		}
 		numbers[i] = n
 	}
-	if o.Min, o.Max = numbers[1], numbers[2]; entry.Max != "" && o.Max == 0 {
-		return o, fmt.Errorf("parameter %s: a max of 0 is not supported", name)
+	if o.Min, o.Max = numbers[1], numbers[2]; highest != "" && o.Max == 0 {
+		return fmt.Errorf("parameter %s: a max of 0 is not supported", o.Name)
 	}
-	var err error
 	if o.Default, err = o.Normalize(o.Default); err != nil {
-		return o, fmt.Errorf("the default of %w", err)
+		return fmt.Errorf("the default of %w", err)
 	}
-	return o, nil
+	return nil
 }

@@ -65,10 +65,26 @@ func TestProgramsFile(t *testing.T) {
 	}
 }
 
+func TestProgramsFileKeepsArgumentsAndVariablesAsWritten(t *testing.T) {
+	classPath := strings.Repeat("lib/a.jar:", 12_000)
+	host, err := loadText(t, t.TempDir(), `programs:
+  - &a {name: a, kind: jvm, args: [-XX:+UseNUMA, a.jar:b.jar, http://h/?q=1, " x ", null, `+classPath+`z], env: {p: 1, P: 2, Q:3, R: }}
+  - {<<: *a, name: b, heap: , params: , driver: }`)
+	if err != nil || len(host.Programs) != 2 {
+		t.Fatal(host, err)
+	}
+	args := []string{"-XX:+UseNUMA", "a.jar:b.jar", "http://h/?q=1", " x ", "null", classPath + "z"}
+	for _, p := range host.Programs {
+		if !reflect.DeepEqual(p.Args, args) || !reflect.DeepEqual(p.Env, map[string]string{"p": "1", "P": "2", "Q": "3", "R": ""}) {
+			t.Errorf("%s has %.20q and %q", p.Name, p.Args, p.Env)
+		}
+	}
+}
+
 func TestProgramsFileErrors(t *testing.T) {
 	for _, c := range []struct{ old, changed, want string }{
-		{"    heap:", "    haep:", `:8:5: unknown field "haep"`},
-		{"    heap: 1GiB", "    kind: go", `:8:5: mapping key "kind" already defined`},
+		{"    heap:", "    haep:", `:8:5: unknown key of a program "haep"; did you mean "heap"?`},
+		{"    heap: 1GiB", "    kind: go", `:8:5: duplicate key "kind"; it is also on line 5`},
 		{"heap: 1GiB", "heap: 512", `:8:11: heap "512" is not a size`},
 		{"    kind: jvm", "    kind: java", `:5:11: kind is "java"`},
 		{"{kind: jvm,", "{kind: clr,", `:2:17: kind is "clr"`},
@@ -91,6 +107,11 @@ func TestProgramsFileErrors(t *testing.T) {
 		{"ready: http://", "ready: ", "must be like http://"},
 		{"    heap: 1GiB", "    dir: nowhere", "is not a folder"},
 		{"programs:\n", "programs:\n  - {name: Shop, kind: go, args: [./shop]}\n", `two programs are named "shop"`},
+		{`"--port={port}"`, "--port={port}", ":6:35: not valid YAML: did not find expected ',' or ']'; quote a value"},
+		{"    driver: [", "    driver: ./load # [", ":13:13: driver is a list"},
+		{"    args: [", "    # [", ":4:5: this entry has no args"},
+		{"runtimes:\n", "runtimes:\n  jdk25: {kind: go, path: go}\n", `:3:3: duplicate key "JDK25"`},
+		{"programs:\n", "---\nprograms:\n", ":4:1: a second document"},
 		{shopFile, "# nothing\n", "neither runtimes nor programs"},
 	} {
 		_, err := loadText(t, t.TempDir(), strings.Replace(shopFile, c.old, c.changed, 1))

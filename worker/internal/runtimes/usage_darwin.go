@@ -9,7 +9,5 @@ const (
 	maxRSSUnit = 1
 )
 
-// macOS tells these of another process only once it has ended.
-
+// processCPU returns nothing: macOS tells it of another process only once that has ended.
 func processCPU(int) (int64, bool) { return 0, false }
-func peakRSS(int) int64            { return 0 }

@@ -1,12 +1,6 @@
 package runtimes
 
-import (
-	"bytes"
-	"fmt"
-	"os"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 const (
 	monotonicClock = unix.CLOCK_MONOTONIC
@@ -22,13 +16,4 @@ func processCPU(pid int) (int64, bool) {
 	var used unix.Timespec
 	err := unix.ClockGettime(^int32(pid)<<3|cpuClockSched, &used)
 	return used.Nano(), err == nil
-}
-
-// peakRSS returns the peak resident size of a running process, or 0.
-func peakRSS(pid int) int64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
-	var size int64
-	_, _ = fmt.Sscan(string(rest), &size)
-	return size * kib
 }

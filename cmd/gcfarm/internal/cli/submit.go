@@ -15,6 +15,7 @@ import (
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/internal/yamlfile"
 )
 
 type submitFlags struct {
@@ -90,9 +91,9 @@ func readSweepFile(stdin io.Reader, path string) (sweepFile, error) {
 		defer file.Close()
 		name, input = path, file
 	}
-	source, err := io.ReadAll(io.LimitReader(input, sweep.MaxFileBytes+1))
-	if err == nil && len(source) > sweep.MaxFileBytes {
-		err = fmt.Errorf("%s: %w", name, sweep.ErrTooLarge)
+	source, err := io.ReadAll(io.LimitReader(input, yamlfile.MaxBytes+1))
+	if err == nil && len(source) > yamlfile.MaxBytes {
+		err = fmt.Errorf("%s: %w", name, yamlfile.ErrTooLarge)
 	}
 	return sweepFile{name, source}, err
 }
@@ -109,7 +110,7 @@ func (f sweepFile) locate(err error) error {
 // mayNameProgram reports whether a file failed to parse only on a workload that
 // is not built in, and so may be right for a farm.
 func mayNameProgram(err error) bool {
-	mistake, ok := errors.AsType[*sweep.Error](err)
+	mistake, ok := errors.AsType[*yamlfile.Error](err)
 	return ok && strings.HasPrefix(mistake.Message, "unknown workload ")
 }
 
