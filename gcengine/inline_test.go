@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -22,7 +23,7 @@ func TestFastPathsInline(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	names := []string{"Frame.Get", "Frame.Set"}
-	for name := range strings.FieldsSeq("New new NewPair newPair Load load Store store Word SetWord word Poll poll Push push Peek Pop pop Leave leave") {
+	for name := range strings.FieldsSeq("New new NewPair newPair Load load Store store storeHeldUp storeIf filters filtersBy filtersZone filtersWord Word SetWord word Poll poll Push push Peek Pop pop Leave leave") {
 		names = append(names, "(*Mutator)."+name)
 	}
 	for _, name := range names {
@@ -30,6 +31,12 @@ func TestFastPathsInline(t *testing.T) {
 			_, reason, _ := strings.Cut(string(output), "cannot inline "+name+":")
 			reason, _, _ = strings.Cut(reason, "\n")
 			t.Errorf("%s does not inline:%s", name, reason)
+		}
+	}
+	// Fill calls Store, and must get all of the filter with it.
+	for _, name := range []string{"filtersZone", "filtersWord"} {
+		if !regexp.MustCompile(`array\.go:.*inlining call to \(\*Mutator\)\.` + name).Match(output) {
+			t.Errorf("%s does not end up in the callers of Store", name)
 		}
 	}
 }

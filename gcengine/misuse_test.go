@@ -125,20 +125,20 @@ func TestVerifierCatchesADamagedHeap(t *testing.T) {
 
 // sabotaged is a collector with a bug.
 type sabotaged struct {
-	vm.Collector
+	vm.Stopper
 	afterwards func()
 }
 
 func (s sabotaged) Collect(effort vm.Effort) (string, vm.Effort) {
 	defer s.afterwards()
-	return s.Collector.Collect(effort)
+	return s.Stopper.Collect(effort)
 }
 
 func TestVerifierCatchesABrokenCollector(t *testing.T) {
 	for _, slot := range []int{0, number} {
 		expectCorrupt(t, "marksweep", "differ in shape or content", func(m *gcengine.Mutator, core *vm.Heap, obj mem.Addr) {
 			m.SetWord(m.Peek(), number, 1)
-			core.Collector = sabotaged{core.Collector, func() { core.Memory.Store(obj.Slot(slot), 0) }}
+			core.Stopper = sabotaged{core.Stopper, func() { core.Memory.Store(obj.Slot(slot), 0) }}
 		})
 	}
 	// semispace knows nothing of pins, and so moves what they hold.

@@ -46,6 +46,9 @@ const (
 	AgeUnit Header = 1 << ageShift
 	// AgeMask covers the age.
 	AgeMask = MaxAge * AgeUnit
+	// Unlogged marks an old object whose next store its collector must see. It
+	// is a bit of the age, for a collector that keeps no ages.
+	Unlogged = AgeUnit
 )
 
 // Positions and limits of the fields.

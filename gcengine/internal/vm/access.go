@@ -5,24 +5,14 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 )
 
-// barriers is the rest of a thread's barrier state.
-type barriers struct {
+// access is the rest of a thread's barrier state.
+type access struct {
 	// bad and plain are what the collector set. A checked thread's fast paths
 	// see other values, which send everything to the slow paths.
 	bad   uint64
 	plain mem.Range
 
-	writeBarrier WriteBarrier
-	loadBarrier  LoadBarrier
-	weakBarrier  WeakBarrier
-	stackBarrier StackBarrier
-}
-
-func (t *Thread) findBarriers() {
-	t.writeBarrier, _ = t.Allocator.(WriteBarrier)
-	t.loadBarrier, _ = t.Allocator.(LoadBarrier)
-	t.weakBarrier, _ = t.Allocator.(WeakBarrier)
-	t.stackBarrier, _ = t.Allocator.(StackBarrier)
+	barriers Barriers
 }
 
 // SetColours sets the colour that the thread's stores add, and those that send
@@ -36,7 +26,7 @@ func (t *Thread) SetColours(good, bad uint64) {
 }
 
 // SetPlain sets the thread's plain window: stores into the objects that start
-// there skip the write barrier. At first it covers everything.
+// there skip the filter and the write barriers. At first it covers everything.
 func (t *Thread) SetPlain(r mem.Range) {
 	t.plain = r
 	if !t.Checked {
@@ -44,22 +34,19 @@ func (t *Thread) SetPlain(r mem.Range) {
 	}
 }
 
-// Plain returns the thread's plain window.
-func (t *Thread) Plain() mem.Range { return t.plain }
-
 // Load reads a heap slot or a slot of a root table, through the load barrier.
 func (t *Thread) Load(slot mem.Addr) mem.Addr {
 	word := t.Memory.Load(slot)
 	if word&t.bad != 0 {
-		return t.loadBarrier.Heal(slot, word)
+		return t.barriers.Load.Heal(slot, word)
 	}
 	return mem.Addr(word &^ mem.ColourMask)
 }
 
 // LoadWeak reads a weak slot of a reference or ephemeron. It may be a safepoint.
 func (t *Thread) LoadWeak(ref mem.Addr, i int) mem.Addr {
-	if t.weakBarrier != nil {
-		return t.weakBarrier.LoadWeak(ref, i)
+	if t.barriers.Weak != nil {
+		return t.barriers.Weak.LoadWeak(ref, i)
 	}
 	return t.Load(ref.Slot(i))
 }
@@ -68,29 +55,41 @@ func (t *Thread) LoadWeak(ref mem.Addr, i int) mem.Addr {
 func (t *Thread) Word(obj mem.Addr) uint64 { return uint64(obj) | t.Good }
 
 // Store writes a slot of obj, or of a root table if obj is 0, through the write
-// barrier.
+// barriers.
 func (t *Thread) Store(obj, slot, target mem.Addr) {
-	old := t.Memory.Load(slot)
+	if t.plain.Contains(obj) {
+		t.Memory.Store(slot, t.Word(target))
+		return
+	}
+	if t.watchesOld() {
+		t.barriers.Before.WillWrite(obj, slot, t.Memory.Load(slot))
+	}
 	t.Memory.Store(slot, t.Word(target))
-	if t.writeBarrier != nil && !t.plain.Contains(obj) {
-		t.writeBarrier.Wrote(obj, slot, old, target)
+	if after := t.barriers.After; after != nil {
+		after.Wrote(obj, slot, target)
 	}
 }
 
+func (t *Thread) watchesOld() bool { return t.barriers.Before != nil && t.Heap.filter.Kind != ByZone }
+
 // CompareAndSwap is Store if the slot holds old, in one step.
 func (t *Thread) CompareAndSwap(obj, slot, old, target mem.Addr) bool {
+	watched := !t.plain.Contains(obj)
 	for {
 		word := t.Memory.Load(slot)
 		if word&t.bad != 0 {
-			t.loadBarrier.Heal(slot, word)
+			t.barriers.Load.Heal(slot, word)
 			continue
 		}
 		if mem.Addr(word&^mem.ColourMask) != old {
 			return false
 		}
+		if watched && t.watchesOld() {
+			t.barriers.Before.WillWrite(obj, slot, word)
+		}
 		if t.Memory.CompareAndSwap(slot, word, t.Word(target)) {
-			if t.writeBarrier != nil && !t.plain.Contains(obj) {
-				t.writeBarrier.Wrote(obj, slot, word, target)
+			if after := t.barriers.After; watched && after != nil {
+				after.Wrote(obj, slot, target)
 			}
 			return true
 		}

@@ -10,30 +10,25 @@ import (
 
 // Collect runs a collection of at least the given effort.
 func (t *Thread) Collect(effort Effort) {
-	if c, ok := t.Heap.Collector.(Cycler); ok {
-		c.Await(t, effort)
-		return
+	switch h := t.Heap; {
+	case h.Cycler != nil:
+		h.Cycler.Await(t, effort)
+	case h.Stopper != nil:
+		p := t.Stop()
+		name, _ := h.collect(effort)
+		p.Resume(name)
 	}
-	if _, never := t.Heap.Collector.(NeverCollects); never {
-		return
-	}
-	p := t.Stop()
-	name, _ := t.Heap.collect(effort)
-	p.Resume(name)
 }
 
-// NeverCollects is a Collector that is never asked to, and so never pauses.
-type NeverCollects interface{ NeverCollects() }
+// Collects reports whether the collector ever frees anything.
+func (h *Heap) Collects() bool { return h.Stopper != nil || h.Cycler != nil }
 
 // reclaim collects until Retry succeeds, and returns false if it never does.
 // The retry comes before the pause ends, so no other thread takes the memory.
 func (t *Thread) reclaim() bool {
 	h := t.Heap
-	switch c := h.Collector.(type) {
-	case Cycler:
-		return c.Stall(t)
-	case NeverCollects:
-		return false
+	if h.Stopper == nil {
+		return h.Cycler != nil && h.Cycler.Stall(t)
 	}
 	p, ok := t.tryStop()
 	for ; !ok; p, ok = t.tryStop() {
@@ -57,7 +52,7 @@ func (h *Heap) collect(effort Effort) (string, Effort) {
 	h.RetireBuffers()
 	h.CheckBefore()
 	n := h.BeginCollection()
-	name, made := h.Collector.Collect(effort)
+	name, made := h.Stopper.Collect(effort)
 	h.EndCollection(n, name)
 	h.CheckAfter()
 	return name, made

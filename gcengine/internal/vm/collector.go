@@ -1,9 +1,9 @@
 // Package vm is the runtime under every collector: the heap, its threads with
 // their roots and buffers, safepoints, and the seam that collectors implement.
 //
-// A collector is a Plan. Its Collector hands each mutator an Allocator, which
-// may also implement the barrier interfaces below. A collector that stops the
-// world needs nothing else: the heap stops the threads, retires their buffers,
+// A collector is a Plan, which declares when it collects and which Barriers it
+// has. Its Collector hands each mutator an Allocator. One that stops the world
+// needs nothing else: the heap stops the threads, retires their buffers,
 // verifies, calls Collect, and tries the allocation again with rising effort.
 package vm
 
@@ -26,9 +26,40 @@ type Plan struct {
 	// Align, if set, returns a power of two that the heap's first address must
 	// be a multiple of.
 	Align func(limit mem.Size, options option.Values) mem.Size
-	// New sets the collector up on an empty heap. An error wraps
-	// ErrOutOfMemory if the heap is too small for it.
-	New func(*Heap) (Collector, error)
+	// New comes from InPauses, InCycles or Never.
+	New Constructor
+	// Barriers, if the collector has any, comes from BarriersOf.
+	Barriers func(Allocator) Barriers
+}
+
+// Constructor sets a collector up on an empty heap. An error wraps ErrOutOfMemory
+// if the heap is too small for it.
+type Constructor func(*Heap) error
+
+// InPauses declares a collector that the heap calls with the world stopped.
+func InPauses(create func(*Heap) (Stopper, error)) Constructor {
+	return func(h *Heap) (err error) {
+		h.Stopper, err = create(h)
+		h.Collector = h.Stopper
+		return err
+	}
+}
+
+// InCycles declares a collector that runs on threads of its own.
+func InCycles(create func(*Heap) (Cycler, error)) Constructor {
+	return func(h *Heap) (err error) {
+		h.Cycler, err = create(h)
+		h.Collector = h.Cycler
+		return err
+	}
+}
+
+// Never declares a collector that frees nothing, and so never pauses.
+func Never(create func(*Heap) Collector) Constructor {
+	return func(h *Heap) error {
+		h.Collector = create(h)
+		return nil
+	}
 }
 
 // Table returns all of the collector's options.
@@ -62,10 +93,6 @@ type Collector interface {
 	// Attach is called on a new mutator's thread, outside pauses. It may set
 	// the thread's colours and plain window.
 	Attach(t *Thread) Allocator
-	// Collect runs in a pause, with all buffers retired. It returns a name for
-	// what it did, and the effort made: at least that asked for. A collector
-	// that never collects returns no name.
-	Collect(effort Effort) (name string, made Effort)
 	// Used returns the bytes that are not free. Any thread may call it.
 	Used() mem.Size
 	// Walk visits every object that has not been freed, dead or alive. It runs
@@ -76,29 +103,30 @@ type Collector interface {
 	Verify(reached mem.Bitmap) error
 }
 
-// Cycler is a Collector that collects outside pauses. Collect is never called;
-// the collector frames its cycles with BeginCollection and EndCollection.
+// Stopper is a Collector that collects in pauses.
+type Stopper interface {
+	Collector
+	// Collect runs with all buffers retired. It returns a name for what it did,
+	// and the effort made: at least that asked for.
+	Collect(effort Effort) (name string, made Effort)
+}
+
+// Cycler is a Collector that collects outside pauses, and frames its cycles with
+// BeginCollection and EndCollection. Its slots may hold colours and stale
+// addresses.
 type Cycler interface {
+	Collector
 	// Await has a cycle run that starts after the call, and blocks t until it
 	// has ended. With Quick it may return at once.
 	Await(t *Thread, effort Effort)
 	// Stall blocks t until t.Retry succeeds, and returns false if it never can.
 	Stall(t *Thread) bool
-}
-
-// Resolver is a Collector whose slots may hold colours or stale addresses. It
-// lets an inspection follow them in a pause without changing anything.
-type Resolver interface {
 	// Resolve returns the object that a word of a heap slot or root table
-	// refers to now, or 0.
+	// refers to now, or 0. It lets an inspection follow slots in a pause, and
+	// changes nothing.
 	Resolve(word uint64) mem.Addr
 	// ResolveLocal does the same for a word of a stack chunk.
 	ResolveLocal(c *Chunk, word uint64) mem.Addr
-}
-
-// Reporter is a Collector with counters that it computes on demand.
-type Reporter interface {
-	Report(counters map[string]int64)
 }
 
 // Allocator is a collector's state for one mutator.
@@ -112,37 +140,3 @@ type Allocator interface {
 	// collection or verification and when the thread ends.
 	Retire()
 }
-
-// WriteBarrier is an Allocator that sees reference stores.
-type WriteBarrier interface {
-	// Wrote follows each store into an object outside the thread's plain
-	// window, with no safepoint between. obj is 0 for a global or handle. old
-	// is the word that was overwritten.
-	Wrote(obj, slot mem.Addr, old uint64, target mem.Addr)
-}
-
-// LoadBarrier is an Allocator whose thread has bad colours.
-type LoadBarrier interface {
-	// Heal returns the object that word, read from slot, refers to.
-	Heal(slot mem.Addr, word uint64) mem.Addr
-}
-
-// WeakBarrier is an Allocator that sees reads of weak slots.
-type WeakBarrier interface {
-	// LoadWeak reads slot i of a reference or ephemeron, and keeps the result
-	// alive. It may block; ref is then valid only if it was rooted.
-	LoadWeak(ref mem.Addr, i int) mem.Addr
-}
-
-// StackBarrier is an Allocator that scans its thread's stack lazily. Both
-// methods run on the thread itself.
-type StackBarrier interface {
-	// Resume is called after each safepoint and blocking call, before the
-	// thread touches its stack.
-	Resume()
-	// Uncover is called when the thread returns into an older chunk.
-	Uncover(c *Chunk)
-}
-
-// Detacher is an Allocator that is told, after Retire, that its thread ends.
-type Detacher interface{ Detach() }

@@ -55,6 +55,9 @@ type Heap struct {
 	// Pool runs work in pauses, and ConcurrentPool beside the mutators.
 	Pool, ConcurrentPool *gang.Pool
 	Collector            Collector
+	// At most one of these is set, and is then the Collector.
+	Stopper Stopper
+	Cycler  Cycler
 	// Verifying says that freed memory must be poisoned.
 	Verifying bool
 
@@ -71,6 +74,7 @@ type Heap struct {
 	// named breakpoint. It may block.
 	OnBreakpoint func(name string, t *Thread)
 
+	filter    Filter
 	world     world
 	checker   Checker
 	jobs      *gang.Gang
@@ -118,8 +122,7 @@ func New(setup Setup) (*Heap, error) {
 	for id, t := range h.Types.All() {
 		h.Events.Send(event.Event{Kind: event.TypeDefined, Name: t.Name, A: uint64(id)})
 	}
-	var err error
-	if h.Collector, err = h.Plan.New(h); err != nil {
+	if err := h.Plan.New(h); err != nil {
 		h.Close()
 		return nil, fmt.Errorf("%s: %w", h.Plan.Name, err)
 	}
@@ -179,16 +182,16 @@ func (h *Heap) Roots() []mem.Range {
 // Resolve returns the object that a word of a heap slot or root table refers
 // to, in a pause, without changing anything.
 func (h *Heap) Resolve(word uint64) mem.Addr {
-	if r, ok := h.Collector.(Resolver); ok {
-		return r.Resolve(word)
+	if h.Cycler != nil {
+		return h.Cycler.Resolve(word)
 	}
 	return mem.Addr(word)
 }
 
 // ResolveLocal is Resolve for a word of a stack chunk.
 func (h *Heap) ResolveLocal(c *Chunk, word uint64) mem.Addr {
-	if r, ok := h.Collector.(Resolver); ok {
-		return r.ResolveLocal(c, word)
+	if h.Cycler != nil {
+		return h.Cycler.ResolveLocal(c, word)
 	}
 	return mem.Addr(word)
 }
@@ -211,9 +214,6 @@ func (h *Heap) Collections() int64 { return h.ended.Load() }
 func (h *Heap) Report() map[string]int64 {
 	counters := h.Counters.Snapshot()
 	h.Meta.Report(counters)
-	if r, ok := h.Collector.(Reporter); ok {
-		r.Report(counters)
-	}
 	return counters
 }
 

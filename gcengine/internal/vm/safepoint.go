@@ -173,8 +173,8 @@ func (t *Thread) Block(wait func()) {
 
 func (t *Thread) resume() {
 	t.checkHeap()
-	if t.stackBarrier != nil {
-		t.stackBarrier.Resume()
+	if t.barriers.Stack != nil {
+		t.barriers.Stack.Resume()
 	}
 }
 

@@ -87,8 +87,8 @@ func (t *Thread) ShrinkStack() {
 	t.setTop(c.Below, c.Below.slots.End)
 	c.Below, t.spare = t.spare, c
 	t.StackLock.Unlock()
-	if t.stackBarrier != nil {
-		t.stackBarrier.Uncover(t.top)
+	if t.barriers.Stack != nil {
+		t.barriers.Stack.Uncover(t.top)
 	}
 }
 

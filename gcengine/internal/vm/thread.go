@@ -25,8 +25,9 @@ type Thread struct {
 	// A word with a bit of Bad needs the load barrier. Stores add Good.
 	Bad, Good uint64
 	// Stores into objects in the PlainSize bytes from PlainStart need no
-	// barrier.
+	// barrier. Filter decides for the others.
 	PlainStart, PlainSize uint64
+	Filter                Filter
 	// SP is the next free slot of the top stack chunk. A push past StackEnd
 	// and a pop down to StackFloor take the slow path.
 	SP, StackEnd, StackFloor mem.Addr
@@ -46,7 +47,7 @@ type Thread struct {
 
 	buffer
 	stack
-	barriers
+	access
 	// Ambiguous holds the words on this thread's stack that may point into
 	// objects.
 	Ambiguous []mem.Addr
@@ -72,7 +73,10 @@ func (h *Heap) Run(t *Thread, name string, body func() error) (err error) {
 	t.checkHeap()
 	h.ensureProcessors()
 	t.Allocator = h.Collector.Attach(t)
-	t.findBarriers()
+	if declare := h.Plan.Barriers; declare != nil {
+		t.barriers = declare(t.Allocator)
+	}
+	t.takeFilter()
 	t.initStack()
 	return body()
 }
@@ -104,7 +108,7 @@ func (t *Thread) detach(recovered any) error {
 	}
 	if t.Allocator != nil && h.Err() == nil {
 		t.retire()
-		if d, ok := t.Allocator.(Detacher); ok {
+		if d := t.barriers.Detach; d != nil {
 			d.Detach()
 		}
 	}

@@ -4,14 +4,30 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/g1/remset"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
+	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
-// Wrote implements vm.WriteBarrier.
-func (m *mutator) Wrote(obj, slot mem.Addr, old uint64, target mem.Addr) {
-	c := m.collector
-	if c.cycle.phase == marking {
+// newCrossings returns the filter that holds up the references that leave their
+// region. A zone is its region's number beside that number's complement, so of
+// any two, each has a bit that the other lacks.
+func newCrossings(h *vm.Heap, t *regions) vm.Filter {
+	zones := vm.NewZones(h, t.shift)
+	for i := range t.all {
+		zones.Set(t.all[i].Range, uint64(i)<<32|uint64(^uint32(i)))
+	}
+	return vm.ZoneFilter(zones)
+}
+
+// WillWrite implements vm.PreWriteBarrier. While a cycle marks, no filter is set.
+func (m *mutator) WillWrite(_, _ mem.Addr, old uint64) {
+	if m.cycle.phase == marking {
 		m.keepAlive(mem.Addr(old))
 	}
+}
+
+// Wrote implements vm.PostWriteBarrier.
+func (m *mutator) Wrote(obj, slot, target mem.Addr) {
+	c := m.collector
 	if obj == 0 || !c.regions.crosses(slot, target) {
 		return
 	}

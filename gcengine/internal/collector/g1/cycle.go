@@ -65,6 +65,7 @@ func (y *cycle) start() {
 	defer h.Events.Phase("initial-mark", h.Events.Now())
 	y.phase, y.began = marking, h.Clock()
 	y.number++
+	h.SetFilter(vm.Filter{})
 	y.evacuation.room.old = nil // nothing may enter the snapshot
 	y.rootRegions = y.rootRegions[:0]
 	y.nextRoot.Store(0)
@@ -212,6 +213,7 @@ func (y *cycle) remark() {
 
 	y.phase, y.scrubbed, y.candidates = scrubbing, 0, y.candidates[:0]
 	y.marker.Area.Set(h.Objects, 0)
+	h.SetFilter(y.crossings)
 	for i := range y.regions.all {
 		if r := &y.regions.all[i]; r.snapshot {
 			y.assess(r)
@@ -280,6 +282,7 @@ func (y *cycle) abandon() {
 	y.marker.Gang.Discard()
 	y.marker.Refs.Abandon()
 	y.marker.Area.Set(y.heap.Objects, 0)
+	y.heap.SetFilter(y.crossings)
 	for i := range y.regions.all {
 		if r := &y.regions.all[i]; r.snapshot {
 			y.marks.Clear(r.Range)

@@ -23,6 +23,8 @@ type collector struct {
 	cards   *cardTable
 	pins    *pin.Queue
 	policy  *policy.Policy
+	// crossings is the heap's filter, except while a cycle marks.
+	crossings vm.Filter
 
 	// plan and survivorBytes change only in pauses.
 	plan          policy.Plan
@@ -50,7 +52,7 @@ type counters struct {
 	sparseCards, fineCards, coarseCards, largestSet                         *atomic.Int64
 }
 
-func newCollector(h *vm.Heap) (vm.Collector, error) {
+func newCollector(h *vm.Heap) (vm.Stopper, error) {
 	size := regionSize(h.Objects.Size(), h.Options)
 	if asked := h.Options.Size("region-size"); asked != 0 && asked != int64(size) {
 		return nil, fmt.Errorf("region-size: %s is not a power of two; try %s", option.FormatSize(asked), option.FormatSize(int64(size)))
@@ -83,6 +85,8 @@ func newCollector(h *vm.Heap) (vm.Collector, error) {
 		c.adders = append(c.adders, c.sets.NewAdder())
 	}
 	c.evacuation, c.cycle, c.compactor = newEvacuation(c), newCycle(c), compact.New(h, c.marks)
+	c.crossings = newCrossings(h, regions)
+	h.SetFilter(c.crossings)
 	c.replan()
 	h.Daemon("g1-marker", c.cycle.run)
 	for range h.ConcurrentPool.Size() {
@@ -91,7 +95,7 @@ func newCollector(h *vm.Heap) (vm.Collector, error) {
 	return c, nil
 }
 
-// Collect implements vm.Collector.
+// Collect implements vm.Stopper.
 func (c *collector) Collect(effort vm.Effort) (string, vm.Effort) {
 	humongous := c.allocation.humongous
 	c.allocation = allocation{}

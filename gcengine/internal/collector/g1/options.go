@@ -27,7 +27,10 @@ func Plan() vm.Plan {
 		Concurrent: true,
 		Pins:       true,
 		Align:      regionSize,
-		New:        newCollector,
+		New:        vm.InPauses(newCollector),
+		Barriers: vm.BarriersOf(func(m *mutator) vm.Barriers {
+			return vm.Barriers{Before: m, After: m, Weak: m, Detach: m}
+		}),
 		Options: []option.Option{
 			{Name: "pause-goal", Kind: option.Duration, Default: "200ms", Min: 1e5,
 				Help: "The time that most pauses should stay under"},

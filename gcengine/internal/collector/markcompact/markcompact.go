@@ -30,7 +30,7 @@ func Plan() vm.Plan {
 		Name:    "markcompact",
 		Summary: "Parallel marking and sliding compaction; needs the least memory",
 		Pins:    true,
-		New:     newCollector,
+		New:     vm.InPauses(newCollector),
 	}
 }
 
@@ -48,7 +48,7 @@ type collector struct {
 	free mem.Size
 }
 
-func newCollector(h *vm.Heap) (vm.Collector, error) {
+func newCollector(h *vm.Heap) (vm.Stopper, error) {
 	h.Starts = vm.NewStarts(h)
 	marks := mem.NewBitmap(h.Meta.Account("mark-bits"), h.Objects.End)
 	return &collector{

@@ -28,7 +28,7 @@ func Plan() vm.Plan {
 		Name:    "marksweep",
 		Summary: "Parallel marking and lazy sweeping of size-class blocks; nothing moves",
 		Pins:    true,
-		New:     newCollector,
+		New:     vm.InPauses(newCollector),
 	}
 }
 
@@ -43,7 +43,7 @@ type collector struct {
 	justCollected atomic.Bool
 }
 
-func newCollector(h *vm.Heap) (vm.Collector, error) {
+func newCollector(h *vm.Heap) (vm.Stopper, error) {
 	area := trace.NewArea(h.Meta.Account("area"), h.Objects.End, uint8(bits.TrailingZeros64(uint64(vm.MinAlign))))
 	area.Set(h.Objects, trace.Mark)
 	pages := space.NewPages(h)

@@ -16,11 +16,11 @@ func Plan() vm.Plan {
 		Name:    "nogc",
 		Summary: "Bump allocation and no collection: the floor for cost",
 		Pins:    true,
-		New: func(h *vm.Heap) (vm.Collector, error) {
+		New: vm.Never(func(h *vm.Heap) vm.Collector {
 			c := &collector{memory: h.Memory}
 			c.space.Reset(h.Objects, h.Objects.Start)
-			return c, nil
-		},
+			return c
+		}),
 	}
 }
 
@@ -32,10 +32,6 @@ type collector struct {
 func (c *collector) Attach(t *vm.Thread) vm.Allocator {
 	return &space.BumpAllocator{Space: &c.space, Thread: t}
 }
-
-func (*collector) NeverCollects() {}
-
-func (*collector) Collect(vm.Effort) (string, vm.Effort) { return "", vm.Last }
 
 func (c *collector) Used() mem.Size { return c.space.Used().Size() }
 

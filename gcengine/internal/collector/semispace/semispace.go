@@ -25,7 +25,7 @@ const granuleShift = 14
 
 // Plan describes the collector.
 func Plan() vm.Plan {
-	return vm.Plan{Name: "semispace", Summary: "Parallel copying between two halves of the heap", New: newCollector}
+	return vm.Plan{Name: "semispace", Summary: "Parallel copying between two halves of the heap", New: vm.InPauses(newCollector)}
 }
 
 type collector struct {
@@ -38,7 +38,7 @@ type collector struct {
 	slack          mem.Size
 }
 
-func newCollector(h *vm.Heap) (vm.Collector, error) {
+func newCollector(h *vm.Heap) (vm.Stopper, error) {
 	half := h.Objects.Size() / 2 &^ (1<<granuleShift - 1)
 	middle := h.Objects.Start.Plus(half)
 	c := &collector{

@@ -66,6 +66,7 @@ func (k *concurrent) marking() bool { return k != nil && k.cycle%2 == 1 }
 // all roots again, so this only has to find the daemon its work.
 func (k *concurrent) start() {
 	k.cycle++
+	k.heap.SetFilter(vm.Filter{})
 	k.marker.Refs.Begin(false)
 	for _, slots := range k.heap.Roots() {
 		k.marker.Scan(k.marker.Gang.Workers[0], slots)
@@ -197,5 +198,6 @@ func (k *concurrent) abandon() {
 func (k *concurrent) end() {
 	k.cycle++
 	k.ready = false
+	k.heap.SetFilter(k.nursery.filter())
 	k.dirty.Clear()
 }

@@ -26,6 +26,8 @@ type nursery struct {
 	// area is young for its blocks and 0 elsewhere. A block's entry is set
 	// before any reference into the block exists, so barriers take no lock.
 	area trace.Area
+	// zones has a bit where area is young.
+	zones vm.Zones
 	// markArea, if set, is kept as the opposite: Mark outside the nursery.
 	markArea *trace.Area
 
@@ -40,10 +42,13 @@ type nursery struct {
 func newNursery(h *vm.Heap, pages *space.Pages) *nursery {
 	account := h.Meta.Account("fragments")
 	return &nursery{
-		heap: h, pages: pages, area: newArea(h),
+		heap: h, pages: pages, area: newArea(h), zones: vm.NewZones(h, space.BlockShift),
 		extents: mem.NewVector[mem.Range](account), fragments: mem.NewVector[mem.Range](account), spare: mem.NewVector[mem.Range](account),
 	}
 }
+
+// filter holds up the stores of a young object into an old one.
+func (n *nursery) filter() vm.Filter { return vm.ZoneFilter(n.zones) }
 
 // open lets threads take up to budget bytes of new blocks.
 func (n *nursery) open(budget mem.Size) { n.budget = budget }
@@ -77,6 +82,7 @@ func (n *nursery) take(size mem.Size) (buffer, extent mem.Range) {
 
 func (n *nursery) set(r mem.Range, copying, marking trace.Treatment) {
 	n.area.Set(r, copying)
+	n.zones.Set(r, uint64(copying))
 	if n.markArea != nil {
 		n.markArea.Set(r, marking)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 	"github.com/gcfarm/gcfarm/gcengine/internal/option"
 	"github.com/gcfarm/gcfarm/gcengine/internal/pin"
+	"github.com/gcfarm/gcfarm/gcengine/internal/retainer"
 	"github.com/gcfarm/gcfarm/gcengine/internal/space"
 	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
@@ -29,7 +30,8 @@ func Plan() vm.Plan {
 		}, bridge.Options()...),
 		Concurrent: true,
 		Pins:       true,
-		New:        newCollector,
+		New:        vm.InPauses(newCollector),
+		Barriers:   vm.BarriersOf(func(m *mutator) vm.Barriers { return vm.Barriers{After: m, Detach: m} }),
 	}
 }
 
@@ -59,7 +61,13 @@ type collector struct {
 	minors, majors, pinned, promoted, stayed, evacuated *atomic.Int64
 }
 
-func newCollector(h *vm.Heap) (vm.Collector, error) {
+// The engine asks for these by type.
+var (
+	_ vm.Foreign      = (*collector)(nil)
+	_ retainer.Holder = (*collector)(nil)
+)
+
+func newCollector(h *vm.Heap) (vm.Stopper, error) {
 	h.MaxInline, h.Starts = space.MaxSmall, vm.NewStarts(h)
 	pages := space.NewPages(h)
 	c := &collector{
@@ -74,6 +82,7 @@ func newCollector(h *vm.Heap) (vm.Collector, error) {
 	}
 	c.copier = trace.NewCopier(h.TraceEnv(), c.nursery.area, c)
 	c.copier.Marks = c.marks
+	h.SetFilter(c.nursery.filter())
 
 	major := h.Options.String("major")
 	if major == "copying" {
@@ -133,8 +142,8 @@ func (m *mutator) Retire() { m.thread.SetPlain(mem.Range{}) }
 
 func (m *mutator) Detach() { m.stores.close() }
 
-// Wrote implements vm.WriteBarrier.
-func (m *mutator) Wrote(obj, slot mem.Addr, _ uint64, target mem.Addr) {
+// Wrote implements vm.PostWriteBarrier.
+func (m *mutator) Wrote(obj, slot, target mem.Addr) {
 	switch {
 	case obj == 0 || m.area.Of(obj) != 0:
 		// Roots and the nursery are traced whole in every pause.

@@ -30,7 +30,10 @@ func Plan() vm.Plan {
 		Align: func(limit mem.Size, _ option.Values) mem.Size {
 			return page.NewGeometry(limit).Granule()
 		},
-		New: newCollector,
+		New: vm.InCycles(newCollector),
+		Barriers: vm.BarriersOf(func(m *mutator) vm.Barriers {
+			return vm.Barriers{Load: m, Weak: m, Stack: m, Detach: m}
+		}),
 	}
 }
 
@@ -71,7 +74,7 @@ type collector struct {
 	healed, probes, byCollector, byMutator, inPlace *atomic.Int64
 }
 
-func newCollector(h *vm.Heap) (vm.Collector, error) {
+func newCollector(h *vm.Heap) (vm.Cycler, error) {
 	c := &collector{
 		heap: h, space: page.NewSpace(h), pins: pin.NewQueue(h),
 		marks:   mem.NewBitmap(h.Meta.Account("mark-bits"), h.Objects.End),
@@ -117,9 +120,6 @@ func (c *collector) forget(m *mutator) {
 	c.mutators = slices.DeleteFunc(c.mutators, func(other *mutator) bool { return other == m })
 }
 
-// Collect is never called, since the collector is a vm.Cycler.
-func (*collector) Collect(vm.Effort) (string, vm.Effort) { panic("zgc: asked to collect in a pause") }
-
 func (c *collector) Used() mem.Size { return c.space.Used() }
 
 // remap returns where the object that a word refers to is now. That is its old
@@ -136,7 +136,7 @@ func (c *collector) remap(word uint64, probes *int64) mem.Addr {
 	return obj
 }
 
-// Resolve implements vm.Resolver.
+// Resolve implements vm.Cycler.
 func (c *collector) Resolve(word uint64) mem.Addr {
 	if obj := mem.Addr(word &^ mem.ColourMask); !c.heap.Objects.Contains(obj) {
 		return obj // nil, or damage for the verifier to report
@@ -145,7 +145,7 @@ func (c *collector) Resolve(word uint64) mem.Addr {
 	return c.remap(word, &probes)
 }
 
-// ResolveLocal implements vm.Resolver.
+// ResolveLocal implements vm.Cycler.
 func (c *collector) ResolveLocal(chunk *vm.Chunk, word uint64) mem.Addr {
 	return c.Resolve(word | chunk.Epoch.Load())
 }

@@ -98,10 +98,7 @@ func Thread(m *gcengine.Mutator) *vm.Thread {
 }
 
 // Collects reports whether h's collector ever frees anything.
-func Collects(h *gcengine.Heap) bool {
-	_, never := Core(h).Collector.(vm.NeverCollects)
-	return !never
-}
+func Collects(h *gcengine.Heap) bool { return Core(h).Collects() }
 
 // Counter returns one of h's counters, which must exist.
 func Counter(t testing.TB, h *gcengine.Heap, name string) int64 {

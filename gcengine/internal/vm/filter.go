@@ -1,0 +1,79 @@
+package vm
+
+import (
+	"unsafe"
+
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+)
+
+// Filter is the inlined test that decides whether a store outside the thread's
+// plain window goes to the write barriers. With the zero Filter all do.
+//
+// Only the inlined path reads its fields.
+type Filter struct {
+	Kind FilterKind
+	// Shift and Zones are those of a zone filter, and Mask that of a word filter.
+	Shift uint8
+	Zones unsafe.Pointer
+	Mask  uint64
+}
+
+// FilterKind says what a Filter looks at.
+type FilterKind uint8
+
+// The kinds.
+const (
+	Unfiltered FilterKind = iota
+	ByZone
+	ByHeader
+	ByWord
+)
+
+// HeaderFilter holds up the stores into objects whose header has object.Unlogged.
+func HeaderFilter() Filter { return Filter{Kind: ByHeader} }
+
+// WordFilter holds up the stores that overwrite a word which differs from the
+// thread's good colour within mask.
+func WordFilter(mask uint64) Filter { return Filter{Kind: ByWord, Mask: mask} }
+
+// ZoneFilter holds up a store if the zone of its target has a bit that the zone of
+// its object lacks. What is overwritten plays no part, so no PreWriteBarrier is
+// called under it.
+func ZoneFilter(z Zones) Filter {
+	return Filter{Kind: ByZone, Shift: z.shift, Zones: unsafe.Pointer(unsafe.SliceData(z.table))}
+}
+
+// Zones gives a set of bits to each granule of the heap. That of nil has none.
+type Zones struct {
+	table []uint64
+	shift uint8
+}
+
+// NewZones returns zones of 1<<shift bytes, with no bit set.
+func NewZones(h *Heap, shift uint8) Zones {
+	return Zones{table: mem.Alloc[uint64](h.Meta.Account("zones"), int(h.Objects.End>>shift)+1), shift: shift}
+}
+
+// Set gives bits to the granules of r, which is aligned to them. Mutators read
+// zones without a lock, so call it in a pause or before r holds an object.
+func (z Zones) Set(r mem.Range, bits uint64) {
+	granules := z.table[r.Start>>z.shift : r.End>>z.shift]
+	for i := range granules {
+		granules[i] = bits
+	}
+}
+
+// SetFilter gives a filter to all mutators, present and future. Call it in a pause
+// or before there are any.
+func (h *Heap) SetFilter(f Filter) {
+	h.filter = f
+	for _, t := range h.Mutators() {
+		t.takeFilter()
+	}
+}
+
+func (t *Thread) takeFilter() {
+	if !t.Checked {
+		t.Filter = t.Heap.filter
+	}
+}
