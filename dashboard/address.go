@@ -8,6 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -78,7 +79,7 @@ type filterBar struct {
 	// Clear is empty if nothing is filtered.
 	Clear string
 
-	selectors []analysis.Selector
+	where []string
 }
 
 type filterRow struct {
@@ -93,7 +94,7 @@ func newFilterBar(a address, cells []*analysis.Cell) filterBar {
 	cleared := a
 	for _, axis := range analysis.Axes(cells) {
 		for _, value := range a.query[string(axis)] {
-			bar.selectors = append(bar.selectors, analysis.Selector{Axis: axis, Value: value})
+			bar.where = append(bar.where, string(axis)+"="+value)
 			cleared = cleared.with(string(axis))
 			bar.Clear = cleared.String()
 		}
@@ -185,14 +186,11 @@ func metricMenu(name string, cells []*analysis.Cell, chosen analysis.Metric) men
 	return m
 }
 
-// chosenMetric reads a parameter that names a metric.
-func chosenMetric(a address, name string) (analysis.Metric, error) {
-	if a.query.Get(name) == "" {
-		return analysis.MustMetric("wall"), nil
+// ask returns the query that a page's address and filters make.
+func (a address) ask(filters filterBar) report.Query {
+	q := report.Query{Where: filters.where, Baseline: a.query.Get("baseline")}
+	if metric := a.query.Get("metric"); metric != "" {
+		q.Metrics = []string{metric}
 	}
-	m, err := analysis.LookupMetric(a.query.Get(name))
-	if err != nil {
-		return m, badRequest(err)
-	}
-	return m, nil
+	return q
 }

@@ -1,6 +1,10 @@
 package dashboard
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/gcfarm/gcfarm/internal/report"
+)
 
 // commandLine is a command that a user can paste into a shell.
 type commandLine []string
@@ -13,6 +17,12 @@ func (c commandLine) flag(name string, values ...string) commandLine {
 		}
 	}
 	return c
+}
+
+// asking adds the flags that put a page's query to a command.
+func (c commandLine) asking(q report.Query) commandLine {
+	return c.flag("--metric", q.Metrics...).flag("--baseline", q.Baseline).flag("--require", q.Require...).
+		flag("--minimize", strings.Join(q.Minimize, ",")).flag("--price", q.Prices...).flag("--where", q.Where...)
 }
 
 func (c commandLine) String() string {

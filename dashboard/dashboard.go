@@ -11,6 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/report"
 )
 
 // Config holds a dashboard's settings.
@@ -77,10 +78,14 @@ func (s *server) addAPI(r routes) {
 	r.post("/sweeps/:id/cancel", s.cancelSweep)
 	r.get("/sweeps/:id/trials", s.exportTrials)
 	r.get("/sweeps/:id/file", s.getSweepFile)
-	r.get("/sweeps/:id/comparison", s.getComparison)
-	r.get("/sweeps/:id/recommendation", s.getRecommendation)
+	r.get("/sweeps/:id/comparison", question(s, report.Compare))
+	r.get("/sweeps/:id/gate", question(s, report.Gate))
+	r.get("/sweeps/:id/recommendation", question(s, report.Recommend))
+	r.get("/sweeps/:id/findings", question(s, report.Findings))
+	r.get("/sweeps/:id/hardware", question(s, report.Hardware))
 	r.post("/imports", s.importTrials)
 	r.get("/trials/:id", s.getTrial)
+	r.get("/trials/:id/history", s.getHistory)
 	r.get("/trials/:id/artifacts/:name", s.getArtifact)
 	r.get("/workers", func(c *gin.Context) error { c.JSON(http.StatusOK, s.farm.Workers()); return nil })
 	r.get("/queues", func(c *gin.Context) error { c.JSON(http.StatusOK, s.farm.Queues()); return nil })

@@ -9,6 +9,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/report"
 )
 
 // refusal is an error with its HTTP status.
@@ -32,7 +33,7 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, coordinator.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, coordinator.ErrInvalid):
+	case errors.Is(err, coordinator.ErrInvalid), errors.As(err, new(report.QueryError)):
 		return http.StatusBadRequest
 	case errors.Is(err, coordinator.ErrConflict):
 		return http.StatusConflict

@@ -34,11 +34,11 @@ type card struct {
 	Tainted  bool
 }
 
-func findingsBoxes(sweep string, cells []*analysis.Cell) []findingsBox {
+func findingsBoxes(sweep string, cells []*analysis.Cell, findings []analysis.Findings) []findingsBox {
 	const mostRows = 12
 	fixed := analysis.Fixed(cells)
 	var boxes []findingsBox
-	for _, f := range analysis.Find(cells) {
+	for _, f := range findings {
 		box := findingsBox{More: max(len(f.Workloads)-mostRows, 0)}
 		if !slices.Contains(fixed, trial.HardwareAxis) {
 			box.Hardware = f.Hardware

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -70,9 +71,9 @@ func (s *server) newGallery(a address, loaded *loadedSweep, cells []*analysis.Ce
 	case "overhead":
 		requests = []chart.Request{{Kind: current}, {Kind: current, Metric: "overhead_cpu"}}
 	case "metric":
-		y, err := chosenMetric(a, "y")
+		y, err := analysis.LookupMetric(cmp.Or(a.query.Get("y"), "wall"))
 		if err != nil {
-			return g, err
+			return g, badRequest(err)
 		}
 		g.Help, g.Menus = y.Help, []menu{metricMenu("y", loaded.samples, y), axisMenu(cells, trial.Axis(cmp.Or(a.query.Get("x"), string(trial.HeapAxis))))}
 	}
@@ -132,7 +133,10 @@ func (s *server) sweepChart(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	cells := analysis.Filter(loaded.cells, newFilterBar(addressOf(c, ""), loaded.cells).selectors)
+	cells, err := report.Select(loaded.Source, report.Query{Where: newFilterBar(addressOf(c, ""), loaded.Cells).where})
+	if err != nil {
+		return err
+	}
 	plan, err := chart.NewPlan(cells, chart.Request{Kind: chartName(c), Metric: c.Query("y"), X: c.Query("x"), Expand: s.expand})
 	if err != nil {
 		return badRequest(err)

@@ -9,28 +9,27 @@ import (
 
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/measure"
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // loadedSweep is a sweep's status with its trials so far. Its cells hold briefs,
-// a tenth of the size of whole records, unless a metric called for more.
+// a tenth of the size of whole records.
 type loadedSweep struct {
 	status coordinator.SweepStatus
-	contents
+	report.Source
+	samples []*analysis.Cell
 }
 
-// version names a sweep's contents: a stored result changes only in its status.
-func (l *loadedSweep) version() string { return fmt.Sprint(l.status.Finished, l.status.Statuses) }
-
-// load returns a sweep with enough of each trial to give the metrics.
-func (s *server) load(ref string, metrics ...analysis.Metric) (*loadedSweep, error) {
+func (s *server) load(ref string) (*loadedSweep, error) {
 	status, err := s.farm.Sweep(ref)
 	if err != nil {
 		return nil, err
 	}
-	loaded := &loadedSweep{status: status}
-	loaded.contents, err = s.sweeps.get(status.ID, loaded.version(), func() (contents, error) {
+	// A stored result changes only in its status.
+	version := fmt.Sprint(status.Finished, status.Statuses)
+	read, err := s.sweeps.get(status.ID, version, func() (contents, error) {
 		briefs, err := s.farm.Briefs(status.ID)
 		if err != nil {
 			return contents{}, err
@@ -39,14 +38,19 @@ func (s *server) load(ref string, metrics ...analysis.Metric) (*loadedSweep, err
 		samples, err := s.expand(sampleOf(cells))
 		return contents{cells, samples}, err
 	})
-	if err != nil || !slices.ContainsFunc(metrics, func(m analysis.Metric) bool { return !m.InBrief() }) {
-		return loaded, err
+	source := sourceOf(status, read.cells)
+	source.Detailed = func() ([]*analysis.Cell, error) {
+		detailed, err := s.sweeps.get(status.ID+" with counters", version, func() (contents, error) {
+			cells, err := s.reread(read.cells, measure.WithoutHistograms)
+			return contents{cells: cells}, err
+		})
+		return detailed.cells, err
 	}
-	loaded.contents, err = s.sweeps.get(status.ID+" with counters", loaded.version(), func() (contents, error) {
-		cells, err := s.reread(loaded.cells, measure.WithoutHistograms)
-		return contents{cells, loaded.samples}, err
-	})
-	return loaded, err
+	return &loadedSweep{status, source, read.samples}, err
+}
+
+func sourceOf(status coordinator.SweepStatus, cells []*analysis.Cell) report.Source {
+	return report.Source{Name: status.ID, Partial: status.State != coordinator.Done, Cells: cells}
 }
 
 // sampleOf returns a cell of one ok trial for each collector on each workload.
@@ -88,14 +92,4 @@ func (s *server) reread(cells []*analysis.Cell, keep func(trial.Record) trial.Re
 		})
 	}
 	return fuller, group.Wait()
-}
-
-// loadForMetric is load, for the metric that a page's address names.
-func (s *server) loadForMetric(ref string, a address) (*loadedSweep, analysis.Metric, error) {
-	m, err := chosenMetric(a, "metric")
-	if err != nil {
-		return nil, m, err
-	}
-	loaded, err := s.load(ref, m)
-	return loaded, m, err
 }

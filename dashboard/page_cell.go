@@ -8,6 +8,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -54,7 +55,7 @@ func (s *server) findCell(c *gin.Context) (*loadedSweep, *analysis.Cell, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, cell := range loaded.cells {
+	for _, cell := range loaded.Cells {
 		if analysis.ID(cell.Cell) == c.Param("cell") {
 			whole, err := s.expand([]*analysis.Cell{cell})
 			return loaded, whole[0], err
@@ -69,14 +70,14 @@ func (s *server) cellPage(c *gin.Context) error {
 		return err
 	}
 	a := addressOf(c, cellPath(loaded.status.ID, cell))
-	metric, err := chosenMetric(a, "metric")
+	trend, runs, err := s.history(cell.Trials[0].ID, a.ask(filterBar{}))
 	if err != nil {
 		return err
 	}
 	only := []*analysis.Cell{cell}
 	page := cellPage{
 		frame: frame{Title: cell.String(), Section: "sweeps", Live: loaded.status.State == coordinator.Running},
-		Sweep: loaded.status, Cell: cell, Columns: besideMetrics(only), Metric: metricMenu("metric", only, metric),
+		Sweep: loaded.status, Cell: cell, Columns: analysis.Beside(only), Metric: metricMenu("metric", only, trend.Metric), Runs: runs,
 		Name:    link{Label: cell.Label(trial.CollectorAxis) + " on " + cell.Label(trial.WorkloadAxis), Collector: cell.Collector},
 		Setting: cell.Without(trial.CollectorAxis, trial.WorkloadAxis).String(),
 	}
@@ -97,34 +98,37 @@ func (s *server) cellPage(c *gin.Context) error {
 		}
 		page.Trials = append(page.Trials, row)
 	}
-	if page.Runs, err = s.history(cell, metric); err != nil {
-		return err
-	}
-	page.History = newPanel(historyFigure(page.Runs, metric), a.at(a.path+"/charts/history"))
+	page.History = newPanel(historyFigure(runs, trend.Metric), a.at(a.path+"/charts/history"))
 	slices.Reverse(page.Runs)
 	return render(s, c, http.StatusOK, "cell", page)
 }
 
-// history returns the cell's runs in every sweep and build, oldest first.
-func (s *server) history(cell *analysis.Cell, m analysis.Metric) ([]runRow, error) {
-	sweeps, err := s.farm.History(cell.Trials[0].ID, historyLength)
+// history returns the runs of a trial's cell in every sweep and build, oldest first.
+func (s *server) history(trialID string, q report.Query) (trend *report.Trend, rows []runRow, err error) {
+	found, err := s.farm.History(trialID, historyLength)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var rows []runRow
-	for _, sweep := range sweeps {
-		for _, c := range analysis.Group(sweep.Records) {
-			name := sweepName(sweep.Sweep) + ", " + sweep.Sweep.CreatedAt.UTC().Format("2 Jan 2006 15:04 UTC")
-			if c.Build != "" {
-				name += ", build " + c.Build
-			}
-			rows = append(rows, runRow{
-				Run:   chart.Run{Cell: c, Label: cmp.Or(sweep.Sweep.Labels["commit"], sweep.Sweep.ID), Name: name, Link: cellPath(sweep.Sweep.ID, c)},
-				Sweep: sweep.Sweep, Figure: textOf(m, c.Estimate(m)), Current: c.Trials[0].ID == cell.Trials[0].ID,
-			})
+	var sources []report.Source
+	sweeps := map[string]coordinator.SweepStatus{}
+	for _, f := range found {
+		sources, sweeps[f.Sweep.ID] = append(sources, sourceOf(f.Sweep, analysis.Group(f.Records))), f.Sweep
+	}
+	if trend, err = report.History(sources, q); err != nil {
+		return nil, nil, err
+	}
+	for _, run := range trend.Runs {
+		sweep, c := sweeps[run.Sweep], run.Cell
+		name := sweepName(sweep) + ", " + sweep.CreatedAt.UTC().Format("2 Jan 2006 15:04 UTC")
+		if c.Build != "" {
+			name += ", build " + c.Build
 		}
+		rows = append(rows, runRow{
+			Run:   chart.Run{Cell: c, Label: cmp.Or(sweep.Labels["commit"], sweep.ID), Name: name, Link: cellPath(sweep.ID, c)},
+			Sweep: sweep, Figure: textOf(trend.Metric, run.Estimate), Current: c.Trials[0].ID == trialID,
+		})
 	}
-	return rows, nil
+	return trend, rows, nil
 }
 
 func historyFigure(rows []runRow, m analysis.Metric) *chart.Figure {
@@ -140,16 +144,12 @@ func (s *server) historyChart(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	metric, err := chosenMetric(addressOf(c, ""), "metric")
-	if err != nil {
-		return err
-	}
 	if chartName(c) != "history" {
 		return refuse(http.StatusNotFound, "a cell has no chart %q", chartName(c))
 	}
-	rows, err := s.history(cell, metric)
+	trend, rows, err := s.history(cell.Trials[0].ID, addressOf(c, "").ask(filterBar{}))
 	if err != nil {
 		return err
 	}
-	return sendChart(c, historyFigure(rows, metric), analysis.ID(cell.Cell))
+	return sendChart(c, historyFigure(rows, trend.Metric), analysis.ID(cell.Cell))
 }

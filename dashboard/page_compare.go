@@ -8,6 +8,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 )
 
@@ -26,7 +27,7 @@ type comparePage struct {
 
 // comparePage compares two sweeps: by default the latest with the one before it.
 func (s *server) comparePage(c *gin.Context) error {
-	const offered, threshold = 100, 0.03
+	const offered = 100
 	a := addressOf(c, "/compare")
 	page := comparePage{frame: frame{Title: "Compare sweeps", Section: "compare"}}
 	list, err := s.farm.Sweeps("", offered)
@@ -36,46 +37,43 @@ func (s *server) comparePage(c *gin.Context) error {
 	if len(list.Sweeps) < 2 {
 		return render(s, c, http.StatusOK, "compare", page)
 	}
-	after, metric, err := s.loadForMetric(cmp.Or(a.query.Get("after"), list.Sweeps[0].ID), a)
+	after, err := s.load(cmp.Or(a.query.Get("after"), list.Sweeps[0].ID))
 	if err != nil {
 		return err
 	}
-	before, err := s.load(cmp.Or(a.query.Get("before"), predecessor(list.Sweeps, after.status)), metric)
+	before, err := s.load(cmp.Or(a.query.Get("before"), predecessor(list.Sweeps, after.status)))
 	if err != nil {
 		return err
 	}
 	a = a.with("before", before.status.ID).with("after", after.status.ID)
 	page.Before, page.After = before.status, after.status
 	page.Live = before.status.State == coordinator.Running || after.status.State == coordinator.Running
-	page.Filters, page.Carried = newFilterBar(a, after.cells), a.carried("before", "after", "metric", "baseline")
-	earlier, later := analysis.Filter(before.cells, page.Filters.selectors), analysis.Filter(after.cells, page.Filters.selectors)
-	options := analysis.CompareOptions{Metrics: []analysis.Metric{metric}}
-	// A baseline that the other sweep lacks is left from an earlier choice of sweeps.
-	if baseline, err := analysis.ParseSelector(a.query.Get("baseline"), before.cells); err == nil {
-		options.Baseline, earlier = baseline, withBaseline(before.cells, page.Filters.selectors, baseline)
+	page.Filters, page.Carried = newFilterBar(a, after.Cells), a.carried("before", "after", "metric", "baseline")
+	q := a.ask(page.Filters)
+	q.Against = &before.Source
+	page.Decision, err = report.Gate(after.Source, q)
+	if q.Baseline != "" && (err != nil || page.Decision.Table == nil) {
+		// A baseline that the other sweep lacks is left from an earlier choice of sweeps.
+		q.Baseline = ""
+		page.Decision, err = report.Gate(after.Source, q)
 	}
-	baselines := baselineMenu(before.cells, analysis.Varying(slices.Concat(before.cells, after.cells)), options.Baseline)
-	baselines.Groups = slices.Insert(baselines.Groups, 0, menuGroup{"Default", []menuItem{{Label: "the same cell"}}})
-	page.Menus = []menu{
-		sweepMenu("before", "Before", list.Sweeps, before.status), sweepMenu("after", "After", list.Sweeps, after.status),
-		metricMenu("metric", after.samples, metric), baselines,
+	if report.Blames(err, "where") {
+		page.Decision, err = report.Undecided(q, "Nothing matches the filters: "+err.Error())
 	}
-	table := analysis.CompareSweeps(earlier, later, options)
-	page.Table, page.Decision = newComparisonTable(a, table, after.status.ID, before.status.ID), analysis.Gate(table, threshold)
-	if page.Live {
-		page.Decision.Result, page.Decision.Reason = analysis.Undecided, "A sweep is still running; these are its trials so far."
+	if err != nil {
+		return err
 	}
-	for _, cell := range table.Missing[:min(len(table.Missing), rowsPerPage)] {
-		page.Missing = append(page.Missing, cellLink(before.status.ID, cell, nil))
+	page.Menus = []menu{sweepMenu("before", "Before", list.Sweeps, before.status), sweepMenu("after", "After", list.Sweeps, after.status)}
+	page.Command = commandLine{"gcfarm", "gate", before.Name, after.Name}.asking(q).String()
+	if table := page.Decision.Table; table != nil {
+		baselines := baselineMenu(before.Cells, analysis.Varying(slices.Concat(before.Cells, after.Cells)), table.Baseline)
+		baselines.Groups = slices.Insert(baselines.Groups, 0, menuGroup{"Default", []menuItem{{Label: "the same cell"}}})
+		page.Menus = append(page.Menus, metricMenu("metric", after.samples, table.Metrics[0]), baselines)
+		page.Table = newComparisonTable(a, table, after.Name, before.Name)
+		for _, cell := range table.Missing[:min(len(table.Missing), rowsPerPage)] {
+			page.Missing = append(page.Missing, cellLink(before.Name, cell, nil))
+		}
 	}
-	command := commandLine{"gcfarm", "gate", before.status.ID, after.status.ID}.flag("--metric", metric.Name)
-	if options.Baseline != (analysis.Selector{}) {
-		command = command.flag("--baseline", options.Baseline.String())
-	}
-	for _, selector := range page.Filters.selectors {
-		command = command.flag("--where", selector.String())
-	}
-	page.Command = command.String()
 	return render(s, c, http.StatusOK, "compare", page)
 }
 

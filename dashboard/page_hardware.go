@@ -9,6 +9,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -42,10 +43,9 @@ type hardwareRow struct {
 }
 
 type hardwareEntry struct {
-	Figure  figureText
-	Verdict verdictText
-	Cost    string
-	// Cheapest marks the class on which the configuration costs least.
+	Figure            figureText
+	Verdict           verdictText
+	Cost              string
 	Cheapest, Tainted bool
 }
 
@@ -56,28 +56,38 @@ type reversal struct {
 }
 
 func (s *server) hardwarePage(c *gin.Context) error {
-	loaded, metric, err := s.loadForMetric(c.Param("id"), addressOf(c, ""))
+	loaded, err := s.load(c.Param("id"))
 	if err != nil {
 		return err
 	}
 	a := addressOf(c, sweepPath(loaded.status.ID)+"/hardware")
-	page := hardwarePage{sweepHead: newSweepHead(loaded.status, a), Filters: newFilterBar(a, loaded.cells), Prices: newPriceForm(a, loaded.cells)}
-	page.Metric = metric
-	prices, err := analysis.ParsePrices(page.Prices.texts(), loaded.cells)
-	if err != nil {
-		page.Problem = err.Error()
+	page := hardwarePage{sweepHead: newSweepHead(loaded.status, a), Filters: newFilterBar(a, loaded.Cells), Prices: newPriceForm(a, loaded.Cells)}
+	q := a.ask(page.Filters)
+	if q.Prices, q.Baseline = page.Prices.texts(), ""; a.query.Get("class") != "" {
+		q.Baseline = "hardware=" + a.query.Get("class")
 	}
-	cells := analysis.Filter(loaded.cells, page.Filters.selectors)
-	table := analysis.AcrossHardware(cells, page.Metric, a.query.Get("class"), prices)
+	cells, err := report.Select(loaded.Source, q)
+	if err != nil {
+		return render(s, c, http.StatusOK, "hardware", page) // nothing matches the filters
+	}
+	table, err := report.Hardware(loaded.Source, q)
+	if report.Blames(err, "price") || report.Blames(err, "baseline") {
+		page.Problem, q.Prices, q.Baseline = err.Error(), nil, ""
+		table, err = report.Hardware(loaded.Source, q)
+	}
+	if err != nil {
+		return err
+	}
+	page.Metric = table.Metric
 	var classes []menuItem
 	for i, name := range table.Classes {
-		class, err := s.describeClass(name, cells)
+		class, err := s.describeClass(name, loaded.Cells)
 		if err != nil {
 			return err
 		}
 		page.Classes, classes = append(page.Classes, class), append(classes, menuItem{name, name, i == 0})
 	}
-	page.Menus = []menu{metricMenu("metric", loaded.samples, metric), {Name: "class", Label: "Baseline class", Groups: []menuGroup{{"Classes", classes}}}}
+	page.Menus = []menu{metricMenu("metric", loaded.samples, page.Metric), {Name: "class", Label: "Baseline class", Groups: []menuGroup{{"Classes", classes}}}}
 	page.Carried = a.carried(append(page.Prices.names(), "metric", "class")...)
 
 	fixed := append(analysis.Fixed(cells), trial.HardwareAxis)
@@ -129,7 +139,6 @@ func (s *server) describeClass(name string, cells []*analysis.Cell) (hardwareCla
 
 func hardwareEntries(sweep string, m analysis.Metric, row analysis.HardwareRow) []hardwareEntry {
 	entries := make([]hardwareEntry, len(row.Entries))
-	var priced []int
 	for i, e := range row.Entries {
 		entry := &entries[i]
 		entry.Figure = textOf(m, e.Estimate)
@@ -144,13 +153,9 @@ func hardwareEntries(sweep string, m analysis.Metric, row analysis.HardwareRow) 
 		case !e.Cell.Completed():
 			entry.Verdict = verdictText{Words: e.Cell.Outcome(), Class: "failed", Evidence: e.Cell.Error}
 		}
-		if e.Cost.N > 0 && e.Cell.Completed() {
-			entry.Cost, priced = analysis.Money.Format(e.Cost.Median), append(priced, i)
+		if e.Cost.N > 0 {
+			entry.Cost, entry.Cheapest = analysis.Money.Format(e.Cost.Median), e.Cheapest
 		}
-	}
-	if len(priced) > 1 {
-		least := slices.MinFunc(priced, func(a, b int) int { return cmp.Compare(row.Entries[a].Cost.Median, row.Entries[b].Cost.Median) })
-		entries[least].Cheapest = true
 	}
 	return entries
 }

@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/textfile"
@@ -120,11 +122,11 @@ func (s *server) size(parsed *sweep.Sweep) (summary, warning string, err error) 
 		summary = fmt.Sprintf("%s to %s: %s × %d to %d repeats", analysis.GroupDigits(int64(len(cells)*r.Min)),
 			analysis.Plural(len(cells)*r.Max, "trial"), analysis.Plural(len(cells), "cell"), r.Min, r.Max)
 	}
-	switch needed := max(analysis.RepeatsNeeded(len(cells)-1), analysis.MinForInterval); {
-	case len(classes) == 0:
-		warning = "No worker is live, so the sweep will wait for one."
-	case r.Min < needed:
-		warning = fmt.Sprintf("Too few repeats: an interval, and a verdict on a lone change among this many cells, can need %d.", needed)
+	if few := report.FewRepeats(len(cells), len(cells)*r.Max, parsed); few != "" {
+		warning = "Warning: " + few + "."
+	}
+	if len(classes) == 0 {
+		warning = strings.TrimSpace("No worker is live, so the sweep will wait for one. " + warning)
 	}
 	return summary, warning, nil
 }

@@ -1,11 +1,13 @@
 package dashboard
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -42,25 +44,18 @@ func (s *server) recommendPage(c *gin.Context) error {
 	a := addressOf(c, sweepPath(id)+"/recommend")
 	page := recommendPage{
 		sweepHead: newSweepHead(loaded.status, a), Require: a.query.Get("require"), Minimize: a.query.Get("minimize"),
-		Prices: newPriceForm(a, loaded.cells), Filters: newFilterBar(a, loaded.cells),
+		Prices: newPriceForm(a, loaded.Cells), Filters: newFilterBar(a, loaded.Cells),
 	}
 	page.Carried = a.carried(append(page.Prices.names(), "require", "minimize")...)
 	page.Known, _ = analysis.Measured(loaded.samples)
-	require, minimize, prices := commaList(page.Require), commaList(page.Minimize), page.Prices.texts()
-	options, err := analysis.ParseRecommendOptions(require, minimize, prices, loaded.cells)
-	if err != nil {
+	q := report.Query{Where: page.Filters.where, Require: commaList(page.Require), Minimize: commaList(page.Minimize), Prices: page.Prices.texts()}
+	if page.Result, err = report.Recommend(loaded.Source, q); errors.As(err, new(report.QueryError)) {
 		page.Problem = err.Error()
 		return render(s, c, http.StatusOK, "recommend", page)
-	}
-	if loaded, err = s.load(id, options.Metrics()...); err != nil {
+	} else if err != nil {
 		return err
 	}
-	command := commandLine{"gcfarm", "recommend", id}.flag("--require", require...).flag("--minimize", strings.Join(minimize, ",")).flag("--price", prices...)
-	for _, selector := range page.Filters.selectors {
-		command = command.flag("--where", selector.String())
-	}
-	page.Command = command.String()
-	page.Result = analysis.Recommend(analysis.Filter(loaded.cells, page.Filters.selectors), options)
+	page.Command = commandLine{"gcfarm", "recommend", id}.asking(q).String()
 	add := func(heading string, pick analysis.Pick, fixed ...trial.Axis) {
 		box := pickBox{Pick: pick, Heading: heading}
 		if pick.Best != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -48,47 +49,42 @@ type sweepPage struct {
 }
 
 func (s *server) sweepPage(c *gin.Context) error {
-	loaded, metric, err := s.loadForMetric(c.Param("id"), addressOf(c, ""))
+	loaded, err := s.load(c.Param("id"))
 	if err != nil {
 		return err
 	}
-	id, all := loaded.status.ID, loaded.cells
+	findings, err := report.Findings(loaded.Source, report.Query{})
+	if err != nil {
+		return err
+	}
+	id, all := loaded.status.ID, loaded.Cells
 	a := addressOf(c, sweepPath(id))
 	page := sweepPage{
 		sweepHead: newSweepHead(loaded.status, a), HasTrials: len(all) > 0,
-		Findings: findingsBoxes(id, all), Alerts: alerts(loaded), Filters: newFilterBar(a, all),
+		Findings: findingsBoxes(id, all, findings), Alerts: alerts(loaded), Filters: newFilterBar(a, all),
 		Carried: a.carried("baseline", "metric"),
 	}
-	shown := analysis.Filter(all, page.Filters.selectors)
-	if page.HasMatches = len(shown) > 0; !page.HasMatches {
+	q := a.ask(page.Filters)
+	shown, err := report.Select(loaded.Source, q)
+	if page.HasMatches = err == nil && len(shown) > 0; !page.HasMatches {
 		return render(s, c, http.StatusOK, "sweep", page)
 	}
-	baseline := analysis.DefaultBaseline(shown)
-	if text := a.query.Get("baseline"); text != "" {
-		chosen, err := analysis.ParseSelector(text, all)
-		if err == nil {
-			baseline = chosen
-		} else {
-			// The cell may simply not have a trial yet, so this is no failure.
-			page.Alerts = append(page.Alerts, alert{Class: "warning", Title: "The baseline in the address was not used", Detail: err.Error()})
-		}
+	table, err := report.Compare(loaded.Source, q)
+	if report.Blames(err, "baseline") {
+		// The cell may simply not have a trial yet, so this is no failure.
+		page.Alerts = append(page.Alerts, alert{Class: "warning", Title: "The baseline in the address was not used", Detail: err.Error()})
+		q.Baseline = ""
+		table, err = report.Compare(loaded.Source, q)
 	}
-	table := analysis.Compare(withBaseline(all, page.Filters.selectors, baseline),
-		analysis.CompareOptions{Baseline: baseline, Metrics: []analysis.Metric{metric}, Beside: besideMetrics(shown)})
+	if err != nil {
+		return err
+	}
 	page.Table = newComparisonTable(a, table, id, "")
-	page.Baseline, page.Metric = baselineMenu(all, analysis.Swept(all), baseline), metricMenu("metric", loaded.samples, metric)
+	page.Baseline, page.Metric = baselineMenu(all, analysis.Swept(all), table.Baseline), metricMenu("metric", loaded.samples, table.Metrics[0])
 	if page.Charts, err = s.newGallery(a, loaded, shown); err != nil {
 		return err
 	}
 	return render(s, c, http.StatusOK, "sweep", page)
-}
-
-// withBaseline filters cells, but keeps the baseline that the rest are compared with.
-func withBaseline(cells []*analysis.Cell, filters []analysis.Selector, baseline analysis.Selector) []*analysis.Cell {
-	if slices.ContainsFunc(filters, func(s analysis.Selector) bool { return s.Axis == baseline.Axis }) {
-		filters = append(slices.Clone(filters), baseline)
-	}
-	return analysis.Filter(cells, filters)
 }
 
 // alert is a failure or a warning.
@@ -103,7 +99,10 @@ func alerts(loaded *loadedSweep) []alert {
 	for _, w := range loaded.status.Warnings {
 		all = append(all, alert{Class: "failure", Title: w.Code, Detail: w.Message})
 	}
-	fixed := analysis.Fixed(loaded.cells)
+	for _, w := range loaded.Warnings() {
+		all = append(all, alert{Class: "warning", Title: w.Code, Detail: w.Message})
+	}
+	fixed := analysis.Fixed(loaded.Cells)
 	about := func(a alert, cells []*analysis.Cell) alert {
 		const most = 8
 		for _, c := range cells[:min(len(cells), most)] {
@@ -112,7 +111,7 @@ func alerts(loaded *loadedSweep) []alert {
 		a.More = len(cells) - len(a.Cells)
 		return a
 	}
-	for _, failed := range analysis.Failures(loaded.cells) {
+	for _, failed := range analysis.Failures(loaded.Cells) {
 		a := alert{Class: "failure", Title: string(failed[0].Status) + " in " + analysis.Plural(len(failed), "cell"), Detail: failed[0].Error}
 		// These two are findings about a cell, not faults.
 		if failed[0].Status == trial.OutOfMemory || failed[0].Status == trial.Unsupported {
@@ -120,8 +119,8 @@ func alerts(loaded *loadedSweep) []alert {
 		}
 		all = append(all, about(a, failed))
 	}
-	for _, w := range analysis.Warnings(loaded.cells) {
-		tainted := slices.DeleteFunc(slices.Clone(loaded.cells), func(c *analysis.Cell) bool {
+	for _, w := range analysis.Warnings(loaded.Cells) {
+		tainted := slices.DeleteFunc(slices.Clone(loaded.Cells), func(c *analysis.Cell) bool {
 			return !slices.ContainsFunc(c.Warnings, func(o analysis.Warning) bool { return o.Code == w.Code })
 		})
 		all = append(all, about(alert{Class: "warning", Title: w.Code + " in " + analysis.Plural(w.Trials, "trial"), Detail: w.Message}, tainted))

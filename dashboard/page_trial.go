@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gin-gonic/gin"
 
@@ -110,7 +109,7 @@ func (s *server) trialCell(c *gin.Context) error {
 		return err
 	}
 	target := sweepPath(record.Sweep)
-	for _, cell := range loaded.cells {
+	for _, cell := range loaded.Cells {
 		if slices.ContainsFunc(cell.Trials, func(r *trial.Record) bool { return r.ID == record.ID }) {
 			target = cellPath(record.Sweep, cell)
 		}
@@ -164,19 +163,9 @@ func distributionRows(r *trial.Record) []distributionRow {
 // breakdowns returns the phases and the counters that form a whole, and then the
 // other counters.
 func breakdowns(r *trial.Record) (wholes []breakdown, others []share) {
-	metadata, pinnedBytes, pinnedObjects := map[string]int64{}, map[string]int64{}, map[string]int64{}
-	for _, name := range slices.Sorted(maps.Keys(r.Counters)) {
-		n := r.Counters[name]
-		pinned, isPin := strings.CutPrefix(name, "pins.type.")
-		if kind, ok := analysis.MetadataKind(name); ok {
-			metadata[kind] = n
-		} else if typeName, ok := strings.CutSuffix(pinned, ".bytes"); ok && isPin {
-			pinnedBytes[typeName] = n
-		} else if typeName, ok := strings.CutSuffix(pinned, ".objects"); ok && isPin {
-			pinnedObjects[typeName] = n
-		} else {
-			others = append(others, share{Name: name, Value: analysis.CounterMetric(name).Unit.Format(float64(n))})
-		}
+	counters := analysis.SplitCounters(r.Counters)
+	for _, name := range slices.Sorted(maps.Keys(counters.Others)) {
+		others = append(others, share{Name: name, Value: analysis.CounterMetric(name).Unit.Format(float64(counters.Others[name]))})
 	}
 	add := func(title, help string, unit analysis.Unit, amounts, objects map[string]int64) {
 		names := slices.SortedFunc(maps.Keys(amounts), func(a, b string) int { return cmp.Or(cmp.Compare(amounts[b], amounts[a]), cmp.Compare(a, b)) })
@@ -194,8 +183,8 @@ func breakdowns(r *trial.Record) (wholes []breakdown, others []share) {
 		}
 	}
 	add("Time by phase", "The collector's total time in each phase, within pauses or beside the mutators.", analysis.Nanoseconds, r.PhaseNS, nil)
-	add("Metadata by kind", "The peak size of each side table, which the heap limit does not cover.", analysis.Bytes, metadata, nil)
-	add("Pins by type", "What the collector could not move, summed over all collections.", analysis.Bytes, pinnedBytes, pinnedObjects)
+	add("Metadata by kind", "The peak size of each side table, which the heap limit does not cover.", analysis.Bytes, counters.Metadata, nil)
+	add("Pins by type", "What the collector could not move, summed over all collections.", analysis.Bytes, counters.PinnedBytes, counters.PinnedObjects)
 	return wholes, others
 }
 

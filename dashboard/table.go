@@ -60,17 +60,6 @@ func verdictOf(c *analysis.Change) verdictText {
 	return verdictText{c.Percent(), c.Words(), string(c.Verdict), c.Evidence() + " before correction"}
 }
 
-// besideMetrics returns the figures that one metric alone would hide.
-func besideMetrics(cells []*analysis.Cell) []analysis.Metric {
-	var metrics []analysis.Metric
-	for _, name := range []string{"wall", "pause_max", "stall_total", "latency_p99", "rss"} {
-		if m := analysis.MustMetric(name); m.In(cells) {
-			metrics = append(metrics, m)
-		}
-	}
-	return metrics
-}
-
 // newComparisonTable lays out a table of one sweep's cells. earlier is the sweep
 // that the baselines come from, if that is another.
 func newComparisonTable(a address, t *analysis.Table, sweep, earlier string) comparisonTable {

@@ -1,6 +1,33 @@
 package report
 
-import "github.com/gcfarm/gcfarm/store/trial"
+import (
+	"fmt"
+
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/internal/sweep"
+	"github.com/gcfarm/gcfarm/store/trial"
+)
+
+// FewRepeats tells before a sweep of so many cells and trials runs, rather than
+// after, that it cannot show a difference. It is empty if it can. parsed may be nil.
+func FewRepeats(cells, trials int, parsed *sweep.Sweep) string {
+	if cells == 0 {
+		return ""
+	}
+	repeats, comparisons := trials/cells, cells
+	if parsed != nil {
+		repeats = parsed.Repeats.Min
+		if n := parsed.Alternatives(); n > 1 {
+			comparisons -= cells / n // the baseline is not compared with itself
+		}
+	}
+	needed := max(analysis.RepeatsNeeded(comparisons), analysis.MinForInterval)
+	if repeats >= needed {
+		return ""
+	}
+	return fmt.Sprintf("too few repeats: with %d, a lone change gets no verdict among %s, or no interval; use at least %d",
+		repeats, analysis.Plural(comparisons, "comparison"), needed)
+}
 
 // NumberRepeats sets the Repeat of records that were measured outside a sweep:
 // those of one cell are its repeats, in order. It returns the index of each

@@ -11,18 +11,19 @@ import (
 // CompareOptions says what to compare.
 type CompareOptions struct {
 	// Baseline picks the cells that the others are compared with. Within one
-	// sweep the zero Selector means DefaultBaseline.
+	// sweep the zero Selector means the DefaultBaseline of what Where picks.
 	Baseline Selector
 	// Metrics get verdicts. None means wall.
 	Metrics []Metric
-	// Beside are shown without verdicts.
-	Beside []Metric
+	// Where picks the cells to compare. It may pick among several baselines of a
+	// cell, but never hides the last.
+	Where []Selector
 }
 
 // Table compares cells with their baselines.
 type Table struct {
 	Baseline Selector `json:"baseline,omitzero"`
-	// Metrics are the columns; the first Tested of them have verdicts.
+	// Metrics are the columns; the first Tested have verdicts, and the rest are Beside.
 	Metrics []Metric `json:"metrics"`
 	Tested  int      `json:"-"`
 	Rows    []Row    `json:"rows"`
@@ -50,6 +51,8 @@ type Figure struct {
 	// Estimate is zero if no ok trial has the metric.
 	Estimate Estimate `json:"estimate,omitzero"`
 	Change   *Change  `json:"change,omitempty"`
+	// Regression is set by Gate. The first figure of a cell that newly fails has it.
+	Regression bool `json:"-"`
 }
 
 // Compare compares each cell with the one that differs from it only in having
@@ -57,28 +60,31 @@ type Figure struct {
 // variants, see bySettings.
 func Compare(cells []*Cell, options CompareOptions) *Table {
 	if options.Baseline == (Selector{}) {
-		options.Baseline = DefaultBaseline(cells)
+		options.Baseline = DefaultBaseline(Filter(cells, options.Where))
 	}
 	t := newTable(options)
 	groups := [][]*Cell{cells}
 	if t.Baseline != (Selector{}) {
 		groups = nil
 		for _, group := range Partition(cells, t.Baseline.Axis) {
+			if shown := Filter(group, options.Where); t.baselineOf(shown) != nil {
+				group = shown
+			}
 			groups = append(groups, t.bySettings(group)...)
 		}
 	}
 	for _, group := range groups {
-		base := t.baselineOf(group)
-		if base != nil {
+		base, shown := t.baselineOf(group), Filter(group, options.Where)
+		if base != nil && len(shown) > 0 {
 			t.Rows = append(t.Rows, Row{Cell: base, IsBaseline: true})
 		}
-		for _, c := range group {
+		for _, c := range shown {
 			if c != base {
 				t.Rows = append(t.Rows, Row{Cell: c, Base: base})
 			}
 		}
 	}
-	t.fill(cells)
+	t.fill(t.Cells())
 	return t
 }
 
@@ -94,11 +100,15 @@ func CompareSweeps(earlier, later []*Cell, options CompareOptions) *Table {
 	}
 	candidates := map[string][]*Cell{}
 	for _, group := range Partition(earlier, free...) {
+		if shown := Filter(group, options.Where); len(shown) > 0 {
+			group = shown
+		}
 		candidates[group[0].Without(free...).Key()] = group
 	}
 	used := map[*Cell]bool{}
 	var bases []*Cell
 	resized := false
+	later = Filter(later, options.Where)
 	for _, c := range later {
 		row := Row{Cell: c}
 		if group := candidates[c.Without(free...).Key()]; len(group) > 0 {
@@ -110,7 +120,7 @@ func CompareSweeps(earlier, later []*Cell, options CompareOptions) *Table {
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	t.Missing = slices.DeleteFunc(slices.Clone(earlier), func(c *Cell) bool { return used[c] })
+	t.Missing = slices.DeleteFunc(Filter(earlier, options.Where), func(c *Cell) bool { return used[c] })
 	t.fill(slices.Concat(later, bases))
 	if resized {
 		t.Warnings = append(t.Warnings, Warning{Code: "heap-differs",
@@ -125,17 +135,18 @@ func newTable(options CompareOptions) *Table {
 		t.Metrics = []Metric{MustMetric("wall")}
 	}
 	t.Tested = len(t.Metrics)
-	beside := slices.Clone(options.Beside)
-	// A concurrent collector can trade pauses for stalls, so neither is shown alone.
-	if slices.ContainsFunc(slices.Concat(t.Metrics, beside), func(m Metric) bool { return strings.HasPrefix(m.Name, "pause_") }) {
-		beside = append(beside, MustMetric("stall_total"))
-	}
-	for _, m := range beside {
-		if !hasMetric(t.Metrics, m.Name) {
-			t.Metrics = append(t.Metrics, m)
+	return t
+}
+
+// Beside returns those of the cells' metrics that a verdict on one alone would
+// hide. A concurrent collector can trade pauses for stalls, so it has both.
+func Beside(cells []*Cell) (metrics []Metric) {
+	for _, name := range []string{"wall", "pause_max", "stall_total", "latency_p99", "rss"} {
+		if m := MustMetric(name); m.In(cells) {
+			metrics = append(metrics, m)
 		}
 	}
-	return t
+	return metrics
 }
 
 // bySettings splits a group in which the baseline and its rivals come in the
@@ -163,6 +174,7 @@ func (t *Table) baselineOf(group []*Cell) *Cell {
 
 // fill computes everything that follows from the rows' cells.
 func (t *Table) fill(all []*Cell) {
+	t.Metrics = append(t.Metrics, slices.DeleteFunc(Beside(all), func(m Metric) bool { return hasMetric(t.Metrics, m.Name) })...)
 	var changes []*Change
 	few := false
 	for i := range t.Rows {
@@ -197,6 +209,20 @@ func (t *Table) Cells() []*Cell {
 		cells[i] = row.Cell
 	}
 	return cells
+}
+
+// Pairs returns each compared cell and its baseline, and the cells of either
+// side that have no match.
+func (t *Table) Pairs() (compared, bases, unmatched []*Cell) {
+	unmatched = slices.Clone(t.Missing)
+	for _, row := range t.Rows {
+		if row.Base != nil {
+			compared, bases = append(compared, row.Cell), append(bases, row.Base)
+		} else if !row.IsBaseline {
+			unmatched = append(unmatched, row.Cell)
+		}
+	}
+	return compared, bases, unmatched
 }
 
 // Axes returns the axes that tell the rows apart, the baseline's last.

@@ -219,6 +219,28 @@ func TestFiguresAreNeverPooledAcrossExecutables(t *testing.T) {
 	}
 }
 
+func TestAFilterNeverHidesTheBaseline(t *testing.T) {
+	goal := func(collector, value string) []trial.Record {
+		return tt.Cell(collector, tt.From(100), tt.Option("goal", value))
+	}
+	cells := group(goal("a", "5"), goal("a", "50"), goal("b", "5"), goal("b", "50"))
+	a, b, goal5, goal50 := Selector{"collector", "a"}, Selector{"collector", "b"}, Selector{"options.goal", "5"}, Selector{"options.goal", "50"}
+	for want, options := range map[string]CompareOptions{
+		"a goal=5; b goal=5; a goal=50; b goal=50": {Baseline: a, Where: []Selector{b}},
+		"a goal=50; b goal=50":                     {Baseline: a, Where: []Selector{b, goal50}},
+		"b goal=5; b goal=50":                      {Baseline: goal5, Where: []Selector{{"collector", "b goal=50"}}},
+		"a goal=50; b goal=5; b goal=50":           {Baseline: a, Where: []Selector{b, {"collector", "a goal=50"}}},
+	} {
+		if got := strings.Join(Labels(Compare(cells, options).Cells(), trial.CollectorAxis), "; "); got != want {
+			t.Errorf("%v: the rows are %s, want %s", options, got, want)
+		}
+	}
+	earlier, later := group(tt.Cell("a", tt.From(1), tt.Build("old")), tt.Cell("b", tt.From(1))), group(tt.Cell("a", tt.From(1), tt.Build("new")))
+	if table := CompareSweeps(earlier, later, CompareOptions{Where: []Selector{{"build", "new"}}}); table.Rows[0].Base != earlier[0] || len(table.Missing) > 0 {
+		t.Errorf("the baseline is %v, and %v are missing", table.Rows[0].Base, table.Missing)
+	}
+}
+
 func TestWarningsAndStallsTravelWithTheFigures(t *testing.T) {
 	noisy := func(r *trial.Record) { r.Warnings = []trial.Warning{{Code: "steal-time", Message: "4% was stolen"}} }
 	table := Compare(group(tt.Cell("g1", tt.From(100)), tt.Cell("zgc", []float64{1, 2}, noisy)), CompareOptions{Metrics: []Metric{MustMetric("pause_p99")}})
@@ -228,7 +250,7 @@ func TestWarningsAndStallsTravelWithTheFigures(t *testing.T) {
 	if len(table.Rows[0].Warnings) != 0 || len(table.Rows[1].Warnings) != 1 {
 		t.Error("the warning is not on the cell that it taints")
 	}
-	if len(table.Metrics) != 2 || table.Metrics[1].Name != "stall_total" || table.Comparisons != 1 {
+	if len(table.Metrics) != 5 || table.Metrics[3].Name != "stall_total" || table.Comparisons != 1 {
 		t.Errorf("%d columns and %d comparisons", len(table.Metrics), table.Comparisons)
 	}
 }

@@ -14,6 +14,7 @@ type Findings struct {
 	// some configuration completed them all.
 	Overall   []Champion         `json:"overall,omitempty"`
 	Workloads []WorkloadFindings `json:"workloads"`
+	Warnings  []Warning          `json:"warnings,omitempty"`
 }
 
 // WorkloadFindings has a winner for throughput, latency and memory, in that order.
@@ -47,7 +48,7 @@ type Champion struct {
 
 // Find returns the findings of each hardware class.
 func Find(cells []*Cell) []Findings {
-	var all []Findings
+	all := []Findings{}
 	for _, class := range groupBy(cells, func(c *Cell) string { return c.Hardware }) {
 		f := Findings{Hardware: class[0].Hardware}
 		for _, group := range Partition(class, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis) {

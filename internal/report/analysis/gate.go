@@ -44,23 +44,21 @@ func Undecidable(reason string, threshold float64) *Decision {
 	return &Decision{Result: Undecided, Reason: reason, Threshold: threshold, Regressions: []Regression{}}
 }
 
-// Gate decides on a table. A regression that is certain counts even if other
-// cells have too few trials; a pass needs a verdict on every comparison.
+// Gate decides on a table of finished sweeps. A regression that is certain counts
+// even if other cells have too few trials; a pass needs a verdict on every comparison.
 func Gate(t *Table, threshold float64) *Decision {
 	d := Undecidable("", threshold)
 	d.Table = t
-	var pairs, open, needed, cancelled int
+	var pairs, open, needed int
 	compared := make([]int, t.Tested)
 	for _, row := range t.Rows {
 		if row.Base == nil {
 			continue
 		}
 		pairs++
-		if row.wasCancelled() || row.Base.wasCancelled() {
-			cancelled++
-		}
 		if row.Base.Completed() && row.Failed > 0 {
 			d.Regressions = append(d.Regressions, Regression{Cell: row.Cell})
+			row.Figures[0].Regression = true
 		}
 		for column, f := range row.Figures {
 			if f.Change == nil {
@@ -69,6 +67,7 @@ func Gate(t *Table, threshold float64) *Decision {
 			compared[column]++
 			if f.Change.Exceeds(threshold) {
 				d.Regressions = append(d.Regressions, Regression{row.Cell, f.Metric, f.Estimate, f.Change})
+				row.Figures[column].Regression = true
 			}
 			if f.Change.Verdict == TooFewTrials {
 				open, needed = open+1, f.Change.TrialsNeeded
@@ -79,8 +78,6 @@ func Gate(t *Table, threshold float64) *Decision {
 	switch unmeasured := slices.Index(compared, 0); {
 	case pairs == 0:
 		d.Reason = "There are no common cells" + t.mismatch() + "."
-	case cancelled > 0:
-		d.Reason = fmt.Sprintf("The sweep is unfinished: trials of %s were cancelled.", Plural(cancelled, "cell"))
 	case len(d.Regressions) > 0:
 		d.Result = Regressed
 		d.Reason = fmt.Sprintf("%s in %s, at a threshold of %s.", Plural(len(d.Regressions), "regression"), Plural(pairs, "cell"), limit)
@@ -100,7 +97,8 @@ func (c *Change) Exceeds(threshold float64) bool {
 	return c.Verdict == Worse && (c.Delta == nil || math.Abs(*c.Delta) > threshold)
 }
 
-func (c *Cell) wasCancelled() bool {
+// WasCancelled reports whether any of the cell's trials was.
+func (c *Cell) WasCancelled() bool {
 	return slices.ContainsFunc(c.Trials, func(r *trial.Record) bool { return r.Status == trial.Cancelled })
 }
 

@@ -106,7 +106,6 @@ func TestGate(t *testing.T) {
 		{"too few trials", base[:3], tt.Cell("g1", []float64{5000, 5001, 5002}), "wall", Undecided, "at least 4 repeats"},
 		{"other hardware", base, tt.Cell("g1", tt.From(1000), tt.Hardware("big")), "wall", Undecided, "hardware is small in one sweep and big"},
 		{"not measured", base, base, "latency_p99", Undecided, "latency_p99"},
-		{"cancelled", base, append(tt.Cell("g1", tt.From(1000)), tt.Cell("g1", []float64{1}, tt.Failed(trial.Cancelled))...), "wall", Undecided, "cancelled"},
 	} {
 		d := Gate(CompareSweeps(Group(c.before), Group(c.after), CompareOptions{Metrics: []Metric{MustMetric(c.metric)}}), 0.03)
 		if d.Result != c.want || !strings.Contains(d.Reason, c.reason) {

@@ -14,6 +14,7 @@ type HardwareTable struct {
 	Classes   []string      `json:"classes"`
 	Rows      []HardwareRow `json:"rows"`
 	Reversals []Reversal    `json:"reversals,omitempty"`
+	Warnings  []Warning     `json:"warnings,omitempty"`
 }
 
 // HardwareRow is one configuration, with an entry for each class.
@@ -28,7 +29,10 @@ type HardwareEntry struct {
 	Cell     *Cell    `json:"cell,omitempty"`
 	Estimate Estimate `json:"estimate,omitzero"`
 	Change   *Change  `json:"change,omitempty"`
-	Cost     Estimate `json:"cost,omitzero"`
+	// Cost is absent unless the cell completed on a class with a price.
+	Cost Estimate `json:"cost,omitzero"`
+	// Cheapest marks the least of several costs in a row.
+	Cheapest bool `json:"cheapest,omitempty"`
 }
 
 // Reversal is a pair of collectors whose order changes between two classes.
@@ -55,8 +59,16 @@ func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *Hardwa
 	var changes []*Change
 	for _, group := range Partition(cells, trial.HardwareAxis) {
 		row := HardwareRow{group[0].Without(trial.HardwareAxis), make([]HardwareEntry, len(names))}
+		var priced []*HardwareEntry
 		for _, c := range group {
-			row.Entries[slices.Index(names, c.Value(trial.HardwareAxis))] = HardwareEntry{Cell: c, Estimate: c.Estimate(m), Cost: c.Estimate(prices.Cost())}
+			entry := &row.Entries[slices.Index(names, c.Value(trial.HardwareAxis))]
+			entry.Cell, entry.Estimate = c, c.Estimate(m)
+			if cost := c.Estimate(prices.Cost()); cost.N > 0 && c.Completed() {
+				entry.Cost, priced = cost, append(priced, entry)
+			}
+		}
+		if len(priced) > 1 {
+			slices.MinFunc(priced, func(a, b *HardwareEntry) int { return cmp.Compare(a.Cost.Median, b.Cost.Median) }).Cheapest = true
 		}
 		for i := 1; i < len(names); i++ {
 			if first, entry := row.Entries[0], &row.Entries[i]; first.usable() && entry.usable() {

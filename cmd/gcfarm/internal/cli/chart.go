@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/internal/report"
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
 )
 
@@ -57,12 +59,14 @@ chart does not itself vary. Use --where to pick among them. KIND is one of
 		if _, err := chart.LookupKind(request.Kind); err != nil {
 			return usageError(err)
 		}
-		sweeps, err := flags.load(cmd, args)
+		cells, err := ask(cmd, args, flags, func(s report.Source, q report.Query) ([]*analysis.Cell, error) {
+			noteUnfinished(cmd, s)
+			return report.Select(s, q)
+		})
 		if err != nil {
 			return err
 		}
-		noteUnfinished(cmd.ErrOrStderr(), sweeps)
-		plan, err := chart.NewPlan(sweeps[0].cells, request)
+		plan, err := chart.NewPlan(cells, request)
 		if err != nil {
 			return usageError(err)
 		}

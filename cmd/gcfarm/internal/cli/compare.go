@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -27,22 +28,10 @@ of the second is compared with the same cell of the first, whatever its build.
   gcfarm compare before.jsonl after.jsonl`,
 		Args: cobra.RangeArgs(1, 2),
 	}
-	flags, comparison := addAnalysisFlags(cmd), addComparisonFlags(cmd)
+	flags := addComparisonFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print the table as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		options, err := comparison.options()
-		if err != nil {
-			return err
-		}
-		sweeps, err := flags.load(cmd, args)
-		if err != nil {
-			return err
-		}
-		noteUnfinished(cmd.ErrOrStderr(), sweeps)
-		if !cmd.Flags().Changed("metric") {
-			options.Beside = besideWall()
-		}
-		table, err := comparison.table(sweeps, options)
+		table, err := ask(cmd, args, flags, report.Compare)
 		if err != nil {
 			return err
 		}
@@ -50,17 +39,12 @@ of the second is compared with the same cell of the first, whatever its build.
 			return printJSON(cmd.OutOrStdout(), table)
 		}
 		var earlier string
-		if len(sweeps) == 2 {
-			earlier = sweeps[0].name
+		if flags.query.Against != nil {
+			earlier = flags.query.Against.Name
 		}
 		return printTable(cmd.OutOrStdout(), table, earlier)
 	}
 	return cmd
-}
-
-// besideWall returns what a comparison of time alone would hide.
-func besideWall() []analysis.Metric {
-	return []analysis.Metric{analysis.MustMetric("pause_max"), analysis.MustMetric("stall_total"), analysis.MustMetric("rss")}
 }
 
 // printComparison prints the table that compare gives without flags.
@@ -68,7 +52,11 @@ func printComparison(w io.Writer, records []trial.Record) error {
 	if len(records) == 0 {
 		return errNoTrials
 	}
-	return printTable(w, analysis.Compare(analysis.Group(records), analysis.CompareOptions{Beside: besideWall()}), "")
+	table, err := report.Compare(report.Source{Cells: analysis.Group(records)}, report.Query{})
+	if err != nil {
+		return err
+	}
+	return printTable(w, table, "")
 }
 
 // printTable prints a section for each tested metric. earlier names the sweep
@@ -114,7 +102,7 @@ func printTable(w io.Writer, t *analysis.Table, earlier string) error {
 }
 
 func printRows(w io.Writer, t *analysis.Table, column int, withBase bool) {
-	m, axes, cells := t.Metrics[column], t.Axes(), t.Cells()
+	m, axes, beside := t.Metrics[column], t.Axes(), t.Metrics[t.Tested:]
 	var header []string
 	for _, axis := range axes {
 		header = append(header, string(axis))
@@ -124,11 +112,8 @@ func printRows(w io.Writer, t *analysis.Table, column int, withBase bool) {
 		header = append(header, "before")
 	}
 	header = append(header, m.Name, "change", "verdict")
-	var beside []int
-	for i := t.Tested; i < len(t.Metrics); i++ {
-		if t.Metrics[i].In(cells) {
-			header, beside = append(header, t.Metrics[i].Name), append(beside, i)
-		}
+	for _, m := range beside {
+		header = append(header, m.Name)
 	}
 	table := newTable(w)
 	fmt.Fprintln(table, strings.ToUpper(tabbed(header)))
@@ -158,8 +143,8 @@ func printRows(w io.Writer, t *analysis.Table, column int, withBase bool) {
 			verdict += " !"
 		}
 		fields = append(fields, m.Unit.FormatEstimate(figure.Estimate), change, verdict)
-		for _, i := range beside {
-			fields = append(fields, t.Metrics[i].Unit.FormatMedian(row.Figures[i].Estimate))
+		for i, m := range beside {
+			fields = append(fields, m.Unit.FormatMedian(row.Figures[t.Tested+i].Estimate))
 		}
 		fmt.Fprintln(table, tabbed(fields))
 	}

@@ -49,7 +49,7 @@ func newExportCommand() *cobra.Command {
 				return err
 			}
 		}
-		noteUnfinished(cmd.ErrOrStderr(), []*loadedSweep{{name: source.Name, finished: source.Finished}})
+		noteUnfinished(cmd, source.Source)
 		return format.Write(cmd.OutOrStdout(), source.Trials(cmd.Context()))
 	}
 	return cmd

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -37,20 +38,13 @@ a summary in Markdown. Its exit status is
   gcfarm gate 3f9c latest --threshold 5%`,
 		Args: cobra.RangeArgs(1, 2),
 	}
-	flags, comparison := addAnalysisFlags(cmd), addComparisonFlags(cmd)
-	thresholdText := cmd.Flags().String("threshold", "3%", "the `PERCENT` by which a metric may get worse")
+	flags := addComparisonFlags(cmd)
+	cmd.Flags().StringVar(&flags.query.Threshold, "threshold", report.DefaultThreshold, "the `PERCENT` by which a metric may get worse")
 	asJSON := cmd.Flags().Bool("json", false, "print the decision as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 && comparison.baseline == "" {
-			return usageError(errors.New("gate needs a second sweep, or --baseline such as build=base"))
-		}
-		threshold, err := analysis.ParseThreshold(*thresholdText)
+		decision, err := decide(cmd, args, flags)
 		if err != nil {
-			return usageError(err)
-		}
-		decision, err := decide(cmd, args, flags, comparison, threshold)
-		if err != nil {
-			return err
+			return blameFlag(err)
 		}
 		if *asJSON {
 			err = printJSON(cmd.OutOrStdout(), decision)
@@ -72,28 +66,15 @@ a summary in Markdown. Its exit status is
 
 // decide returns an error only for bad usage. Whatever else goes wrong must not
 // look like a regression, so it leaves the gate undecided.
-func decide(cmd *cobra.Command, args []string, flags *analysisFlags, comparison *comparisonFlags, threshold float64) (*analysis.Decision, error) {
-	options, err := comparison.options()
-	if err != nil {
+func decide(cmd *cobra.Command, args []string, flags *analysisFlags) (*analysis.Decision, error) {
+	switch source, err := flags.load(cmd, args); {
+	case err == nil:
+		return report.Gate(source, flags.query)
+	case exitStatus(err) == exitUsage:
 		return nil, err
+	default:
+		return report.Undecided(flags.query, "The trials could not be read: "+err.Error()+".")
 	}
-	sweeps, err := flags.load(cmd, args)
-	if err != nil {
-		if exitStatus(err) == exitUsage {
-			return nil, err
-		}
-		return analysis.Undecidable("The trials could not be read: "+err.Error()+".", threshold), nil
-	}
-	for _, s := range sweeps {
-		if !s.finished {
-			return analysis.Undecidable("Sweep "+s.name+" is unfinished.", threshold), nil
-		}
-	}
-	table, err := comparison.table(sweeps, options)
-	if err != nil {
-		return nil, err
-	}
-	return analysis.Gate(table, threshold), nil
 }
 
 func printDecision(w io.Writer, d *analysis.Decision) error {
@@ -101,35 +82,25 @@ func printDecision(w io.Writer, d *analysis.Decision) error {
 	title := map[analysis.GateResult]string{analysis.Pass: "passed", analysis.Regressed: "regression", analysis.Undecided: "undecided"}
 	fmt.Fprintf(&out, "### GC gate: %s\n\n%s\n", title[d.Result], markdown(d.Reason))
 	if d.Table != nil {
-		printEvidence(&out, d)
+		printEvidence(&out, d.Table)
 	}
 	_, err := out.WriteTo(w)
 	return err
 }
 
 // printEvidence prints the regressions, and folds the other comparisons away.
-func printEvidence(w io.Writer, d *analysis.Decision) {
+func printEvidence(w io.Writer, t *analysis.Table) {
 	// A comment on a pull request holds 65,536 characters.
 	const mostRows = 150
-	t := d.Table
 	var bad, rest []string
-	var compared, bases []*analysis.Cell
-	for _, row := range t.Rows {
-		if row.Base != nil {
-			compared, bases = append(compared, row.Cell), append(bases, row.Base)
-		}
-	}
+	compared, bases, unmatched := t.Pairs()
 	fixed := analysis.Fixed(compared)
-	unmatched := slices.Clone(t.Missing)
-	for _, row := range t.Rows {
-		if row.Base == nil {
-			if !row.IsBaseline {
-				unmatched = append(unmatched, row.Cell)
+	for column, m := range t.Metrics {
+		for _, row := range t.Rows {
+			if row.Base == nil {
+				continue
 			}
-			continue
-		}
-		for column, f := range row.Figures {
-			m := t.Metrics[column]
+			f := row.Figures[column]
 			fields := []string{analysis.Name(row.Cell.Cell, fixed), m.Name, m.Unit.FormatEstimate(row.Base.Estimate(m)), m.Unit.FormatEstimate(f.Estimate), "", "shown only"}
 			if column < t.Tested {
 				fields[5] = row.Verdict(column)
@@ -141,9 +112,7 @@ func printEvidence(w io.Writer, d *analysis.Decision) {
 				fields[i] = markdown(field)
 			}
 			line := "| " + strings.Join(fields, " | ") + " |\n"
-			if slices.ContainsFunc(d.Regressions, func(r analysis.Regression) bool {
-				return r.Cell == row.Cell && (r.Metric == m.Name || r.Metric == "" && column == 0)
-			}) {
+			if f.Regression {
 				bad = append(bad, line)
 			} else {
 				rest = append(rest, line)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -32,22 +33,16 @@ the hardware classes that have a price.
 		Args: cobra.ExactArgs(1),
 	}
 	flags := addAnalysisFlags(cmd)
-	require := cmd.Flags().StringArray("require", nil, "a `BOUND` such as 'latency_p99<=20ms' or 'mmu_10ms>=50%'; may be repeated")
-	minimize := cmd.Flags().StringSlice("minimize", nil, "order by each of these `METRICS` in turn, best first (default cpus,heap, or cost with --price)")
-	prices := cmd.Flags().StringArray("price", nil, "what a hardware class charges, as `CLASS:cpu=X,gib=Y`; may be repeated")
+	cmd.Flags().StringArrayVar(&flags.query.Require, "require", nil, "a `BOUND` such as 'latency_p99<=20ms' or 'mmu_10ms>=50%'; may be repeated")
+	cmd.Flags().StringSliceVar(&flags.query.Minimize, "minimize", nil, "order by each of these `METRICS` in turn, best first (default cpus,heap, or cost with --price)")
+	cmd.Flags().StringArrayVar(&flags.query.Prices, "price", nil, "what a hardware class charges, as `CLASS:cpu=X,gib=Y`; may be repeated")
 	asJSON := cmd.Flags().Bool("json", false, "print the recommendation as JSON")
 	_ = cmd.RegisterFlagCompletionFunc("minimize", completeMetrics) // fails only for an unknown flag
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sweeps, err := flags.load(cmd, args)
+		r, err := ask(cmd, args, flags, report.Recommend)
 		if err != nil {
 			return err
 		}
-		noteUnfinished(cmd.ErrOrStderr(), sweeps)
-		options, err := analysis.ParseRecommendOptions(*require, *minimize, *prices, sweeps[0].cells)
-		if err != nil {
-			return usageError(err)
-		}
-		r := analysis.Recommend(sweeps[0].cells, options)
 		if *asJSON {
 			err = printJSON(cmd.OutOrStdout(), r)
 		} else {

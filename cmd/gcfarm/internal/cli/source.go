@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -20,10 +21,8 @@ import (
 // sweepSource is what a SWEEP argument names: a sweep on a coordinator, or a
 // file of exported trials.
 type sweepSource struct {
-	// Name is the sweep's ID, or the file's name.
-	Name string
-	// Finished says that no trial is missing, as far as can be told.
-	Finished bool
+	// Source has no cells yet. Its name is the sweep's ID, or the file's.
+	report.Source
 	// Trials streams the records. An error ends the sequence.
 	Trials func(context.Context) iter.Seq2[trial.Record, error]
 	// stored is the coordinator's status, and nil for a file.
@@ -48,10 +47,9 @@ func (s *serverFlags) openSweep(ctx context.Context, arg string) (*sweepSource, 
 		return nil, err
 	}
 	return &sweepSource{
-		Name:     status.ID,
-		Finished: status.State == coordinator.Done,
-		Trials:   func(ctx context.Context) iter.Seq2[trial.Record, error] { return c.Trials(ctx, status.ID) },
-		stored:   &status,
+		Source: report.Source{Name: status.ID, Partial: status.State != coordinator.Done},
+		Trials: func(ctx context.Context) iter.Seq2[trial.Record, error] { return c.Trials(ctx, status.ID) },
+		stored: &status,
 	}, nil
 }
 
@@ -89,9 +87,8 @@ func (s *serverFlags) openFile(path string) (*sweepSource, error) {
 		}
 	}
 	return &sweepSource{
-		Name:     name,
-		Finished: true,
-		Trials:   func(context.Context) iter.Seq2[trial.Record, error] { return trials },
+		Source: report.Source{Name: name},
+		Trials: func(context.Context) iter.Seq2[trial.Record, error] { return trials },
 	}, nil
 }
 
@@ -122,16 +119,4 @@ func (s *sweepSource) status(ctx context.Context) (coordinator.SweepStatus, erro
 		status.State = coordinator.Cancelled
 	}
 	return status, nil
-}
-
-// Records reads all the trials into memory.
-func (s *sweepSource) Records(ctx context.Context) ([]trial.Record, error) {
-	var records []trial.Record
-	for record, err := range s.Trials(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		records = append(records, record)
-	}
-	return records, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/worker"
@@ -60,21 +61,8 @@ func describeSize(cells, total int, parsed *sweep.Sweep) string {
 	return analysis.Plural(cells, "cell") + ", " + trials
 }
 
-// warnOfFewRepeats tells the user before the sweep runs, rather than after,
-// that it cannot show a difference. parsed may be nil.
 func warnOfFewRepeats(log io.Writer, cells, total int, parsed *sweep.Sweep) {
-	if cells == 0 {
-		return
-	}
-	repeats, comparisons := total/cells, cells
-	if parsed != nil {
-		repeats = parsed.Repeats.Min
-		if n := parsed.Alternatives(); n > 1 {
-			comparisons -= cells / n // the baseline is not compared with itself
-		}
-	}
-	if needed := max(analysis.RepeatsNeeded(comparisons), analysis.MinForInterval); repeats < needed {
-		fmt.Fprintf(log, "warning: too few repeats: with %d, a lone change gets no verdict among %s, or no interval; use at least %d\n",
-			repeats, analysis.Plural(comparisons, "comparison"), needed)
+	if warning := report.FewRepeats(cells, total, parsed); warning != "" {
+		fmt.Fprintln(log, "warning:", warning)
 	}
 }

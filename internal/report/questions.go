@@ -1,0 +1,153 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
+)
+
+// DefaultThreshold is the worsening that a gate tolerates.
+const DefaultThreshold = "3%"
+
+// Compare compares each cell with its baseline, in the same sweep or in q.Against.
+func Compare(s Source, q Query) (*analysis.Table, error) {
+	metrics, metricErr := q.metrics()
+	where, whereErr := q.where(s)
+	baseline, baselineErr := q.baseline(*cmp.Or(q.Against, &s))
+	if err := cmp.Or(metricErr, whereErr, baselineErr); err != nil {
+		return nil, err
+	}
+	cells, err := s.cells(metrics...)
+	if err != nil {
+		return nil, err
+	}
+	options := analysis.CompareOptions{Baseline: baseline, Where: where, Metrics: metrics}
+	if q.Against == nil {
+		t := analysis.Compare(cells, options)
+		t.Warnings = append(s.Warnings(), t.Warnings...)
+		return t, nil
+	}
+	earlier, err := q.Against.cells(metrics...)
+	if err != nil {
+		return nil, err
+	}
+	t := analysis.CompareSweeps(earlier, cells, options)
+	t.Warnings = slices.Compact(slices.Concat(q.Against.Warnings(), s.Warnings(), t.Warnings))
+	return t, nil
+}
+
+// Gate says whether the table of Compare shows a regression. The decision has no
+// table if the query names cells that an unfinished sweep has yet to run.
+func Gate(s Source, q Query) (*analysis.Decision, error) {
+	d, err := Undecided(q, "")
+	if err != nil {
+		return nil, err
+	}
+	if q.Against == nil && q.Baseline == "" {
+		return nil, blame("", errors.New("gate needs a second sweep, or a baseline such as build=base"))
+	}
+	table, err := Compare(s, q)
+	if err == nil {
+		d = analysis.Gate(table, d.Threshold)
+	} else if !errors.As(err, new(QueryError)) {
+		return nil, err
+	}
+	for _, side := range []*Source{cmp.Or(q.Against, &s), &s} {
+		switch {
+		case !side.Finished():
+			d.Result, d.Reason = analysis.Undecided, "Sweep "+side.Name+" is unfinished."
+			return d, nil
+		case len(side.Cells) == 0:
+			return Undecided(q, "Sweep "+side.Name+" has no finished trials.")
+		}
+	}
+	return d, err
+}
+
+// Undecided is the answer of a gate that has no trials to go by, unless the
+// query is wrong whatever the trials are.
+func Undecided(q Query, reason string) (*analysis.Decision, error) {
+	_, metricErr := q.metrics()
+	threshold, err := analysis.ParseThreshold(cmp.Or(q.Threshold, DefaultThreshold))
+	return analysis.Undecidable(reason, threshold), cmp.Or(metricErr, blame("", err))
+}
+
+// Recommend names the best configurations that meet the query's requirements.
+func Recommend(s Source, q Query) (*analysis.Recommendation, error) {
+	options, err := analysis.ParseRecommendOptions(q.Require, q.Minimize, q.Prices, s.Cells)
+	if err != nil {
+		return nil, blame("", err)
+	}
+	cells, err := Select(s, q, options.Metrics()...)
+	if err != nil {
+		return nil, err
+	}
+	r := analysis.Recommend(cells, options)
+	r.Warnings = append(s.Warnings(), r.Warnings...)
+	return r, nil
+}
+
+// Findings names the best configurations for throughput, latency and memory.
+func Findings(s Source, q Query) ([]analysis.Findings, error) {
+	cells, err := Select(s, q)
+	classes := analysis.Find(cells)
+	for i := range classes {
+		classes[i].Warnings = s.Warnings()
+	}
+	return classes, err
+}
+
+// Hardware sets the first metric of the same cells side by side by hardware
+// class. A baseline must be a class.
+func Hardware(s Source, q Query) (*analysis.HardwareTable, error) {
+	metrics, metricErr := q.metrics()
+	where, whereErr := q.where(s)
+	baseline, baselineErr := q.baseline(s)
+	prices, priceErr := analysis.ParsePrices(q.Prices, s.Cells)
+	if err := cmp.Or(metricErr, whereErr, baselineErr, blame("price", priceErr)); err != nil {
+		return nil, err
+	}
+	if q.Baseline != "" && baseline.Axis != trial.HardwareAxis {
+		return nil, blame("baseline", errors.New("the baseline of hardware classes is hardware=CLASS"))
+	}
+	if slices.ContainsFunc(where, func(f analysis.Selector) bool { return f.Axis == baseline.Axis }) {
+		where = append(where, baseline)
+	}
+	cells, err := s.cells(metrics[0])
+	t := analysis.AcrossHardware(analysis.Filter(cells, where), metrics[0], baseline.Value, prices)
+	t.Warnings = s.Warnings()
+	return t, err
+}
+
+// Trend is one metric of a cell over sweeps and builds.
+type Trend struct {
+	Metric analysis.Metric `json:"metric"`
+	Runs   []Run           `json:"runs"`
+}
+
+// Run is one build's trials of a cell in one sweep.
+type Run struct {
+	Sweep    string            `json:"sweep"`
+	Finished bool              `json:"finished"`
+	Cell     *analysis.Cell    `json:"cell"`
+	Estimate analysis.Estimate `json:"estimate,omitzero"`
+}
+
+// History follows the first metric through sources that each hold one cell's
+// builds, oldest first.
+func History(sources []Source, q Query) (*Trend, error) {
+	metrics, err := q.metrics()
+	if err != nil {
+		return nil, err
+	}
+	t := &Trend{Metric: metrics[0]}
+	for _, s := range sources {
+		for _, c := range s.Cells {
+			t.Runs = append(t.Runs, Run{s.Name, s.Finished(), c, c.Estimate(t.Metric)})
+		}
+	}
+	return t, nil
+}
