@@ -130,7 +130,7 @@ func TestABackupOpensAsAStore(t *testing.T) {
 		t.Fatal(err)
 	}
 	restored := farmtest.Embed(t, dir, coordinator.Config{})
-	if records, err := restored.Coordinator.Summaries(id); err != nil || len(records) != 6 {
+	if records, err := restored.Summaries(id); err != nil || len(records) != 6 {
 		t.Errorf("%d trials, %v", len(records), err)
 	}
 }

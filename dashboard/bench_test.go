@@ -73,7 +73,7 @@ func benchFarm(b *testing.B, trials, others int) *farmtest.Embedded {
 	}
 	f := farmtest.Embed(b, dir, coordinator.Config{})
 	// A kept store has some or all of its sweeps already.
-	stored, err := f.Coordinator.Sweeps("", maxPageSize)
+	stored, err := f.Sweeps("", maxPageSize)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func benchFarm(b *testing.B, trials, others int) *farmtest.Embedded {
 		if i == others/benchTrials {
 			records = spread(realRecords(b), trials)
 		}
-		if _, err := f.Coordinator.Import(b.Context(), coordinator.Import{Records: records}, ""); err != nil {
+		if _, err := f.Import(b.Context(), coordinator.Import{Records: records}, ""); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -48,7 +48,7 @@ func (s *site) addWorkers(classes ...string) {
 // store saves records as a sweep, and returns its ID.
 func (s *site) store(name string, records ...[]trial.Record) string {
 	s.t.Helper()
-	status, err := s.Coordinator.Import(s.t.Context(), coordinator.Import{Name: name, Labels: map[string]string{"commit": name}, Records: slices.Concat(records...)}, "")
+	status, err := s.Import(s.t.Context(), coordinator.Import{Name: name, Labels: map[string]string{"commit": name}, Records: slices.Concat(records...)}, "")
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -97,8 +97,3 @@ func CompareValues(a, b string) int {
 	rankB, sizeB := rank(b)
 	return cmp.Or(cmp.Compare(rankA, rankB), cmp.Compare(sizeA, sizeB), strings.Compare(a, b))
 }
-
-// join joins the parts that are not empty.
-func join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
-}

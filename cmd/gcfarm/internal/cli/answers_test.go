@@ -191,8 +191,9 @@ func (a asker) shows(page, id, end string, want [][]string) {
 	}
 	for i, row := range rows {
 		text := strings.Join(strings.Fields(html.UnescapeString(markup.ReplaceAllString(row, " "))), " ")
-		rest, found := text, true
+		rest := text
 		for _, part := range want[i] {
+			var found bool
 			if _, rest, found = strings.Cut(rest, part); !found {
 				a.Errorf("row %d of #%s is %q, want %q", i, id, text, want[i])
 				break
