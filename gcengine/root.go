@@ -9,14 +9,11 @@ import (
 // Root is a slot outside the heap that keeps an object alive and follows it when
 // it moves. All mutators of the heap can use it, until it is released or the
 // heap is reset.
-type Root struct {
-	slot   mem.Addr
-	global bool
-}
+type Root struct{ handle roots.Handle }
 
 // NewHandle returns a root that holds obj.
 func (m *Mutator) NewHandle(obj Ref) Root {
-	r := Root{slot: addRoot(m.t.Heap.Handles, "handles")}
+	r := newRoot(m.t.Heap.Handles, "handles")
 	m.Set(r, obj)
 	return r
 }
@@ -24,50 +21,58 @@ func (m *Mutator) NewHandle(obj Ref) Root {
 // NewGlobal is [Mutator.NewHandle] for a root with a name, under which retainer
 // profiles show what it keeps alive.
 func (m *Mutator) NewGlobal(name string, obj Ref) Root {
-	r := Root{slot: addRoot(m.t.Heap.Globals, "globals"), global: true}
+	r := newRoot(m.t.Heap.Globals, "globals")
 	m.round.mu.Lock()
-	m.round.globals[r.slot] = name
+	m.round.globals[r.handle.Slot()] = name
 	m.round.mu.Unlock()
 	m.Set(r, obj)
 	return r
 }
 
-func addRoot(table *roots.Table, kind string) mem.Addr {
-	slot := table.TryAdd(0)
-	if slot == 0 {
+func newRoot(table *roots.Table, kind string) Root {
+	handle, ok := table.NewHandle()
+	if !ok {
 		vm.Abort("%w: there is no room for more %s; release those that are no longer needed", ErrOutOfMemory, kind)
 	}
-	return slot
+	return Root{handle}
 }
 
 // Get returns the object that r holds.
-func (m *Mutator) Get(r Root) Ref { return Ref(m.t.Load(r.checked())) }
+func (m *Mutator) Get(r Root) Ref {
+	if !r.handle.Held(m.t.Heap.RootArea) {
+		r.refuse()
+	}
+	return Ref(m.t.Load(r.handle.Slot()))
+}
 
 // Set makes r hold obj.
 func (m *Mutator) Set(r Root, obj Ref) {
+	if !r.handle.Held(m.t.Heap.RootArea) {
+		r.refuse()
+	}
 	m.checkRef(obj)
-	m.t.Store(0, r.checked(), mem.Addr(obj))
+	m.t.Store(0, r.handle.Slot(), mem.Addr(obj))
+	r.handle.Written()
 }
 
-// Release gives r up. Call it at most once for each root.
+// Release gives r up. Any later use of r, a second Release included, ends the
+// mutator with an error and leaves the heap as it is.
 func (m *Mutator) Release(r Root) {
-	m.Set(r, Nil)
-	if r.global {
-		m.t.Heap.Globals.Remove(r.slot)
-	} else {
-		m.t.Heap.Handles.Remove(r.slot)
+	// The last store tells a concurrent marker of the object that is let go.
+	if !r.handle.Held(m.t.Heap.RootArea) || !r.handle.Release(func(slot mem.Addr) { m.t.Store(0, slot, 0) }) {
+		r.refuse()
 	}
 }
 
-func (r Root) checked() mem.Addr {
-	if r.slot == 0 {
+func (r Root) refuse() {
+	if r == (Root{}) {
 		vm.Abort("gcengine: use of a Root that NewHandle or NewGlobal did not return")
 	}
-	return r.slot
+	vm.Abort("gcengine: use of a Root that has been released, or that belongs to another heap or round")
 }
 
 // Pin keeps an object alive and in place, until [Mutator.Unpin].
-type Pin struct{ id int }
+type Pin struct{ id vm.PinID }
 
 // Pin pins obj, so that its Ref and its [Mutator.Bytes] stay valid across
 // safepoints. A collector that cannot pin ends the mutator with
@@ -85,7 +90,8 @@ func (m *Mutator) PinAmbiguous(word uint64) Pin {
 	return Pin{m.t.Heap.AddPin(mem.Addr(word), vm.PinStatic)}
 }
 
-// Unpin ends a pin. Any mutator may call it, at most once for each pin.
+// Unpin ends a pin. Any mutator may call it. A second call ends the mutator with
+// an error.
 func (m *Mutator) Unpin(p Pin) {
 	if !m.t.Heap.RemovePin(p.id) {
 		vm.Abort("gcengine: Unpin of a pin that is not held")

@@ -15,7 +15,7 @@ import (
 // forward needs them outside the next compaction's spaces.
 func (c *Compactor) move() {
 	h := c.heap
-	c.tables = h.Refs.Finalizable.Ranges(append(c.tables[:0], h.Roots()...))
+	c.tables = h.Refs.WeakTables(append(c.tables[:0], h.Roots()...))
 	update := func(_ *gang.Worker, slots mem.Range) { c.update(slots) }
 	c.frontier = 0
 	h.Parallel(

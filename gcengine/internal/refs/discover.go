@@ -8,6 +8,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
+	"github.com/gcfarm/gcfarm/gcengine/internal/roots"
 )
 
 // Tracer is what reference processing needs from a trace. A word is the content
@@ -67,6 +68,7 @@ type Processor struct {
 	// cycle is unique in the heap, so a claim needs no clearing afterwards.
 	cycle       uint64
 	clearSoft   bool
+	young       bool
 	discovering bool
 	kinds       [object.Ephemeron + 1]kind
 	waiters     waiters
@@ -77,7 +79,7 @@ type Processor struct {
 	words          mem.Vector[uint64]
 	ranges         []mem.Range
 
-	precleaned, finalDiscovered, finalEnqueued *atomic.Int64
+	precleaned, finalDiscovered, finalEnqueued, rootSlots *atomic.Int64
 }
 
 // NewProcessor returns a processor for a tracer.
@@ -101,6 +103,7 @@ func NewProcessor(env Env, tracer Tracer) *Processor {
 		env: env, tracer: tracer,
 		waiters: waiters{account: account, entries: mem.NewVector[waiter](account)},
 		cleared: newLists(), dying: newLists(), words: mem.NewVector[uint64](account),
+		rootSlots:       env.Counters.Get(roots.SlotsCounter),
 		precleaned:      env.Counters.Get("refs.precleaned"),
 		finalDiscovered: env.Counters.Get("refs.final.discovered"),
 		finalEnqueued:   env.Counters.Get("refs.final.enqueued"),
@@ -115,7 +118,14 @@ func NewProcessor(env Env, tracer Tracer) *Processor {
 // Begin starts discovery for a new trace. clearSoft overrides the soft policy.
 func (p *Processor) Begin(clearSoft bool) {
 	p.cycle = p.env.Registry.cycles.Add(1)
-	p.clearSoft, p.discovering = clearSoft, true
+	p.clearSoft, p.discovering, p.young = clearSoft, true, false
+}
+
+// BeginYoung is Begin for a trace that frees and moves only the objects that are
+// young to roots.Table.Age. It leaves the rest of the weak tables alone.
+func (p *Processor) BeginYoung() {
+	p.Begin(false)
+	p.young = true
 }
 
 // Discover is offered a Special object, at its final address, and returns how

@@ -4,6 +4,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
+	"github.com/gcfarm/gcfarm/gcengine/internal/roots"
 )
 
 // Process runs all steps, for a collector that has none of its own.
@@ -24,8 +25,7 @@ func (p *Processor) ClearWeak() {
 
 // Finalize keeps the dead finalizable objects and all that they reach.
 func (p *Processor) Finalize() {
-	p.ranges = p.env.Registry.Finalizable.Ranges(p.ranges[:0])
-	if len(p.ranges) == 0 {
+	if p.choose(p.env.Registry.Finalizable); len(p.ranges) == 0 {
 		return
 	}
 	start := p.env.Events.Now()
@@ -33,6 +33,7 @@ func (p *Processor) Finalize() {
 	// finalizable one reaches would seem alive.
 	p.tracer.Run(gang.Job{Name: "refs.final", Parts: len(p.ranges), Do: p.findDying})
 	p.tracer.Run(gang.Job{Name: "refs.final", Parts: len(p.dying), Do: func(w *gang.Worker, part int) {
+		p.finalDiscovered.Add(int64(p.dying[part].Len()))
 		for _, slot := range p.dying[part].Items {
 			p.tracer.Visit(w, slot)
 		}
@@ -41,8 +42,17 @@ func (p *Processor) Finalize() {
 	p.Ephemerons()
 }
 
+// choose sets ranges to the slots of a weak table that the trace must look at.
+func (p *Processor) choose(table *roots.Table) {
+	if p.young {
+		p.ranges = table.YoungRanges(p.ranges[:0])
+	} else {
+		p.ranges = table.Ranges(p.ranges[:0])
+	}
+	p.rootSlots.Add(roots.Count(p.ranges))
+}
+
 func (p *Processor) findDying(w *gang.Worker, part int) {
-	found := int64(0)
 	for slot := p.ranges[part].Start; slot < p.ranges[part].End; slot += mem.Word {
 		switch obj := p.tracer.Target(p.env.Memory.Load(slot)); {
 		case obj == 0:
@@ -50,10 +60,8 @@ func (p *Processor) findDying(w *gang.Worker, part int) {
 			p.tracer.Visit(w, slot)
 		default:
 			p.dying[w.ID].Push(slot)
-			found++
 		}
 	}
-	p.finalDiscovered.Add(found)
 }
 
 // Finish clears the phantom references and ephemerons whose objects are still
@@ -82,6 +90,7 @@ func (p *Processor) Finish() {
 	registry.Ready.Put(p.words.Items)
 	p.finalEnqueued.Add(int64(p.words.Len()))
 	p.words.Clear()
+	p.sweepHashed()
 }
 
 // clearDead clears the discovered references of one kind whose referents are

@@ -10,7 +10,7 @@
 //  3. ClearWeak: clear soft and weak references to dead objects.
 //  4. Finalize: keep dead finalizable objects and all they reach.
 //  5. Finish: clear phantom references and ephemerons to what is still dead,
-//     and hand the results to the mutators.
+//     forget its identity hashes, and hand the results to the mutators.
 //
 // The processor writes only nil into the heap. Cleared references wait in a
 // root table until a mutator links them into their queues through its ordinary
@@ -47,6 +47,8 @@ type Registry struct {
 	// Finalizable holds, weakly, the objects whose finalizers have not been
 	// queued.
 	Finalizable *roots.Table
+	// Hashed holds, weakly, the objects that have an identity hash.
+	Hashed *Hashed
 	// Ready holds the objects that wait for their finalizers, and Pending the
 	// cleared references that wait to join their queues. Both are roots.
 	Ready, Pending *roots.Queue
@@ -69,6 +71,7 @@ type Registry struct {
 func NewRegistry(area *roots.Area, values option.Values, limit mem.Size) *Registry {
 	r := &Registry{
 		Finalizable: roots.NewTable(area),
+		Hashed:      &Hashed{Table: roots.NewTable(area)},
 		Ready:       roots.NewQueue(area),
 		Pending:     roots.NewQueue(area),
 		ByReferent:  values.String("ref-discovery") == "referent",
@@ -79,6 +82,12 @@ func NewRegistry(area *roots.Area, values option.Values, limit mem.Size) *Regist
 	}
 	r.SetFree(limit, limit)
 	return r
+}
+
+// WeakTables appends the slots of the weak tables to list. A collector that moves
+// objects without a Processor must bring them up to date.
+func (r *Registry) WeakTables(list []mem.Range) []mem.Range {
+	return r.Hashed.Ranges(r.Finalizable.Ranges(list))
 }
 
 // Stamp returns the time to put in a soft reference that is being used.

@@ -12,6 +12,17 @@ import (
 // ChunkSize is the unit in which root slots are handed out and scanned.
 const ChunkSize = 4 * mem.KiB
 
+// SlotsCounter names the count of the slots that collections have been given.
+const SlotsCounter = "gc.root_slots"
+
+// Count returns the number of slots in ranges.
+func Count(ranges []mem.Range) (slots int64) {
+	for _, r := range ranges {
+		slots += int64(r.Size() / mem.Word)
+	}
+	return slots
+}
+
 // Area hands out chunks of root slots. It is safe for concurrent use.
 type Area struct {
 	memory  mem.Memory

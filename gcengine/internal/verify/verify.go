@@ -109,7 +109,7 @@ func (c *Checker) check() error {
 	strong := c.shape
 
 	// A collection may change what follows, but what it leaves must be sound.
-	for _, slots := range h.Refs.Finalizable.Ranges(h.RootTables(nil)) {
+	for _, slots := range h.Refs.WeakTables(h.RootTables(nil)) {
 		c.scan(slots)
 	}
 	for c.drain(); c.weak.Len() > 0; c.drain() {

@@ -160,25 +160,6 @@ func (h *Heap) TraceEnv() trace.Env {
 // Parallel runs jobs that trace nothing, in a pause.
 func (h *Heap) Parallel(jobs ...gang.Job) { h.jobs.Run(h.Pool, jobs...) }
 
-// RootTables appends the strong root slots outside stacks to list. It may be
-// called while mutators run.
-func (h *Heap) RootTables(list []mem.Range) []mem.Range {
-	list = h.Handles.Ranges(h.Globals.Ranges(list))
-	return h.Refs.Pending.Ranges(h.Refs.Ready.Ranges(list))
-}
-
-// Roots returns all precise, strong root slots, in a pause. The next call
-// reuses the slice.
-func (h *Heap) Roots() []mem.Range {
-	h.ranges = h.RootTables(h.ranges[:0])
-	for _, t := range h.Mutators() {
-		for c := t.TopChunk(); c != nil; c = c.Below {
-			h.ranges = append(h.ranges, t.Slots(c))
-		}
-	}
-	return h.ranges
-}
-
 // Resolve returns the object that a word of a heap slot or root table refers
 // to, in a pause, without changing anything.
 func (h *Heap) Resolve(word uint64) mem.Addr {

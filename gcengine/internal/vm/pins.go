@@ -19,16 +19,26 @@ const (
 	PinOther
 )
 
-type pin struct {
-	word  mem.Addr
-	cause PinCause // 0 in a free entry
+// PinID names one pin, and never a later one. The zero value names none.
+type PinID struct {
+	ticket int
+	serial uint64
 }
 
-// pinTable holds the pins that belong to no thread.
+type pin struct {
+	id    PinID
+	word  mem.Addr
+	cause PinCause
+}
+
+// pinTable holds the pins that belong to no thread. entries has no holes, so a
+// pause pays nothing for pins that have ended.
 type pinTable struct {
 	mu      sync.Mutex
 	entries []pin
-	free    []int
+	// places holds, by ticket, where its pin is in entries. free has the unused tickets.
+	places, free []int
+	serial       uint64
 }
 
 // RequirePins ends the thread if the collector cannot pin.
@@ -38,30 +48,37 @@ func (t *Thread) RequirePins() {
 	}
 }
 
-// AddPin keeps whatever word points into alive and in place, and returns an ID
-// above 0.
-func (h *Heap) AddPin(word mem.Addr, cause PinCause) int {
+// AddPin keeps whatever word points into alive and in place.
+func (h *Heap) AddPin(word mem.Addr, cause PinCause) PinID {
 	p := &h.pins
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.serial++
+	id := PinID{len(p.places), p.serial}
 	if n := len(p.free); n > 0 {
-		id := p.free[n-1]
-		p.free, p.entries[id-1] = p.free[:n-1], pin{word, cause}
-		return id
+		id.ticket, p.free = p.free[n-1], p.free[:n-1]
+	} else {
+		p.places = append(p.places, 0)
 	}
-	p.entries = append(p.entries, pin{word, cause})
-	return len(p.entries)
+	p.places[id.ticket] = len(p.entries)
+	p.entries = append(p.entries, pin{id, word, cause})
+	return id
 }
 
 // RemovePin undoes AddPin. It returns false if there is no such pin.
-func (h *Heap) RemovePin(id int) bool {
+func (h *Heap) RemovePin(id PinID) bool {
 	p := &h.pins
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if id < 1 || id > len(p.entries) || p.entries[id-1].cause == 0 {
+	if id.ticket >= len(p.places) {
 		return false
 	}
-	p.entries[id-1], p.free = pin{}, append(p.free, id)
+	place, last := p.places[id.ticket], len(p.entries)-1
+	if place > last || p.entries[place].id != id {
+		return false
+	}
+	p.entries[place], p.places[p.entries[last].id.ticket] = p.entries[last], place
+	p.entries, p.free = p.entries[:last], append(p.free, id.ticket)
 	return true
 }
 

@@ -84,11 +84,18 @@ func (e *evacuation) run(humongous int) (name string, enough bool) {
 	copying := h.Clock()
 	e.room.open()
 	copier.TenuringAge = e.plan.TenuringAge
-	copier.Refs.Begin(false)
+	var roots []mem.Range
+	if mixed {
+		copier.Refs.Begin(false)
+		roots = h.Roots()
+	} else {
+		copier.Refs.BeginYoung()
+		roots = h.YoungRoots()
+	}
 	for _, p := range pinned {
 		copier.Keep(p.Object)
 	}
-	copier.Run(copier.Roots(h.Roots()), e.cardsJob())
+	copier.Run(copier.Roots(roots), e.cardsJob())
 	h.Events.Phase("evacuate", phase)
 	copyTime := h.Clock() - copying
 	copier.Refs.Process()
@@ -164,6 +171,12 @@ func (e *evacuation) choose(pinned []pin.Entry, measured *policy.Pause) (mixed b
 func (e *evacuation) suspect(r *region) bool {
 	return r.object == r.Start && !r.snapshot && object.Load(e.heap.Memory, r.object).Refs() == 0 &&
 		e.sets.Occupancy(r.index).Cards() <= suspectCards
+}
+
+// mayCollectYoung reports whether a young pause may ever move or free obj.
+func (c *collector) mayCollectYoung(obj mem.Addr) bool {
+	r := c.regions.of(obj)
+	return r.young() || r.object == obj && object.Load(c.heap.Memory, obj).Refs() == 0
 }
 
 // freeSet frees the collection set, except where objects stay, and returns their

@@ -97,6 +97,7 @@ func newCollector(h *vm.Heap) (vm.Stopper, error) {
 
 // Collect implements vm.Stopper.
 func (c *collector) Collect(effort vm.Effort) (string, vm.Effort) {
+	defer c.heap.AgeRoots(c.mayCollectYoung)
 	humongous := c.allocation.humongous
 	c.allocation = allocation{}
 	c.cards.renew()

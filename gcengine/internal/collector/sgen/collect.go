@@ -30,6 +30,8 @@ func (c *collector) Collect(effort vm.Effort) (name string, made vm.Effort) {
 			name = "major-start"
 		}
 	}
+	c.heap.AgeRoots(c.nursery.contains)
+	c.ageBridged(c.nursery.contains)
 	c.nursery.open(c.sizing.nursery(c.room()))
 	return name, made
 }
@@ -39,15 +41,15 @@ func (c *collector) minor() {
 	start := h.Events.Now()
 	c.minors.Add(1)
 	copier.Area = c.nursery.area
-	copier.Refs.Begin(false)
+	copier.Refs.BeginYoung()
 	c.pin(c.nursery.objectAt)
 	for _, obj := range c.cement.objects {
 		copier.Keep(obj)
 	}
 	start = h.Events.Phase("minor.pin", start)
-	copier.Run(c.remset.job(), copier.Roots(h.Roots()), c.strongToggles(copier))
+	copier.Run(c.remset.job(), copier.Roots(h.YoungRoots()), c.strongToggles(copier))
 	h.Events.Phase("minor.copy", start)
-	c.processWeak(copier, copier.Refs)
+	c.processYoungWeak(copier, copier.Refs)
 	c.settle()
 	c.cement.harden()
 	c.remset.endCollection()

@@ -29,6 +29,8 @@ type foreign struct {
 	// from before it; kept holds the copies that it treats as roots.
 	toggles, bridged, kept mem.Vector[entry]
 	dead                   mem.Vector[mem.Addr]
+	// oldBridged has what ageBridged took out of bridged.
+	oldBridged mem.Vector[entry]
 
 	strong, sccs, xrefs *atomic.Int64
 }
@@ -45,8 +47,9 @@ func newForeign(h *vm.Heap) *foreign {
 		heap: h, analyzer: bridge.New(h), table: roots.NewTable(h.RootArea),
 		toggles: mem.NewVector[entry](h.Meta.Account("toggles")),
 		bridged: mem.NewVector[entry](account), kept: mem.NewVector[entry](account), dead: mem.NewVector[mem.Addr](account),
-		strong: h.Counters.Get("sgen.toggle.strong"),
-		sccs:   h.Counters.Get("sgen.bridge.sccs"), xrefs: h.Counters.Get("sgen.bridge.xrefs"),
+		oldBridged: mem.NewVector[entry](account),
+		strong:     h.Counters.Get("sgen.toggle.strong"),
+		sccs:       h.Counters.Get("sgen.bridge.sccs"), xrefs: h.Counters.Get("sgen.bridge.xrefs"),
 	}
 }
 
@@ -121,8 +124,30 @@ func keepJob(tracer refs.Tracer, entries []entry) gang.Job {
 	}}
 }
 
-// processWeak follows the strong trace, in the order that references need.
+// ageBridged sets the old bridged objects aside, where minor collections do not look.
+func (f *foreign) ageBridged(isYoung func(mem.Addr) bool) {
+	young := f.bridged.Items[:0]
+	for _, e := range f.bridged.Items {
+		if isYoung(f.object(e)) {
+			young = append(young, e)
+		} else {
+			f.oldBridged.Push(e)
+		}
+	}
+	f.bridged.Items = young
+}
+
+// processWeak is processYoungWeak for a trace of the whole heap.
 func (f *foreign) processWeak(tracer refs.Tracer, p *refs.Processor) {
+	for f.oldBridged.Len() > 0 {
+		f.bridged.Push(f.oldBridged.Pop())
+	}
+	f.processYoungWeak(tracer, p)
+}
+
+// processYoungWeak follows the strong trace, in the order that references need.
+func (f *foreign) processYoungWeak(tracer refs.Tracer, p *refs.Processor) {
+	f.heap.Counters.Get(roots.SlotsCounter).Add(int64(f.bridged.Len()))
 	p.Ephemerons()
 	f.runBridge(tracer, p)
 	p.Ephemerons()
