@@ -7,10 +7,11 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 go build -pgo=off -o "$scratch/gcfarm" ./cmd/gcfarm
+# With fewer rounds, a fast machine takes too few samples to find the hot calls.
 for collector in semispace marksweep sgen g1 zgc; do
   for workload in binary-trees gcbench ring splay graph; do
     "$scratch/gcfarm" run --collector "$collector" --workload "$workload" --cpus "$(($(nproc) > 1 ? 2 : 1))" \
-      --warmup 1 --cpuprofile "$scratch/$collector-$workload.prof" >/dev/null
+      --warmup 5 --cpuprofile "$scratch/$collector-$workload.prof" >/dev/null
   done
 done
 go run ./bench/mergepgo "$scratch"/*.prof >"$scratch/default.pgo"
