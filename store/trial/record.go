@@ -59,6 +59,14 @@ type Record struct {
 	Collections    *int64 `json:"collections,omitempty"`
 	// PauseCPUNS is the part of CPUNS that was spent inside pauses.
 	PauseCPUNS *int64 `json:"pause_cpu_ns,omitempty"`
+	// LiveBytes is what survives a collection of the whole heap. If there was
+	// none, it includes old garbage, and LiveIsUpperBound says so.
+	LiveBytes        *int64 `json:"live_bytes,omitempty"`
+	LiveIsUpperBound bool   `json:"live_is_upper_bound,omitempty"`
+	// PromotedBytes is what young collections moved to the old generation.
+	PromotedBytes *int64 `json:"promoted_bytes,omitempty"`
+	// PauseShare is the part of WallNS that was paused, from 0 to 1.
+	PauseShare *float64 `json:"pause_share,omitempty"`
 
 	// Pauses last from the request to stop until mutators may run.
 	Pauses *Distribution `json:"pauses,omitempty"`
@@ -72,6 +80,10 @@ type Record struct {
 	Latency        *Distribution `json:"latency,omitempty"`
 	MeteredLatency *Distribution `json:"metered_latency,omitempty"`
 	MMU            []MMUPoint    `json:"mmu,omitempty"`
+	// PausesByCause has the largest total first.
+	PausesByCause []CausePauses `json:"pauses_by_cause,omitempty"`
+	// Findings has the gravest first.
+	Findings []Finding `json:"findings,omitempty"`
 
 	// PhaseNS is the total time in each named collector phase.
 	PhaseNS   map[string]int64 `json:"phase_ns,omitempty"`
@@ -144,6 +156,8 @@ type Timeline struct {
 	Stalls     []Span      `json:"stalls,omitempty"`
 	Concurrent []Span      `json:"concurrent,omitempty"`
 	Occupancy  []Occupancy `json:"occupancy,omitempty"`
+	// AfterCollection is known for the runtimes that log it, and not for the engine.
+	AfterCollection []Survivors `json:"after_collection,omitempty"`
 	// Thinned says that only some entries were kept, to bound the record.
 	Thinned bool `json:"thinned,omitempty"`
 }
