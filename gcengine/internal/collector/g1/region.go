@@ -7,6 +7,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/g1/remset"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/space"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
@@ -73,15 +74,16 @@ type regions struct {
 	// mu guards what follows, and the tops of the regions being filled.
 	mu    sync.Mutex
 	count [kinds]int
-	// No region is free outside table[low:high].
-	low, high int
+	// pages has the regions taken whose kind is not free.
+	pages *space.Pages
 }
 
 func newRegions(h *vm.Heap, size mem.Size) *regions {
 	t := &regions{heap: h, size: size, shift: uint8(bits.TrailingZeros64(uint64(size)))}
-	t.low, t.high = int(h.Objects.Start>>t.shift), int(h.Objects.End>>t.shift)
-	t.table = mem.Alloc[region](h.Meta.Account("regions"), t.high+1)
-	t.all = t.table[t.low:t.high]
+	low, high := int(h.Objects.Start>>t.shift), int(h.Objects.End>>t.shift)
+	t.pages = space.NewPagesOf(h, size)
+	t.table = mem.Alloc[region](h.Meta.Account("regions"), high+1)
+	t.all = t.table[low:high]
 	t.count[free] = len(t.all)
 	for i := range t.table {
 		r, start := &t.table[i], mem.Addr(i)<<t.shift
@@ -101,6 +103,11 @@ func (t *regions) crosses(slot, target mem.Addr) bool {
 }
 
 func (t *regions) setKind(r *region, k kind) {
+	if was := r.kind(); was == free && k != free {
+		t.pages.Claim(r.Range)
+	} else if was != free && k == free {
+		t.pages.Give(r.Range)
+	}
 	t.count[r.kind()]--
 	t.count[k]++
 	r.use.Store(uint32(k))
@@ -113,40 +120,31 @@ func (t *regions) setTop(r *region, top mem.Addr) {
 
 // take returns an empty region, or nil.
 func (t *regions) take(k kind) *region {
-	for t.low < t.high {
-		var r *region
-		if k == eden {
-			t.high--
-			r = &t.table[t.high]
-		} else {
-			r = &t.table[t.low]
-			t.low++
-		}
-		if r.kind() == free {
-			t.setKind(r, k)
-			return r
-		}
+	var run mem.Range
+	if k == eden {
+		run = t.pages.Highest(t.size)
+	} else {
+		run = t.pages.Lowest(t.size, t.size)
 	}
-	return nil
+	if run.Size() == 0 {
+		return nil
+	}
+	r := t.of(run.Start)
+	t.setKind(r, k)
+	return r
 }
 
 // takeHumongous returns the start of the lowest run of n free regions, or 0.
 func (t *regions) takeHumongous(n int) mem.Addr {
-	run := 0
-	for i := t.low; i < t.high; i++ {
-		if run++; t.table[i].kind() != free {
-			run = 0
-		} else if run == n {
-			taken := t.table[i+1-n : i+1]
-			for j := range taken {
-				taken[j].object = taken[0].Start
-				t.setTop(&taken[j], taken[j].End)
-				t.setKind(&taken[j], humongous)
-			}
-			return taken[0].Start
-		}
+	size := mem.Size(n) * t.size
+	run := t.pages.Lowest(size, size)
+	for a := run.Start; a < run.End; a = a.Plus(t.size) {
+		r := t.of(a)
+		r.object = run.Start
+		t.setTop(r, r.End)
+		t.setKind(r, humongous)
 	}
-	return 0
+	return run.Start
 }
 
 // release frees a region, in a pause.
@@ -156,7 +154,6 @@ func (t *regions) release(r *region) {
 	t.setTop(r, r.Start)
 	t.setKind(r, free)
 	r.object, r.live, r.snapshot, r.unscrubbed = 0, 0, false, false
-	t.low, t.high = min(t.low, int(r.index)), max(t.high, int(r.index)+1)
 }
 
 // cut returns from least to want bytes at the top of r, which may be nil, or an

@@ -38,8 +38,8 @@ func (c *collector) Verify(mem.Bitmap) error {
 func (c *collector) verifyState(r *region, logged cardSet) error {
 	t := c.regions
 	switch k := r.kind(); {
-	case k == free && (r.top != r.Start || int(r.index) < t.low || int(r.index) >= t.high):
-		return fmt.Errorf("it is free, but holds %d bytes or lies outside the free regions %d to %d", r.used().Size(), t.low, t.high)
+	case k == free && r.top != r.Start, (k == free) == t.pages.Taken(r.Range):
+		return fmt.Errorf("its kind is %d, but it holds %d bytes, and taken is %t", k, r.used().Size(), t.pages.Taken(r.Range))
 	case k == free && c.sets.Occupancy(r.index).Cards() > 0:
 		return fmt.Errorf("it is free, but remembers %d cards", c.sets.Occupancy(r.index).Cards())
 	case (k == humongous) != (r.object != 0):

@@ -3,7 +3,6 @@ package zgc
 import (
 	"sync"
 
-	"github.com/gcfarm/gcfarm/gcengine/internal/event"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
@@ -64,43 +63,28 @@ func colour(obj mem.Addr, good uint64) uint64 {
 // relocated returns the final address for a word that is not remapped.
 func (m *mutator) relocated(word uint64) mem.Addr {
 	obj := mem.Addr(word &^ mem.ColourMask)
-	if f := m.c.set.at(obj); f != nil {
-		return m.relocate(f, obj)
+	if f := m.c.set.At(obj); f != nil {
+		return m.copier.Relocate(f, obj)
 	}
 	return obj
 }
 
 // LoadWeak implements vm.WeakBarrier.
 func (m *mutator) LoadWeak(ref mem.Addr, i int) mem.Addr {
-	t, c := m.t, m.c
 	// An ephemeron's value is read only with its key in hand, so it is live.
-	if p := c.inPhase(); p == relocating || p == marking || i == object.ValueSlot {
-		return t.Load(ref.Slot(i))
+	if i == object.ValueSlot {
+		return m.t.Load(ref.Slot(i))
 	}
-	if obj, known := m.verdict(ref); known {
-		return obj
-	}
-	start := c.heap.Events.Now()
-	defer c.heap.Events.Span(event.Stall, t.ID, "reference", start)
-	for {
-		seen := c.driver.news()
-		if p := c.inPhase(); p == relocating || p == marking {
-			return t.Load(ref.Slot(i))
-		}
-		if obj, known := m.verdict(ref); known {
-			return obj
-		}
-		t.Push(ref)
-		t.Break("zgc.await-verdict")
-		c.driver.awaitNews(t, seen)
-		ref = t.Pop()
-	}
+	return m.c.driver.AwaitVerdict(m.t, ref, m.verdict)
 }
 
-// verdict returns the referent or key of ref after mark end, or 0 if it is dead,
-// unless that is not known yet.
+// verdict returns the referent or key of ref, or 0 if it is dead, unless that is
+// not known yet.
 func (m *mutator) verdict(ref mem.Addr) (obj mem.Addr, known bool) {
 	c, slot := m.c, ref.Slot(object.ReferentSlot)
+	if p := c.inPhase(); p == relocating || p == marking {
+		return m.t.Load(slot), true
+	}
 	m.log.mu.Lock()
 	defer m.log.mu.Unlock()
 	for {
@@ -110,7 +94,7 @@ func (m *mutator) verdict(ref mem.Addr) (obj mem.Addr, known bool) {
 		switch {
 		case obj == 0 || word&c.bad() == 0:
 			return obj, true
-		case !c.marks.Has(obj):
+		case !c.space.Marks.Has(obj):
 			// A key may yet be kept for a finalizer, and its ephemeron with it.
 			return 0, p == clearing && object.Load(m.t.Memory, ref).Type() != object.Ephemeron
 		case m.heal(slot, word, obj):
@@ -126,42 +110,20 @@ func (m *mutator) Resume() { m.Uncover(m.t.TopChunk()) }
 
 // Uncover implements vm.StackBarrier.
 func (m *mutator) Uncover(chunk *vm.Chunk) {
-	t := m.t
-	if chunk.Epoch.Load() == t.Good {
+	if chunk.Epoch.Load() == m.t.Good {
 		return
 	}
-	t.StackLock.Lock()
-	defer t.StackLock.Unlock()
-	switch {
-	case t.Good == remapped:
-		m.healChunk(chunk, m.relocated)
-	case chunk == m.unscanned: // or else the marker has just scanned it
+	if m.t.Good != remapped {
 		m.log.mu.Lock()
 		defer m.log.mu.Unlock()
-		m.scanChunk(func(word uint64) mem.Addr {
-			obj := m.c.remap(word, &m.probes)
-			m.log.objects.Push(obj)
-			return obj
-		})
 	}
+	m.stack.Update(chunk, m.logged, m.relocated)
 }
 
-// scanChunk heals the newest unscanned chunk, under the stack's lock. If that is
-// the top one, its thread is stopped, or is the caller, or waits for the lock.
-func (m *mutator) scanChunk(mark func(word uint64) mem.Addr) {
-	chunk := m.unscanned
-	m.unscanned = chunk.Below
-	m.healChunk(chunk, mark)
-}
-
-// healChunk replaces each address in a chunk by what heal makes of its word.
-func (m *mutator) healChunk(chunk *vm.Chunk, heal func(word uint64) mem.Addr) {
-	was, slots := chunk.Epoch.Load(), m.t.Memory.Words(m.t.Slots(chunk))
-	for i, obj := range slots {
-		if obj != 0 {
-			slots[i] = uint64(heal(obj | was))
-		}
-	}
-	// The thread reads this without the lock, and then uses the slots.
-	chunk.Epoch.Store(m.c.good)
+// logged remaps a word that is not nil, and logs its object. It needs the log's
+// lock.
+func (m *mutator) logged(word uint64) mem.Addr {
+	obj := m.c.remap(word, &m.probes)
+	m.log.objects.Push(obj)
+	return obj
 }

@@ -1,12 +1,8 @@
 package zgc
 
 import (
-	"time"
-
-	"github.com/gcfarm/gcfarm/gcengine/internal/collector/zgc/page"
-	"github.com/gcfarm/gcfarm/gcengine/internal/event"
-	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
-	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
+	"github.com/gcfarm/gcfarm/gcengine/internal/cycler"
+	"github.com/gcfarm/gcfarm/gcengine/internal/page"
 )
 
 // phase is how far a cycle has come.
@@ -33,70 +29,37 @@ func (c *collector) inPhase() phase { return phase(c.phase.Load()) }
 // enter begins a phase outside a pause, and wakes those who wait for a verdict.
 func (c *collector) enter(p phase) {
 	c.phase.Store(uint32(p))
-	c.driver.announce()
+	c.driver.Announce()
 }
 
-// demand is what a cycle is asked to do beyond a routine one.
-type demand uint8
-
-const routine demand = 0
-
-const (
-	// compacting relocates all pages with garbage, whatever the options say.
-	compacting demand = 1 << iota
-	// sliding moves all small and medium pages down, for a long free run.
-	sliding
-	// clearingSoft overrides the soft policy.
-	clearingSoft
-)
-
-func (d demand) has(part demand) bool { return d&part != 0 }
-
-// runCycle runs one cycle on the daemon t. Each breakpoint is named after the
-// step that has just ended.
-func (c *collector) runCycle(t *vm.Thread, d demand) {
-	h, k := c.heap, c.marker
-	var start time.Duration
-	pause := func(name string, work func()) {
-		t.InPause(name, func() {
-			h.CheckBefore()
-			work()
-			h.CheckAfter()
-		})
-		t.Break("zgc." + name)
-		start = h.Events.Now()
-	}
-	report := func(name string) {
-		h.Events.Span(event.Concurrent, t.ID, name, start)
-		t.Break("zgc." + name)
-		start = h.Events.Now()
-	}
-
-	n := h.BeginCollection()
-	pause("mark-start", c.markStart)
-	k.mark(d.has(clearingSoft))
-	report("mark")
-	pause("mark-end", c.markEnd)
-	k.processReferences()
-	report("references")
-	c.set.choose(k.old.Items, d)
-	report("select")
-	pause("relocate-start", c.relocateStart)
-	c.set.relocate(d)
-	report("relocate")
-	h.EndCollection(n, "cycle")
+// run runs one cycle, on the daemon.
+func (c *collector) run(d cycler.Demand) (finished bool) {
+	c.driver.Cycle("cycle", func() {
+		k, steps := c.marker, c.driver.Steps()
+		steps.Pause("mark-start", c.markStart)
+		k.mark(d.Has(cycler.ClearingSoft))
+		steps.Done("mark")
+		steps.Pause("mark-end", c.markEnd)
+		k.processReferences()
+		steps.Done("references")
+		finished = c.set.Choose(k.old.Items, d)
+		steps.Done("select")
+		steps.Pause("relocate-start", c.relocateStart)
+		c.set.Relocate(k.gang)
+		steps.Done("relocate")
+		c.cycles.Add(1)
+	})
+	return finished
 }
 
 func (c *collector) markStart() {
 	c.heap.RetireBuffers()
-	c.marker.pinned = c.pins.Gather(c.objectAt)
-	c.cycle++
-	c.marks, c.earlier = c.earlier, c.marks
-	c.space.BeginCycle(c.cycle)
+	c.marker.pinned = c.pins.Gather(c.space.ObjectAt)
+	c.cycle = c.space.BeginCycle(page.Survivor)
 	c.flip(c.stale^(marked0|marked1), marking)
 	for _, t := range c.heap.Mutators() {
 		if m, ok := t.Allocator.(*mutator); ok {
-			m.unscanned = t.TopChunk()
+			m.stack.Begin()
 		}
 	}
 }
@@ -104,7 +67,7 @@ func (c *collector) markStart() {
 func (c *collector) markEnd() { c.phase.Store(uint32(closing)) }
 
 func (c *collector) relocateStart() {
-	c.heap.EachPin(func(word mem.Addr, _ vm.PinCause) { c.set.exempt(word) })
+	c.set.ExemptPins()
 	c.stale = c.good
 	c.flip(remapped, relocating)
 }
@@ -115,13 +78,4 @@ func (c *collector) flip(good uint64, p phase) {
 	for _, t := range c.heap.Mutators() {
 		t.SetColours(good, c.bad())
 	}
-}
-
-// clearMarks empties the live map of a page.
-func clearMarks(marks mem.Bitmap, p *page.Page) {
-	r := p.Range
-	if p.Class == page.Large {
-		r.End = r.Start + mem.BitmapSpan
-	}
-	marks.Clear(r)
 }

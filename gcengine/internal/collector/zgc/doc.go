@@ -37,8 +37,6 @@
 // # Who may touch what
 //
 // Only workers set mark bits. The colours and the cycle's number change only in
-// pauses. A page of the relocation set is read under its forwarding's read lock,
-// and compacted or freed under the write lock; nobody writes to an object there.
-// No thread reaches a safepoint while it holds any lock of this package. A stack
-// lock is taken before a log's or a forwarding's, and the space's lock last.
+// pauses. No thread reaches a safepoint while it holds any lock of this package.
+// A log's lock is taken before a stack's, and that before those of relocation.
 package zgc

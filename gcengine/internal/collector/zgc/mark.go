@@ -1,10 +1,10 @@
 package zgc
 
 import (
-	"github.com/gcfarm/gcfarm/gcengine/internal/collector/zgc/page"
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
+	"github.com/gcfarm/gcfarm/gcengine/internal/page"
 	"github.com/gcfarm/gcfarm/gcengine/internal/pin"
 	"github.com/gcfarm/gcfarm/gcengine/internal/refs"
 	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
@@ -36,10 +36,8 @@ type marker struct {
 }
 
 type markWorker struct {
-	// live is the bytes of the objects scanned, by the granule they start in.
-	live   []mem.Size
 	probes int64
-	_      [96]byte // keeps the next worker off this cache line
+	_      [120]byte // keeps the next worker off this cache line
 }
 
 func newMarker(c *collector) *marker {
@@ -47,11 +45,8 @@ func newMarker(c *collector) *marker {
 	env, pages := h.TraceEnv(), h.Meta.Account("pages")
 	k := &marker{c: c, memory: h.Memory, workers: make([]markWorker, env.Threads), logs: h.Meta.Account("mark-logs")}
 	k.old, k.taken = mem.NewVector[*page.Page](pages), mem.NewVector[mem.Addr](k.logs)
-	for i := range k.workers {
-		k.workers[i].live = mem.Alloc[mem.Size](pages, int(h.Objects.End>>c.space.Shift)+1)
-	}
 	k.gang = gang.New(env.Env.Env, k.drain)
-	k.gang.Interrupt = func() bool { return c.driver.interrupted() }
+	k.gang.Interrupt = c.driver.Interrupted
 	k.refs = refs.NewProcessor(env.Env, k)
 	return k
 }
@@ -59,13 +54,7 @@ func newMarker(c *collector) *marker {
 // mark does all the marking that can be done before mark end.
 func (k *marker) mark(clearSoft bool) {
 	c, leader := k.c, k.gang.Workers[0]
-	k.old.Clear()
-	c.space.Each(func(p *page.Page) {
-		if p.Born < c.cycle {
-			k.old.Push(p)
-		}
-	})
-
+	c.space.Gather(&k.old, page.Young, c.cycle)
 	k.refs.Begin(clearSoft)
 	for _, pinned := range k.pinned {
 		k.keep(leader, pinned.Object)
@@ -73,8 +62,8 @@ func (k *marker) mark(clearSoft bool) {
 	k.mutators, k.roots = c.snapshot(k.mutators), c.heap.RootTables(k.roots[:0])
 	k.Run(gang.Job{Name: "stacks", Parts: len(k.mutators), Do: k.scanStack}, trace.RangesJob("roots", k.roots, k.scan))
 	k.refs.Ephemerons()
-	for !k.refs.Preclean(leader, c.driver.thread.StopRequested) {
-		c.driver.thread.Poll()
+	for !k.refs.Preclean(leader, c.driver.Thread.StopRequested) {
+		c.driver.Thread.Poll()
 	}
 }
 
@@ -85,53 +74,29 @@ func (k *marker) processReferences() {
 	k.Run()
 	k.refs.Ephemerons()
 	c.enter(clearing)
-	c.driver.thread.Break("zgc.clearing")
+	c.driver.Break("clearing")
 	k.refs.ClearWeak()
 	c.enter(finalizing)
-	c.driver.thread.Break("zgc.finalizing")
+	c.driver.Break("finalizing")
 	k.refs.Finalize()
 	k.refs.Finish()
 	c.enter(selecting)
 	// Every slot that a mutator can reach is good now. Once each has been seen
 	// outside its barrier, none uses the last cycle's forwarding tables.
 	k.takeLogs()
-
-	for _, p := range k.old.Items {
-		if p.Live > 0 {
-			clearMarks(c.earlier, p)
-			p.Live = 0
-		}
-	}
+	c.space.Seal(k.old.Items)
 	for i := range k.workers {
-		w := &k.workers[i]
-		for _, p := range k.old.Items {
-			granules := w.live[p.Start>>c.space.Shift : p.End>>c.space.Shift]
-			for _, live := range granules {
-				p.Live += live
-			}
-			clear(granules)
-		}
-		c.probes.Add(w.probes)
-		w.probes = 0
+		c.probes.Add(k.workers[i].probes)
+		k.workers[i].probes = 0
 	}
 }
 
-// scanStack scans what is left of one thread's stack. It locks for one chunk at
-// a time, so the thread waits no longer than that.
 func (k *marker) scanStack(w *gang.Worker, part int) {
-	m, probes := k.mutators[part], &k.workers[w.ID].probes
-	for more := true; more; {
-		m.t.StackLock.Lock()
-		// A thread that ends on a failed heap frees its stack without Detach.
-		if more = m.unscanned != nil && m.t.TopChunk() != nil; more {
-			m.scanChunk(func(word uint64) mem.Addr {
-				obj := k.c.remap(word, probes)
-				k.keep(w, obj)
-				return obj
-			})
-		}
-		m.t.StackLock.Unlock()
-	}
+	k.mutators[part].stack.Scan(func(word uint64) mem.Addr {
+		obj := k.c.remap(word, &k.workers[w.ID].probes)
+		k.keep(w, obj)
+		return obj
+	})
 }
 
 // Run implements refs.Tracer. After mark end it is exact. A mutator can log an
@@ -140,9 +105,9 @@ func (k *marker) scanStack(w *gang.Worker, part int) {
 func (k *marker) Run(jobs ...gang.Job) {
 	driver := k.c.driver
 	for round := 0; ; round++ {
-		for !k.gang.Run(driver.pool(), jobs...) {
+		for !k.gang.Run(driver.Pool(), jobs...) {
 			jobs = nil
-			driver.thread.Poll()
+			driver.Thread.Poll()
 		}
 		jobs = nil
 		if round == openRounds && k.c.inPhase() == marking || !k.takeLogs() {
@@ -181,7 +146,7 @@ func (k *marker) Word(obj mem.Addr) uint64 { return colour(obj, k.c.good) }
 
 // Live implements refs.Tracer.
 func (k *marker) Live(obj mem.Addr) bool {
-	return k.c.marks.Has(obj) || k.c.space.At(obj).Born == k.c.cycle
+	return k.c.space.Marks.Has(obj) || !k.c.space.StampAt(obj).Before(page.Young, k.c.cycle)
 }
 
 // Visit implements refs.Tracer.
@@ -204,22 +169,9 @@ func (k *marker) scan(w *gang.Worker, slots mem.Range) {
 
 // keep marks an object of an old page, and queues it if it was unmarked.
 func (k *marker) keep(w *gang.Worker, obj mem.Addr) {
-	if claim(k.c.marks, obj, w.Solo) {
+	if k.c.space.Mark(obj, w.Solo) {
 		w.Push(uint64(obj))
 	}
-}
-
-// claim sets a mark, and reports whether it was clear. A lone worker needs no
-// atomic write where mutators, which only read marks, see plain ones in order.
-func claim(marks mem.Bitmap, obj mem.Addr, solo bool) bool {
-	if !solo || !mem.PlainSlots {
-		return marks.Claim(obj)
-	}
-	if marks.Has(obj) {
-		return false
-	}
-	marks.Set(obj)
-	return true
 }
 
 func (k *marker) drain(w *gang.Worker) {
@@ -233,7 +185,7 @@ func (k *marker) drain(w *gang.Worker) {
 func (k *marker) batch(w *gang.Worker) {
 	c, m, stack, n := k.c, k.memory, w.Stack, w.N
 	state, good, stale := &k.workers[w.ID], c.good, c.stale
-	live, shift := state.live, c.space.Shift&63
+	live, marks, shift := c.space.Tallies[w.ID], c.space.Marks, c.space.Shift&63
 	for budget := gang.Batch; budget > 0 && n > 0; budget-- {
 		n--
 		obj := mem.Addr(stack[uint(n)%gang.StackSize])
@@ -253,25 +205,25 @@ func (k *marker) batch(w *gang.Worker) {
 		}
 		for slot, end := obj+mem.Word, obj+slots*mem.Word; slot <= end; slot += mem.Word {
 			word := m.Load(slot)
-			if word&mem.ColourMask&^good == 0 {
+			if word&colours&^good == 0 {
 				continue
 			}
-			child := mem.Addr(word &^ mem.ColourMask)
+			child := mem.Addr(word &^ colours)
 			if child == 0 {
 				m.CompareAndSwap(slot, word, 0)
 				continue
 			}
-			if word&stale != 0 && c.set.byGranule[child>>shift] != nil {
+			if word&stale != 0 && c.set.At(child) != nil {
 				child = c.remap(word, &state.probes)
 			}
 			// If this fails, a mutator has healed the slot or stored a good word.
 			m.CompareAndSwap(slot, word, uint64(child)|good)
-			if c.marks.Has(child) {
+			if marks.Has(child) {
 				continue
 			}
 			if w.Solo && mem.PlainSlots {
-				c.marks.Set(child)
-			} else if !c.marks.Claim(child) {
+				marks.Set(child)
+			} else if !marks.Claim(child) {
 				continue
 			}
 			stack[uint(n)%gang.StackSize] = uint64(child)

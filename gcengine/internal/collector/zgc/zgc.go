@@ -5,32 +5,24 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gcfarm/gcfarm/gcengine/internal/collector/zgc/page"
+	"github.com/gcfarm/gcfarm/gcengine/internal/cycler"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
-	"github.com/gcfarm/gcfarm/gcengine/internal/option"
+	"github.com/gcfarm/gcfarm/gcengine/internal/page"
 	"github.com/gcfarm/gcfarm/gcengine/internal/pin"
+	"github.com/gcfarm/gcfarm/gcengine/internal/relocate"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
 // Plan describes the collector.
 func Plan() vm.Plan {
 	return vm.Plan{
-		Name:    "zgc",
-		Summary: "Concurrent marking and compaction behind a load barrier; pauses of microseconds",
-		Options: []option.Option{
-			{Name: "fragmentation-limit", Kind: option.Percent, Default: "25%", Max: 100,
-				Help: "A page is relocated once more than this share of it is garbage"},
-			{Name: "spike-tolerance", Kind: option.Float, Default: "2", Max: 100,
-				Help: "How many times the predicted allocation a cycle leaves room for; more starts cycles earlier"},
-			{Name: "cycle-interval", Kind: option.Duration, Default: "off", Choices: []string{"off"}, Min: 1e3,
-				Help: "Start a cycle when none has run for this long"},
-		},
+		Name:       "zgc",
+		Summary:    "Concurrent marking and compaction behind a load barrier; pauses of microseconds",
+		Options:    cycler.Options(),
 		Concurrent: true,
 		Pins:       true,
-		Align: func(limit mem.Size, _ option.Values) mem.Size {
-			return page.NewGeometry(limit).Granule()
-		},
-		New: vm.InCycles(newCollector),
+		Align:      cycler.Align,
+		New:        vm.InCycles(newCollector),
 		Barriers: vm.BarriersOf(func(m *mutator) vm.Barriers {
 			return vm.Barriers{Load: m, Weak: m, Stack: m, Detach: m}
 		}),
@@ -42,21 +34,19 @@ const (
 	marked0 uint64 = 1 << iota
 	marked1
 	remapped
+	colours = marked0 | marked1 | remapped
 )
 
+// tableShare bounds the forwarding tables to this part of the heap.
+const tableShare = 8
+
 type collector struct {
-	heap  *vm.Heap
-	space *page.Space
-	// marks holds the live maps of all pages. Only pages born before the
-	// current cycle have bits set.
-	marks mem.Bitmap
-	// earlier holds the last cycle's maps until this one's are complete, and is
-	// clear otherwise. Without them no walk could tell the dead from the living.
-	earlier mem.Bitmap
-	marker  *marker
-	set     *relocationSet
-	pins    *pin.Queue
-	driver  *driver
+	heap   *vm.Heap
+	space  *page.Space
+	marker *marker
+	set    *relocate.Set
+	pins   *pin.Queue
+	driver *cycler.Driver
 
 	// These change only in pauses.
 	cycle page.Cycle
@@ -71,38 +61,29 @@ type collector struct {
 	// mutators also holds those that have ended with entries in their logs.
 	mutators []*mutator
 
-	healed, probes, byCollector, byMutator, inPlace *atomic.Int64
+	cycles, healed, probes *atomic.Int64
 }
 
 func newCollector(h *vm.Heap) (vm.Cycler, error) {
-	c := &collector{
-		heap: h, space: page.NewSpace(h), pins: pin.NewQueue(h),
-		marks:   mem.NewBitmap(h.Meta.Account("mark-bits"), h.Objects.End),
-		earlier: mem.NewBitmap(h.Meta.Account("mark-bits"), h.Objects.End),
-		good:    remapped, stale: marked0,
-		healed:      h.Counters.Get("zgc.healed"),
-		probes:      h.Counters.Get("zgc.forwarding.probes"),
-		byCollector: h.Counters.Get("zgc.relocated_by_gc"),
-		byMutator:   h.Counters.Get("zgc.relocated_by_mutator"),
-		inPlace:     h.Counters.Get("zgc.in_place"),
-	}
-	h.MaxInline = c.space.Object[page.Small]
-	c.set = newRelocationSet(c)
+	c := &collector{heap: h, space: page.NewSpace(h), pins: pin.NewQueue(h), good: remapped, stale: marked0}
+	c.driver = cycler.NewDriver(h, c.space, c.run)
+	c.cycles, c.healed, c.probes = c.driver.Counter("cycles"), c.driver.Counter("healed"), c.driver.Counter("forwarding.probes")
+	c.set = relocate.NewSet(h, c.space, c.driver, relocate.Policy{
+		TableShare: tableShare, Age: func(*page.Page) page.Age { return page.Survivor },
+	})
 	c.marker = newMarker(c)
-	c.driver = newDriver(c)
 	return c, nil
 }
 
-func (c *collector) bad() uint64 { return mem.ColourMask &^ c.good }
+func (c *collector) bad() uint64 { return colours &^ c.good }
 
 func (c *collector) Attach(t *vm.Thread) vm.Allocator {
-	m := &mutator{t: t, copier: newCopier(c, t, c.byMutator)}
+	m := &mutator{Allocator: c.driver.NewAllocator(t), c: c, t: t, copier: c.set.NewCopier(t), stack: cycler.NewStack(t)}
 	m.log.objects = mem.NewVector[mem.Addr](c.marker.logs)
 	t.SetColours(c.good, c.bad())
 	c.mu.Lock()
 	c.mutators = append(c.mutators, m)
 	c.mu.Unlock()
-	c.driver.start()
 	return m
 }
 
@@ -122,13 +103,23 @@ func (c *collector) forget(m *mutator) {
 
 func (c *collector) Used() mem.Size { return c.space.Used() }
 
+func (c *collector) Walk(visit func(mem.Addr)) { c.space.Walk(visit) }
+
+func (c *collector) Await(t *vm.Thread, effort vm.Effort) { c.driver.Await(t, effort) }
+
+func (c *collector) Stall(t *vm.Thread) bool {
+	m, _ := t.Allocator.(*mutator)
+	return m.Stall()
+}
+
 // remap returns where the object that a word refers to is now. That is its old
 // address if it is still to be relocated.
 func (c *collector) remap(word uint64, probes *int64) mem.Addr {
 	obj := mem.Addr(word &^ mem.ColourMask)
 	if word&c.stale != 0 {
-		if f := c.set.at(obj); f != nil {
-			if to, ok := f.table.Find(f.index(obj), probes); ok {
+		if f := c.set.At(obj); f != nil {
+			*probes++
+			if to := f.Find(obj); to != 0 {
 				return to
 			}
 		}
@@ -148,20 +139,4 @@ func (c *collector) Resolve(word uint64) mem.Addr {
 // ResolveLocal implements vm.Cycler.
 func (c *collector) ResolveLocal(chunk *vm.Chunk, word uint64) mem.Addr {
 	return c.Resolve(word | chunk.Epoch.Load())
-}
-
-// objectAt returns the last object that starts at or before a on its page, or 0,
-// before a cycle starts. It passes over what the last cycle found dead, whose
-// slots mean nothing any more.
-func (c *collector) objectAt(a mem.Addr) mem.Addr {
-	switch p := c.space.At(a); {
-	case p == nil || a >= p.Top:
-		return 0
-	case p.Class == page.Large:
-		return p.Start
-	case p.Born < c.cycle:
-		return c.marks.Previous(a, p.Start)
-	default:
-		return c.heap.Starts.Find(p.Start, a)
-	}
 }

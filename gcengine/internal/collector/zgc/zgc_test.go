@@ -9,6 +9,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/conformance"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/modeltest"
 )
@@ -244,3 +245,5 @@ func TestWalkInEachPhaseOmitsTheDead(t *testing.T) {
 		}
 	})
 }
+
+func TestLargeObjectsMakeWay(t *testing.T) { conformance.LargeObjectsMakeWay(t, "zgc") }
