@@ -18,26 +18,27 @@ func binaryTrees() Workload {
 	return Workload{
 		Name:    "binary-trees",
 		Summary: "Many short-lived trees beside one long-lived tree: the cost of allocation",
-		Params: withThreads(gcengine.Option{Name: "depth", Kind: option.Int, Default: "18", Min: minTreeDepth, Max: 30,
-			Help: "Depth of the long-lived tree"}),
+		Params: []gcengine.Option{
+			{Name: "depth", Kind: option.Int, Default: "18", Min: minTreeDepth, Max: 30, Help: "Depth of the long-lived tree"},
+		},
 		DefaultHeap: 128 * mib,
 		Portable:    true,
-		run:         copies(runBinaryTrees),
-		known: func(params option.Values) (uint64, bool) {
+		Run:         copies(runBinaryTrees),
+		Checksum: perThread(func(params Params) (uint64, bool) {
 			depth := params.Int("depth")
 			sum := treeSize(depth+1) + treeSize(depth)
 			for d := minTreeDepth; d <= depth; d += 2 {
 				sum += treeSize(d) << (depth - d + minTreeDepth)
 			}
 			return sum, true
-		},
+		}),
 	}
 }
 
 func treeSize(depth int) uint64 { return 1<<(depth+1) - 1 }
 
-func runBinaryTrees(t *thread) error {
-	m, depth := t.m, t.params.Int("depth")
+func runBinaryTrees(t *Thread) error {
+	m, depth := t.Mutator, t.Params.Int("depth")
 	node := m.Define(gcengine.TypeSpec{Name: "trees.Node", Refs: 2})
 
 	sum := countTree(m, buildTree(m, node, depth+1), depth+1)
@@ -48,7 +49,7 @@ func runBinaryTrees(t *thread) error {
 		}
 	}
 	sum += countTree(m, m.Pop(), depth)
-	t.checksum, t.operations = sum, int64(sum)
+	t.Checksum, t.Operations = sum, int64(sum)
 	return nil
 }
 

@@ -11,18 +11,18 @@ func bridge() Workload {
 	return Workload{
 		Name:    "bridge",
 		Summary: "Fans, chains, cycles and toggle references that span the heap and a foreign, reference-counted one",
-		Params: withThreads(
-			gcengine.Option{Name: "graphs", Kind: option.Int, Default: "25000", Min: 1, Max: 1e8, Help: "Graphs built, each with a toggled object beside it"},
-			gcengine.Option{Name: "window", Kind: option.Int, Default: "100", Min: 1, Max: 1e5, Help: "Graphs that the foreign heap holds at once"},
-			gcengine.Option{Name: "size", Kind: option.Int, Default: "16", Min: 2, Max: 1e6, Help: "Bridged objects in a graph"},
-			gcengine.Option{Name: "payload", Kind: option.Int, Default: "512", Min: 8, Max: 1 << 20, Help: "Bytes that each such object holds"},
-		),
+		Params: []gcengine.Option{
+			{Name: "graphs", Kind: option.Int, Default: "25000", Min: 1, Max: 1e8, Help: "Graphs built, each with a toggled object beside it"},
+			{Name: "window", Kind: option.Int, Default: "100", Min: 1, Max: 1e5, Help: "Graphs that the foreign heap holds at once"},
+			{Name: "size", Kind: option.Int, Default: "16", Min: 2, Max: 1e6, Help: "Bridged objects in a graph"},
+			{Name: "payload", Kind: option.Int, Default: "512", Min: 8, Max: 1 << 20, Help: "Bytes that each such object holds"},
+		},
 		DefaultHeap: 256 * mib,
-		run:         runBridge,
-		known: func(params option.Values) (uint64, bool) {
+		Run:         runBridge,
+		Checksum: perThread(func(params Params) (uint64, bool) {
 			n := uint64(params.Int("graphs")) * uint64(params.Int("size")+1)
 			return (n+1)/2*(n|1) + n, true // 1 + … + n, modulo 2⁶⁴, and n
-		},
+		}),
 	}
 }
 
@@ -48,15 +48,16 @@ const (
 // runBridge numbers all peers, and sums the numbers as each graph is read back
 // before the foreign heap lets it go. It adds the foreign nodes freed, which in
 // the end must be all.
-func runBridge(r *round) error {
+func runBridge(r *Round) error {
 	const roomForGarbage, mostNodes = 4, 1 << 26
-	perPool := roomForGarbage * (r.params.Int("window") + 1) * (r.params.Int("size") + 1)
-	if r.threads*perPool > mostNodes {
+	perPool := roomForGarbage * (r.Params.Int("window") + 1) * (r.Params.Int("size") + 1)
+	threads := r.Params.Int(threadsParam)
+	if threads*perPool > mostNodes {
 		return fmt.Errorf("%w: the foreign heap would need %d nodes, and has at most %d; lower window, size or threads",
-			gcengine.ErrUnsupported, r.threads*perPool, mostNodes)
+			gcengine.ErrUnsupported, threads*perPool, mostNodes)
 	}
-	foreign := newForeignHeap(r.threads, perPool)
-	err := r.heap.Run(func(m *gcengine.Mutator) error {
+	foreign := newForeignHeap(threads, perPool)
+	err := r.Heap.Run(func(m *gcengine.Mutator) error {
 		m.SetBridge(foreign.collectCycles)
 		m.SetToggler(foreign.toggle)
 		return nil
@@ -64,12 +65,12 @@ func runBridge(r *round) error {
 	if err != nil {
 		return err
 	}
-	return r.parallel(func(t *thread) error { return newBridger(t, foreign).run() })
+	return r.Parallel(func(t *Thread) error { return newBridger(t, foreign).run() })
 }
 
 // bridger is one thread of the bridge workload.
 type bridger struct {
-	*thread
+	*Thread
 	foreign                               *foreignHeap
 	pool                                  *foreignPool
 	bridged, toggled, links, payload, tag gcengine.Type
@@ -80,11 +81,11 @@ type bridger struct {
 	nodes []nodeID
 }
 
-func newBridger(t *thread, foreign *foreignHeap) *bridger {
-	m := t.m
+func newBridger(t *Thread, foreign *foreignHeap) *bridger {
+	m := t.Mutator
 	b := &bridger{
-		thread: t, foreign: foreign, pool: &foreign.pools[t.index],
-		size: t.params.Int("size"), payloadBytes: t.params.Int("payload"),
+		Thread: t, foreign: foreign, pool: &foreign.pools[t.Index],
+		size: t.Params.Int("size"), payloadBytes: t.Params.Int("payload"),
 		bridged: m.Define(gcengine.TypeSpec{Name: "bridge.Peer", Refs: 2, Words: 1, Bridged: true}),
 		toggled: m.Define(gcengine.TypeSpec{Name: "bridge.Toggled", Refs: 2, Words: 1}),
 		links:   m.Define(gcengine.TypeSpec{Name: "bridge.Links", Layout: gcengine.RefArray}),
@@ -100,9 +101,9 @@ func newBridger(t *thread, foreign *foreignHeap) *bridger {
 
 func (b *bridger) run() error {
 	shapes := [...]func(){b.fan, b.family, b.hub, b.chain, b.cycle}
-	graphs := b.params.Int("graphs")
+	graphs := b.Params.Int("graphs")
 	// held is the foreign heap's roots: a graph and a toggled object each.
-	held := make([][2]nodeID, b.params.Int("window"))
+	held := make([][2]nodeID, b.Params.Int("window"))
 	for i := range graphs + len(held) {
 		roots := &held[i%len(held)]
 		for _, root := range roots {
@@ -117,10 +118,10 @@ func (b *bridger) run() error {
 			return err
 		}
 		roots[0], roots[1] = b.build(shapes[i%len(shapes)]), b.newToggled(i%4 == 0)
-		b.operations++
+		b.Operations++
 	}
 	err := b.makeRoom(b.foreign.perPool)
-	b.checksum += uint64(b.pool.freed)
+	b.Checksum += uint64(b.pool.freed)
 	return err
 }
 
@@ -129,20 +130,20 @@ func (b *bridger) run() error {
 func (b *bridger) makeRoom(nodes int) error {
 	free := func() int {
 		for {
-			handle := b.m.Dequeue(b.frame.Get(bridgeQueue))
+			handle := b.Mutator.Dequeue(b.frame.Get(bridgeQueue))
 			if handle == gcengine.Nil {
 				return b.foreign.perPool - b.pool.used
 			}
-			b.foreign.release(nodeID(b.m.Word(b.m.Attachment(handle), tagNode)))
+			b.foreign.release(nodeID(b.Mutator.Word(b.Mutator.Attachment(handle), tagNode)))
 		}
 	}
 	if free() >= nodes {
 		return nil
 	}
-	if b.m.CollectYoung(); free() >= max(nodes, b.foreign.perPool/4) {
+	if b.Mutator.CollectYoung(); free() >= max(nodes, b.foreign.perPool/4) {
 		return nil
 	}
-	if b.m.Collect(); free() < nodes {
+	if b.Mutator.Collect(); free() < nodes {
 		return fmt.Errorf("%w: a full collection left %d foreign nodes, more than can be reached", ErrWrongContent, b.pool.used)
 	}
 	return nil
@@ -150,7 +151,7 @@ func (b *bridger) makeRoom(nodes int) error {
 
 // newPeer allocates a node and its peer, which it leaves on the root stack.
 func (b *bridger) newPeer(t gcengine.Type) nodeID {
-	m := b.m
+	m := b.Mutator
 	m.Push(m.NewArray(b.payload, b.payloadBytes))
 	b.numbered++
 	m.SetWord(m.Peek(), 0, b.numbered)
@@ -165,7 +166,7 @@ func (b *bridger) handleSlot(id nodeID) int { return int(id-1) % b.foreign.perPo
 
 // newToggled returns a held node whose peer only a toggle reference keeps alive.
 func (b *bridger) newToggled(detached bool) nodeID {
-	m := b.m
+	m := b.Mutator
 	id := b.foreign.retain(b.newPeer(b.toggled))
 	b.foreign.nodes[id].detached = detached
 	m.AddToggle(m.Peek())
@@ -179,7 +180,7 @@ func (b *bridger) newToggled(detached bool) nodeID {
 
 // build returns the held first node of a graph that only the bridge keeps alive.
 func (b *bridger) build(shape func()) nodeID {
-	m := b.m
+	m := b.Mutator
 	b.nodes = b.nodes[:0]
 	for i := range b.size {
 		id := b.newPeer(b.bridged)
@@ -197,7 +198,7 @@ func (b *bridger) build(shape func()) nodeID {
 
 // link makes one run of peers refer to another, through one plain array.
 func (b *bridger) link(first, n, target, targets int) {
-	m := b.m
+	m := b.Mutator
 	links := m.NewArray(b.links, targets)
 	building := b.frame.Get(bridgeBuilding)
 	m.Copy(links, 0, building, target, targets)
@@ -248,7 +249,7 @@ func (b *bridger) cycle() {
 
 // retire reads all that a held node reaches in both heaps, and lets the node go.
 func (b *bridger) retire(root nodeID) error {
-	m, nodes := b.m, b.foreign.nodes
+	m, nodes := b.Mutator, b.foreign.nodes
 	b.nodes = b.nodes[:0]
 	reach := func(id nodeID) {
 		if id != 0 && !nodes[id].visited {
@@ -262,7 +263,7 @@ func (b *bridger) retire(root nodeID) error {
 		if peer == gcengine.Nil || nodeID(m.Word(peer, peerNode)) != id || nodes[id].count <= 0 {
 			return fmt.Errorf("%w: foreign node %d is reachable, but it or its peer was freed", ErrWrongContent, id)
 		}
-		b.checksum += m.Word(m.Load(peer, peerPayload), 0)
+		b.Checksum += m.Word(m.Load(peer, peerPayload), 0)
 		reach(nodes[id].edges[0])
 		reach(nodes[id].edges[1])
 		// No peer is in two arrays, so one whose last peer is known has been read.

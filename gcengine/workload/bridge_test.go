@@ -38,11 +38,11 @@ func TestOnlyTheBridgeFreesACycleThroughBothHeaps(t *testing.T) {
 	foreign := newForeignHeap(1, size)
 	heaptest.Run(t, heaptest.New(t, "sgen"), func(m *gcengine.Mutator) {
 		m.SetBridge(foreign.collectCycles)
-		b := newBridger(&thread{round: &round{params: in.params}, m: m}, foreign)
+		b := newBridger(&Thread{Params: in.params, Mutator: m}, foreign)
 		root := b.build(b.cycle)
 		m.Collect()
-		if err := b.retire(root); err != nil || b.checksum != size*(size+1)/2 || b.pool.used != size {
-			t.Errorf("counting left %d of %d nodes, with the checksum %d: %v", b.pool.used, size, b.checksum, err)
+		if err := b.retire(root); err != nil || b.Checksum != size*(size+1)/2 || b.pool.used != size {
+			t.Errorf("counting left %d of %d nodes, with the checksum %d: %v", b.pool.used, size, b.Checksum, err)
 		}
 		if m.Collect(); b.pool.used != 0 {
 			t.Errorf("the bridge left %d nodes", b.pool.used)

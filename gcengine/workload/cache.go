@@ -20,21 +20,21 @@ func cache() Workload {
 	return Workload{
 		Name:    "cache",
 		Summary: "Soft values far larger than the heap, a weak-keyed table, finalizers and phantom clean-up",
-		Params: withThreads(
-			gcengine.Option{Name: "entries", Kind: option.Int, Default: "200000", Min: 1, Max: 1e9, Help: "Keys of the cache"},
-			gcengine.Option{Name: "size", Kind: option.Size, Default: "4KiB", Min: 8, Max: 1 << 30, Help: "Size of a cached value"},
-			gcengine.Option{Name: "requests", Kind: option.Int, Default: "150000", Min: 1, Max: 1e8, Help: "Timed requests, a look-up each"},
-		),
+		Params: []gcengine.Option{
+			{Name: "entries", Kind: option.Int, Default: "200000", Min: 1, Max: 1e9, Help: "Keys of the cache"},
+			{Name: "size", Kind: option.Size, Default: "4KiB", Min: 8, Max: 1 << 30, Help: "Size of a cached value"},
+			{Name: "requests", Kind: option.Int, Default: "150000", Min: 1, Max: 1e8, Help: "Timed requests, a look-up each"},
+		},
 		DefaultHeap: engineHeap,
-		run:         copies(runCache),
-		requests:    func(params option.Values) int { return params.Int("requests") },
-		known: func(params option.Values) (sum uint64, _ bool) {
+		Run:         copies(runCache),
+		Requests:    func(params Params) int { return params.Int("requests") },
+		Checksum: perThread(func(params Params) (sum uint64, _ bool) {
 			keys, entries, requests := splitmix(1), params.Int("entries"), params.Int("requests")
 			for n := range requests {
 				sum += uint64(cacheKey(&keys, entries)+1) + uint64(clientOf(n)+1)
 			}
 			return sum + 2*sumTo(clientCount(requests)), true
-		},
+		}),
 	}
 }
 
@@ -54,7 +54,7 @@ func clientOf(n int) int { return max(n/clientRequests-n*7%activeClients, 0) }
 // returns. The end of the round returns the tickets that are left, so each counts
 // exactly once, whenever the collector finds its client dead.
 type cacheState struct {
-	*thread
+	*Thread
 	value, client, connection, note gcengine.Type
 	// values holds soft references by key. By client, notes holds ephemerons,
 	// tickets phantom references, and connections a cell that the finalizer marks.
@@ -64,21 +64,21 @@ type cacheState struct {
 	size                                int
 }
 
-func runCache(t *thread) error {
-	m, requests, keys := t.m, t.params.Int("requests"), splitmix(1)
+func runCache(t *Thread) error {
+	m, requests, keys := t.Mutator, t.Params.Int("requests"), splitmix(1)
 	clients := clientCount(requests)
 	c := &cacheState{
-		thread: t, size: int(t.params.Size("size")), queue: m.NewHandle(m.NewQueue()),
+		Thread: t, size: int(t.Params.Size("size")), queue: m.NewHandle(m.NewQueue()),
 		value:  m.Define(gcengine.TypeSpec{Name: "cache.Value", Layout: gcengine.RawArray}),
 		client: m.Define(gcengine.TypeSpec{Name: "cache.Client", Refs: 1}),
 		note:   defineCell(m, "cache.Note"),
-		values: newTable(m, "cache.Values", t.params.Int("entries")), notes: newTable(m, "cache.Notes", clients),
+		values: newTable(m, "cache.Values", t.Params.Int("entries")), notes: newTable(m, "cache.Notes", clients),
 		tickets: newTable(m, "cache.Tickets", clients), connections: newTable(m, "cache.Connections", clients),
 		active: newTable(m, "cache.Clients", activeClients),
 	}
 	c.connection = m.Define(gcengine.TypeSpec{Name: "cache.Connection", Words: 1, Finalizer: c.finalize})
 
-	start := t.clock.now()
+	start := t.Now()
 	for n := range requests {
 		if n%clientRequests == 0 {
 			c.cleanUp()
@@ -87,17 +87,17 @@ func runCache(t *thread) error {
 		if err := c.greet(clientOf(n)); err != nil {
 			return err
 		}
-		t.checksum += c.lookUp(cacheKey(&keys, c.values.size))
-		start = t.finish(start)
+		t.Checksum += c.lookUp(cacheKey(&keys, c.values.size))
+		start = t.Finish(start)
 	}
 
-	c.tickets.each(m, func(_ int, ticket gcengine.Ref) { t.checksum += m.Word(m.Attachment(ticket), cellValue) })
-	c.connections.each(m, func(_ int, cell gcengine.Ref) { t.checksum += m.Word(cell, cellValue) })
+	c.tickets.each(m, func(_ int, ticket gcengine.Ref) { t.Checksum += m.Word(m.Attachment(ticket), cellValue) })
+	c.connections.each(m, func(_ int, cell gcengine.Ref) { t.Checksum += m.Word(cell, cellValue) })
 	return nil
 }
 
 func (c *cacheState) lookUp(key int) uint64 {
-	m := c.m
+	m := c.Mutator
 	if ref := c.values.get(m, key); ref != gcengine.Nil {
 		if value := m.Referent(ref); value != gcengine.Nil {
 			return numberOf(m, value)
@@ -109,7 +109,7 @@ func (c *cacheState) lookUp(key int) uint64 {
 }
 
 func (c *cacheState) connect(id int) {
-	m := c.m
+	m := c.Mutator
 	c.connections.swap(m, id, newList(m, c.note, uint64(id), 1))
 	m.Push(m.New(c.connection))
 	m.SetWord(m.Peek(), 0, uint64(id))
@@ -129,11 +129,11 @@ func (c *cacheState) connect(id int) {
 
 // greet looks an active client up in the weak-keyed table.
 func (c *cacheState) greet(id int) error {
-	m := c.m
+	m := c.Mutator
 	entry := c.notes.get(m, id)
 	if entry != gcengine.Nil && m.Load(c.connections.get(m, id), cellNext) == gcengine.Nil {
 		if client, note := m.Ephemeron(entry); client == c.active.get(m, id%activeClients) {
-			c.checksum += m.Word(note, cellValue)
+			c.Checksum += m.Word(note, cellValue)
 			return nil
 		}
 	}
@@ -148,11 +148,11 @@ func (c *cacheState) finalize(m *gcengine.Mutator, connection gcengine.Ref) {
 }
 
 func (c *cacheState) cleanUp() {
-	m := c.m
+	m := c.Mutator
 	m.RunFinalizers()
 	for ticket := m.Dequeue(m.Get(c.queue)); ticket != gcengine.Nil; ticket = m.Dequeue(m.Get(c.queue)) {
 		number := m.Word(m.Attachment(ticket), cellValue)
-		c.checksum += number
+		c.Checksum += number
 		c.tickets.swap(m, int(number-1), gcengine.Nil)
 		c.notes.swap(m, int(number-1), gcengine.Nil)
 	}

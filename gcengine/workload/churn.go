@@ -19,21 +19,21 @@ func churn() Workload {
 	return Workload{
 		Name:    "churn",
 		Summary: "A model of your own program: live size, object sizes, survival and mutation",
-		Params: withThreads(
-			gcengine.Option{Name: "items", Kind: option.Int, Default: "4000000", Min: 1, Max: 2e9, Help: "Items allocated, each a small record and its data"},
-			gcengine.Option{Name: "live", Kind: option.Size, Default: "24MiB", Min: 1024, Max: 32 << 30, Help: "Size of the long-lived items, on average"},
-			gcengine.Option{Name: "min-size", Kind: option.Size, Default: "16B", Min: 8, Max: 1 << 30, Help: "One end of the data sizes, which are log-uniform"},
-			gcengine.Option{Name: "max-size", Kind: option.Size, Default: "512B", Min: 8, Max: 1 << 30, Help: "The other end of the data sizes"},
-			gcengine.Option{Name: "survival", Kind: option.Percent, Default: "5%", Max: 100, Help: "Items that replace a random long-lived one"},
-			gcengine.Option{Name: "large-share", Kind: option.Percent, Default: "5%", Max: 99, Help: "Bytes that are allocated as large objects"},
-			gcengine.Option{Name: "large-size", Kind: option.Size, Default: "64KiB", Min: 8, Max: 1 << 30, Help: "Size of a large object"},
-			gcengine.Option{Name: "mutation", Kind: option.Float, Default: "0.1", Max: 1000, Help: "Pointer stores between long-lived objects, for each item"},
-		),
-		DefaultHeap: engineHeap,
-		run:         copies(runChurn),
-		known: func(params option.Values) (uint64, bool) {
-			return sumTo(newSizeMix(params).liveItems + params.Int("items")), true
+		Params: []gcengine.Option{
+			{Name: "items", Kind: option.Int, Default: "4000000", Min: 1, Max: 2e9, Help: "Items allocated, each a small record and its data"},
+			{Name: "live", Kind: option.Size, Default: "24MiB", Min: 1024, Max: 32 << 30, Help: "Size of the long-lived items, on average"},
+			{Name: "min-size", Kind: option.Size, Default: "16B", Min: 8, Max: 1 << 30, Help: "One end of the data sizes, which are log-uniform"},
+			{Name: "max-size", Kind: option.Size, Default: "512B", Min: 8, Max: 1 << 30, Help: "The other end of the data sizes"},
+			{Name: "survival", Kind: option.Percent, Default: "5%", Max: 100, Help: "Items that replace a random long-lived one"},
+			{Name: "large-share", Kind: option.Percent, Default: "5%", Max: 99, Help: "Bytes that are allocated as large objects"},
+			{Name: "large-size", Kind: option.Size, Default: "64KiB", Min: 8, Max: 1 << 30, Help: "Size of a large object"},
+			{Name: "mutation", Kind: option.Float, Default: "0.1", Max: 1000, Help: "Pointer stores between long-lived objects, for each item"},
 		},
+		DefaultHeap: engineHeap,
+		Run:         copies(runChurn),
+		Checksum: perThread(func(params Params) (uint64, bool) {
+			return sumTo(newSizeMix(params).liveItems + params.Int("items")), true
+		}),
 	}
 }
 
@@ -46,7 +46,7 @@ type sizeMix struct {
 	liveItems int
 }
 
-func newSizeMix(params option.Values) *sizeMix {
+func newSizeMix(params Params) *sizeMix {
 	mix := &sizeMix{large: int(params.Size("large-size"))}
 	from, to, total := float64(params.Size("min-size")), float64(params.Size("max-size")), 0
 	for i := range mix.small {
@@ -69,20 +69,20 @@ func (mix *sizeMix) draw(random *splitmix) int {
 }
 
 // runChurn numbers the items, and adds each number when its item is dropped.
-func runChurn(t *thread) error {
-	m, mix, random := t.m, newSizeMix(t.params), splitmix(1)
+func runChurn(t *Thread) error {
+	m, mix, random := t.Mutator, newSizeMix(t.Params), splitmix(1)
 	item := m.Define(gcengine.TypeSpec{Name: "churn.Item", Refs: 1})
 	data := m.Define(gcengine.TypeSpec{Name: "churn.Data", Layout: gcengine.RawArray})
 	newItem := func() gcengine.Ref {
-		t.operations++
-		m.Push(newNumbered(m, data, mix.draw(&random), uint64(t.operations)))
+		t.Operations++
+		m.Push(newNumbered(m, data, mix.draw(&random), uint64(t.Operations)))
 		obj := m.New(item)
 		m.Store(obj, itemData, m.Pop())
 		return obj
 	}
 	drop := func(_ int, obj gcengine.Ref) {
 		if obj != gcengine.Nil {
-			t.checksum += numberOf(m, m.Load(obj, itemData))
+			t.Checksum += numberOf(m, m.Load(obj, itemData))
 		}
 	}
 
@@ -90,8 +90,8 @@ func runChurn(t *thread) error {
 	for i := range old.size {
 		old.swap(m, i, newItem())
 	}
-	survival, mutation, stores := t.params.Fraction("survival"), t.params.Float("mutation"), 0.0
-	for i := range t.params.Int("items") {
+	survival, mutation, stores := t.Params.Fraction("survival"), t.Params.Float("mutation"), 0.0
+	for i := range t.Params.Int("items") {
 		if obj := newItem(); random.fraction() < survival {
 			drop(i, old.swap(m, random.below(old.size), obj))
 		} else {

@@ -19,29 +19,29 @@ func deepStack() Workload {
 	return Workload{
 		Name:    "deep-stack",
 		Summary: "Deep recursion, with objects that only frames hold, beside threads that sleep at depth",
-		Params: withThreads(
-			gcengine.Option{Name: "depth", Kind: option.Int, Default: "10000", Min: 1, Max: 1e6, Help: "Frames at the bottom of a recursion"},
-			gcengine.Option{Name: "calls", Kind: option.Int, Default: "3000000", Min: 1, Max: 1e12, Help: "Calls of each thread, rounded up to whole recursions"},
-			gcengine.Option{Name: "sleepers", Kind: option.Int, Default: "7", Max: 256, Help: "Further threads, for each working one, that block at full depth"},
-		),
+		Params: []gcengine.Option{
+			{Name: "depth", Kind: option.Int, Default: "10000", Min: 1, Max: 1e6, Help: "Frames at the bottom of a recursion"},
+			{Name: "calls", Kind: option.Int, Default: "3000000", Min: 1, Max: 1e12, Help: "Calls of each thread, rounded up to whole recursions"},
+			{Name: "sleepers", Kind: option.Int, Default: "7", Max: 256, Help: "Further threads, for each working one, that block at full depth"},
+		},
 		DefaultHeap: engineHeap,
-		run:         runDeepStack,
-		known: func(params option.Values) (uint64, bool) {
+		Run:         runDeepStack,
+		Checksum: perThread(func(params Params) (uint64, bool) {
 			depth := params.Int("depth")
 			one := frameCells*sumTo(depth) + 2*uint64(depth)*sumTo(callGarbage)
 			return one * uint64(recursions(params)+params.Int("sleepers")), true
-		},
+		}),
 	}
 }
 
-func recursions(params option.Values) int { return (params.Int("calls")-1)/params.Int("depth") + 1 }
+func recursions(params Params) int { return (params.Int("calls")-1)/params.Int("depth") + 1 }
 
-func runDeepStack(r *round) error {
+func runDeepStack(r *Round) error {
 	var cell gcengine.Type
-	if err := r.heap.Run(func(m *gcengine.Mutator) error { cell = defineCell(m, "stack.Cell"); return nil }); err != nil {
+	if err := r.Heap.Run(func(m *gcengine.Mutator) error { cell = defineCell(m, "stack.Cell"); return nil }); err != nil {
 		return err
 	}
-	depth, sleepers := r.params.Int("depth"), r.params.Int("sleepers")*r.threads
+	depth, sleepers := r.Params.Int("depth"), r.Params.Int("sleepers")*r.Params.Int(threadsParam)
 	sums, errs, wake := make([]uint64, sleepers), make([]error, sleepers), make(chan struct{})
 	var asleep, ended sync.WaitGroup
 	asleep.Add(sleepers)
@@ -49,26 +49,28 @@ func runDeepStack(r *round) error {
 		ended.Go(func() {
 			arrive := sync.OnceFunc(asleep.Done)
 			defer arrive()
-			errs[i] = r.heap.Run(func(m *gcengine.Mutator) error {
+			errs[i] = r.Heap.Run(func(m *gcengine.Mutator) error {
 				sums[i] = recurse(m, cell, depth, func() { m.Block(gcengine.Nil, func() { arrive(); <-wake }) })
 				return nil
 			})
 		})
 	}
 	asleep.Wait()
-	err := r.parallel(func(t *thread) error {
-		for range recursions(r.params) {
-			t.checksum += recurse(t.m, cell, depth, t.m.Poll)
-			t.operations += int64(depth)
+	err := r.Parallel(func(t *Thread) error {
+		for range recursions(r.Params) {
+			t.Checksum += recurse(t.Mutator, cell, depth, t.Mutator.Poll)
+			t.Operations += int64(depth)
 		}
 		return nil
 	})
 	close(wake)
 	ended.Wait()
-	for _, sum := range sums {
-		r.result.Checksum += sum
-	}
-	return cmp.Or(err, cmp.Or(errs...))
+	return cmp.Or(err, cmp.Or(errs...), r.Serial(func(t *Thread) error {
+		for _, sum := range sums {
+			t.Checksum += sum
+		}
+		return nil
+	}))
 }
 
 func recurse(m *gcengine.Mutator, cell gcengine.Type, depth int, atBottom func()) uint64 {

@@ -5,7 +5,20 @@ const engineHeap = 256 * mib
 
 // engineWorkloads lists the workloads that exist to load a mechanism.
 func engineWorkloads() []Workload {
-	return append([]Workload{churn(), server(), cache(), deepStack(), pinnedIO(), graph(), fragment()}, serviceWorkloads()...)
+	return []Workload{churn(), server(), cache(), deepStack(), pinnedIO(), graph(), fragment(), leak(), bridge()}
+}
+
+// copies returns a Run function for independent copies of body.
+func copies(body func(t *Thread) error) func(*Round) error {
+	return func(r *Round) error { return r.Parallel(body) }
+}
+
+// perThread returns a Checksum function, given that of one thread.
+func perThread(one func(Params) (uint64, bool)) func(Params) (uint64, bool) {
+	return func(params Params) (uint64, bool) {
+		sum, known := one(params)
+		return sum * uint64(params.Int(threadsParam)), known
+	}
 }
 
 // sumTo returns 1 + 2 + … + n.

@@ -18,44 +18,44 @@ func fragment() Workload {
 	return Workload{
 		Name:    "fragment",
 		Summary: "Phases of rising object sizes that leave sparse survivors behind",
-		Params: withThreads(
-			gcengine.Option{Name: "phases", Kind: option.Int, Default: "36", Min: 1, Max: 1e6, Help: "Phases; object sizes double from 32 bytes to 64 KiB and start again"},
-			gcengine.Option{Name: "phase-size", Kind: option.Size, Default: "32MiB", Min: 1024, Max: 32 << 30, Help: "What a phase allocates and holds until its end"},
-			gcengine.Option{Name: "keep", Kind: option.Int, Default: "8", Min: 1, Max: 1e9, Help: "One object in so many outlives its phase, by four more"},
-		),
+		Params: []gcengine.Option{
+			{Name: "phases", Kind: option.Int, Default: "36", Min: 1, Max: 1e6, Help: "Phases; object sizes double from 32 bytes to 64 KiB and start again"},
+			{Name: "phase-size", Kind: option.Size, Default: "32MiB", Min: 1024, Max: 32 << 30, Help: "What a phase allocates and holds until its end"},
+			{Name: "keep", Kind: option.Int, Default: "8", Min: 1, Max: 1e9, Help: "One object in so many outlives its phase, by four more"},
+		},
 		DefaultHeap: engineHeap,
-		run:         copies(runFragment),
-		known: func(params option.Values) (sum uint64, _ bool) {
+		Run:         copies(runFragment),
+		Checksum: perThread(func(params Params) (sum uint64, _ bool) {
 			for phase := range params.Int("phases") {
 				_, objects := fragmentPhase(params, phase)
 				sum += sumTo(objects)
 			}
 			return sum, true
-		},
+		}),
 	}
 }
 
 // fragmentPhase returns the size of a phase's objects, header included, and their
 // number.
-func fragmentPhase(params option.Values, phase int) (size, objects int) {
+func fragmentPhase(params Params, phase int) (size, objects int) {
 	size = smallestFragment << (phase % fragmentSizes)
 	return size, max(int(params.Size("phase-size"))/size, 1)
 }
 
 // runFragment numbers each phase's objects, and adds each number when its object
 // is dropped.
-func runFragment(t *thread) error {
-	m, keep := t.m, t.params.Int("keep")
+func runFragment(t *Thread) error {
+	m, keep := t.Mutator, t.Params.Int("keep")
 	page := defineTable(m, "fragment.Table")
 	piece := m.Define(gcengine.TypeSpec{Name: "fragment.Piece", Layout: gcengine.RawArray})
 	drop := func(objects table) {
-		objects.each(m, func(_ int, obj gcengine.Ref) { t.checksum += numberOf(m, obj) })
+		objects.each(m, func(_ int, obj gcengine.Ref) { t.Checksum += numberOf(m, obj) })
 		m.Release(objects.root)
 	}
 
 	var survivors []table
-	for phase := range t.params.Int("phases") {
-		size, n := fragmentPhase(t.params, phase)
+	for phase := range t.Params.Int("phases") {
+		size, n := fragmentPhase(t.Params, phase)
 		all, kept := newTableOf(m, page, n), newTableOf(m, page, (n-1)/keep+1)
 		for i := range n {
 			all.swap(m, i, newNumbered(m, piece, size-8, uint64(i+1)))
@@ -69,7 +69,7 @@ func runFragment(t *thread) error {
 			drop(survivors[0])
 			survivors = survivors[1:]
 		}
-		t.operations += int64(n)
+		t.Operations += int64(n)
 	}
 	for _, kept := range survivors {
 		drop(kept)

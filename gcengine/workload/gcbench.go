@@ -18,19 +18,20 @@ func gcbench() Workload {
 	return Workload{
 		Name:    "gcbench",
 		Summary: "Trees built top-down and bottom-up, after Ellis, Kovac and Boehm: allocation and the write barrier",
-		Params: withThreads(gcengine.Option{Name: "depth", Kind: option.Int, Default: "16", Min: minTreeDepth, Max: 28,
-			Help: "Depth of the long-lived tree"}),
+		Params: []gcengine.Option{
+			{Name: "depth", Kind: option.Int, Default: "16", Min: minTreeDepth, Max: 28, Help: "Depth of the long-lived tree"},
+		},
 		DefaultHeap: 128 * mib,
 		Portable:    true,
-		run:         copies(runGCBench),
-		known: func(params option.Values) (uint64, bool) {
+		Run:         copies(runGCBench),
+		Checksum: perThread(func(params Params) (uint64, bool) {
 			depth := params.Int("depth")
 			sum := treeSize(depth+2) + 2*treeSize(depth) + gcbenchArray/2 - 1
 			for d := minTreeDepth; d <= depth; d += 2 {
 				sum += 2 * gcbenchTrees(depth, d) * treeSize(d)
 			}
 			return sum, true
-		},
+		}),
 	}
 }
 
@@ -43,12 +44,12 @@ type treeBuilder struct {
 	nodes uint64
 }
 
-func runGCBench(t *thread) error {
-	m, depth := t.m, t.params.Int("depth")
+func runGCBench(t *Thread) error {
+	m, depth := t.Mutator, t.Params.Int("depth")
 	b := &treeBuilder{m: m, node: m.Define(gcengine.TypeSpec{Name: "gcbench.Node", Refs: 2, Words: 1})}
 	var err error
 	drop := func(tree gcengine.Ref, d int) {
-		if t.thorough && countTree(m, tree, d) != treeSize(d) {
+		if t.Thorough && countTree(m, tree, d) != treeSize(d) {
 			err = fmt.Errorf("%w: a tree of depth %d has lost or gained nodes", ErrWrongContent, d)
 		}
 	}
@@ -81,7 +82,7 @@ func runGCBench(t *thread) error {
 		}
 	}
 	m.Pop()
-	t.checksum, t.operations = sum+countTree(m, m.Pop(), depth), int64(b.nodes)
+	t.Checksum, t.Operations = sum+countTree(m, m.Pop(), depth), int64(b.nodes)
 	return err
 }
 

@@ -16,26 +16,26 @@ func graph() Workload {
 	return Workload{
 		Name:    "graph",
 		Summary: "A large old graph, rewired at random: pointers between regions, and old garbage",
-		Params: withThreads(
-			gcengine.Option{Name: "nodes", Kind: option.Int, Default: "160000", Min: 1, Max: 1e9, Help: "Vertices, with three edges each"},
-			gcengine.Option{Name: "steps", Kind: option.Int, Default: "1500000", Max: 1e12, Help: "Steps, each of which replaces one payload"},
-			gcengine.Option{Name: "payload", Kind: option.Size, Default: "440B", Min: 8, Max: 1 << 30, Help: "Data of a vertex"},
-			gcengine.Option{Name: "rewire", Kind: option.Percent, Default: "25%", Max: 100, Help: "Steps that also exchange the targets of two edges"},
-		),
-		DefaultHeap: engineHeap,
-		run:         copies(runGraph),
-		known: func(params option.Values) (uint64, bool) {
-			return (graphEdges+1)*sumTo(params.Int("nodes")) + uint64(params.Int("steps")), true
+		Params: []gcengine.Option{
+			{Name: "nodes", Kind: option.Int, Default: "160000", Min: 1, Max: 1e9, Help: "Vertices, with three edges each"},
+			{Name: "steps", Kind: option.Int, Default: "1500000", Max: 1e12, Help: "Steps, each of which replaces one payload"},
+			{Name: "payload", Kind: option.Size, Default: "440B", Min: 8, Max: 1 << 30, Help: "Data of a vertex"},
+			{Name: "rewire", Kind: option.Percent, Default: "25%", Max: 100, Help: "Steps that also exchange the targets of two edges"},
 		},
+		DefaultHeap: engineHeap,
+		Run:         copies(runGraph),
+		Checksum: perThread(func(params Params) (uint64, bool) {
+			return (graphEdges+1)*sumTo(params.Int("nodes")) + uint64(params.Int("steps")), true
+		}),
 	}
 }
 
 // runGraph only ever exchanges edges, so each vertex stays the target of three.
-func runGraph(t *thread) error {
-	m, size, random := t.m, int(t.params.Size("payload")), splitmix(1)
+func runGraph(t *Thread) error {
+	m, size, random := t.Mutator, int(t.Params.Size("payload")), splitmix(1)
 	vertex := m.Define(gcengine.TypeSpec{Name: "graph.Vertex", Refs: graphEdges + 1, Words: 1})
 	payload := m.Define(gcengine.TypeSpec{Name: "graph.Payload", Layout: gcengine.RawArray})
-	vertices := newTable(m, "graph.Vertices", t.params.Int("nodes"))
+	vertices := newTable(m, "graph.Vertices", t.Params.Int("nodes"))
 	for i := range vertices.size {
 		m.Push(newNumbered(m, payload, size, uint64(i+1)))
 		v := m.New(vertex)
@@ -49,23 +49,23 @@ func runGraph(t *thread) error {
 		}
 	}
 
-	rewire := t.params.Fraction("rewire")
-	for range t.params.Int("steps") {
+	rewire := t.Params.Fraction("rewire")
+	for range t.Params.Int("steps") {
 		i := random.below(vertices.size)
 		next := newNumbered(m, payload, size, uint64(i+1))
 		v := vertices.get(m, i)
-		t.checksum += m.Word(m.Load(v, vertexPayload), 0) - uint64(i)
+		t.Checksum += m.Word(m.Load(v, vertexPayload), 0) - uint64(i)
 		m.Store(v, vertexPayload, next)
 		if random.fraction() < rewire {
 			swapSlots(m, v, vertices.get(m, random.below(vertices.size)), random.below(graphEdges))
 		}
-		t.operations++
+		t.Operations++
 	}
 
 	vertices.each(m, func(_ int, v gcengine.Ref) {
-		t.checksum += numberOf(m, m.Load(v, vertexPayload))
+		t.Checksum += numberOf(m, m.Load(v, vertexPayload))
 		for edge := range graphEdges {
-			t.checksum += m.Word(m.Load(v, edge), vertexNumber)
+			t.Checksum += m.Word(m.Load(v, edge), vertexNumber)
 		}
 	})
 	return nil

@@ -20,19 +20,19 @@ func pinnedIO() Workload {
 	return Workload{
 		Name:    "pinned-io",
 		Summary: "Buffers held only by pins and ambiguous interior pointers while the heap churns around them",
-		Params: withThreads(
-			gcengine.Option{Name: "transfers", Kind: option.Int, Default: "150000", Min: 1, Max: 1e8, Help: "Timed requests, each of which starts a transfer and completes one"},
-			gcengine.Option{Name: "in-flight", Kind: option.Int, Default: "256", Min: 1, Max: 1e4, Help: "Buffers pinned at a time"},
-			gcengine.Option{Name: "size", Kind: option.Size, Default: "2KiB", Min: 8, Max: 1 << 30, Help: "Size of a buffer"},
-			gcengine.Option{Name: "garbage", Kind: option.Size, Default: "4KiB", Max: mostListBytes, Help: "Temporary objects of a request"},
-		),
+		Params: []gcengine.Option{
+			{Name: "transfers", Kind: option.Int, Default: "150000", Min: 1, Max: 1e8, Help: "Timed requests, each of which starts a transfer and completes one"},
+			{Name: "in-flight", Kind: option.Int, Default: "256", Min: 1, Max: 1e4, Help: "Buffers pinned at a time"},
+			{Name: "size", Kind: option.Size, Default: "2KiB", Min: 8, Max: 1 << 30, Help: "Size of a buffer"},
+			{Name: "garbage", Kind: option.Size, Default: "4KiB", Max: mostListBytes, Help: "Temporary objects of a request"},
+		},
 		DefaultHeap: engineHeap,
-		run:         copies(runPinnedIO),
-		requests:    func(params option.Values) int { return params.Int("transfers") },
-		known: func(params option.Values) (uint64, bool) {
+		Run:         copies(runPinnedIO),
+		Requests:    func(params Params) int { return params.Int("transfers") },
+		Checksum: perThread(func(params Params) (uint64, bool) {
 			n := params.Int("transfers")
 			return 2*sumTo(n) + uint64(n)*sumTo(int(params.Size("garbage"))/cellBytes), true
-		},
+		}),
 	}
 }
 
@@ -42,25 +42,25 @@ type transfer struct {
 	data []byte
 }
 
-func runPinnedIO(t *thread) (err error) {
-	m, size, cells := t.m, int(t.params.Size("size")), int(t.params.Size("garbage"))/cellBytes
+func runPinnedIO(t *Thread) (err error) {
+	m, size, cells := t.Mutator, int(t.Params.Size("size")), int(t.Params.Size("garbage"))/cellBytes
 	buffer := m.Define(gcengine.TypeSpec{Name: "io.Buffer", Layout: gcengine.RawArray})
 	cell, deviceType := defineCell(m, "io.Cell"), defineCell(m, "io.Device")
 	complete := func(tr transfer) {
 		if tr.data == nil {
 			return
 		}
-		t.checksum += binary.LittleEndian.Uint64(tr.data)
-		if t.thorough && bytes.Count(tr.data[8:], tr.data[:1]) != size-8 {
+		t.Checksum += binary.LittleEndian.Uint64(tr.data)
+		if t.Thorough && bytes.Count(tr.data[8:], tr.data[:1]) != size-8 {
 			err = fmt.Errorf("%w: a pinned buffer", ErrWrongContent)
 		}
 		m.Unpin(tr.pin)
 	}
 
 	m.Push(m.NewArray(defineTable(m, "io.Descriptors"), deviceSlots))
-	device, inFlight := m.New(deviceType), make([]transfer, t.params.Int("in-flight"))
-	devicePin, start := m.Pin(device), t.clock.now()
-	for i := range t.params.Int("transfers") {
+	device, inFlight := m.New(deviceType), make([]transfer, t.Params.Int("in-flight"))
+	devicePin, start := m.Pin(device), t.Now()
+	for i := range t.Params.Int("transfers") {
 		if i%deviceTransfers == 0 {
 			m.Unpin(devicePin)
 			device = m.New(deviceType)
@@ -86,10 +86,10 @@ func runPinnedIO(t *thread) (err error) {
 		// A native call keeps a pointer into the middle of its argument.
 		argument := newList(m, cell, uint64(i), 1)
 		m.PushAmbiguous(uint64(argument) + uint64(i%cellBytes))
-		t.checksum += sumList(m, newList(m, cell, 0, cells))
-		t.checksum += m.Word(argument, cellValue)
+		t.Checksum += sumList(m, newList(m, cell, 0, cells))
+		t.Checksum += m.Word(argument, cellValue)
 		m.PopAmbiguous()
-		start = t.finish(start)
+		start = t.Finish(start)
 	}
 	for _, tr := range inFlight {
 		complete(tr)

@@ -13,24 +13,24 @@ func ring() Workload {
 	return Workload{
 		Name:    "ring",
 		Summary: "A ring buffer of messages that all survive for a while: the worst case for generations",
-		Params: withThreads(
-			gcengine.Option{Name: "window", Kind: option.Int, Default: "200000", Min: 1, Max: 1e9, Help: "Messages kept"},
-			gcengine.Option{Name: "messages", Kind: option.Int, Default: "1000000", Min: 1, Max: 1e8, Help: "Timed requests, a message each"},
-			gcengine.Option{Name: "size", Kind: option.Int, Default: "1024", Min: 1, Max: 1 << 30, Help: "Bytes in a message"},
-		),
+		Params: []gcengine.Option{
+			{Name: "window", Kind: option.Int, Default: "200000", Min: 1, Max: 1e9, Help: "Messages kept"},
+			{Name: "messages", Kind: option.Int, Default: "1000000", Min: 1, Max: 1e8, Help: "Timed requests, a message each"},
+			{Name: "size", Kind: option.Int, Default: "1024", Min: 1, Max: 1 << 30, Help: "Bytes in a message"},
+		},
 		DefaultHeap: 640 * mib,
 		Portable:    true,
-		run:         copies(runRing),
-		requests:    func(params option.Values) int { return params.Int("messages") },
-		known: func(params option.Values) (uint64, bool) {
+		Run:         copies(runRing),
+		Requests:    func(params Params) int { return params.Int("messages") },
+		Checksum: perThread(func(params Params) (uint64, bool) {
 			n := uint64(params.Int("messages"))
 			return n/256*255*256 + n%256*(n%256-1), true
-		},
+		}),
 	}
 }
 
-func runRing(t *thread) error {
-	m, window, size := t.m, t.params.Int("window"), t.params.Int("size")
+func runRing(t *Thread) error {
+	m, window, size := t.Mutator, t.Params.Int("window"), t.Params.Int("size")
 	message := m.Define(gcengine.TypeSpec{Name: "ring.Message", Layout: gcengine.RawArray})
 	m.Push(m.NewArray(m.Define(gcengine.TypeSpec{Name: "ring.Buffer", Layout: gcengine.RefArray, Retainer: true}), window))
 	var err error
@@ -40,19 +40,19 @@ func runRing(t *thread) error {
 			return
 		}
 		data := m.Bytes(old)
-		t.checksum += uint64(data[0]) + uint64(data[len(data)-1])
-		if t.thorough && bytes.Count(data, data[:1]) != size {
+		t.Checksum += uint64(data[0]) + uint64(data[len(data)-1])
+		if t.Thorough && bytes.Count(data, data[:1]) != size {
 			err = fmt.Errorf("%w: the message in slot %d", ErrWrongContent, slot)
 		}
 	}
 
-	start := t.clock.now()
-	for i := range t.params.Int("messages") {
+	start := t.Now()
+	for i := range t.Params.Int("messages") {
 		msg, slot := m.NewArray(message, size), i%window
 		fill(m.Bytes(msg), byte(i))
 		read(slot)
 		m.Store(m.Peek(), slot, msg)
-		start = t.finish(start)
+		start = t.Finish(start)
 	}
 	for slot := range window {
 		read(slot)

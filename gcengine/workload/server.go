@@ -21,18 +21,18 @@ func server() Workload {
 	return Workload{
 		Name:    "server",
 		Summary: "Requests that arrive at a fixed rate and update shared sessions: latency in an open loop",
-		Params: withThreads(
-			gcengine.Option{Name: "rate", Kind: option.Int, Default: "15000", Min: 1, Max: 1e9, Help: "Requests that arrive at each thread in a second"},
-			gcengine.Option{Name: "requests", Kind: option.Int, Default: "30000", Min: 1, Max: 1e8, Help: "Timed requests of each thread"},
-			gcengine.Option{Name: "objects", Kind: option.Int, Default: "500000", Min: sessionObjects, Max: 2e9, Help: "Live objects in the shared sessions, 32 bytes each"},
-			gcengine.Option{Name: "garbage", Kind: option.Size, Default: "16KiB", Max: mostListBytes, Help: "Temporary objects of a request"},
-		),
-		DefaultHeap: engineHeap,
-		run:         runServer,
-		requests:    func(params option.Values) int { return params.Int("requests") },
-		known: func(params option.Values) (uint64, bool) {
-			return uint64(params.Int("requests")) * (sumTo(int(params.Size("garbage"))/cellBytes) + sumTo(historyCells) + 1), true
+		Params: []gcengine.Option{
+			{Name: "rate", Kind: option.Int, Default: "15000", Min: 1, Max: 1e9, Help: "Requests that arrive at each thread in a second"},
+			{Name: "requests", Kind: option.Int, Default: "30000", Min: 1, Max: 1e8, Help: "Timed requests of each thread"},
+			{Name: "objects", Kind: option.Int, Default: "500000", Min: sessionObjects, Max: 2e9, Help: "Live objects in the shared sessions, 32 bytes each"},
+			{Name: "garbage", Kind: option.Size, Default: "16KiB", Max: mostListBytes, Help: "Temporary objects of a request"},
 		},
+		DefaultHeap: engineHeap,
+		Run:         runServer,
+		Requests:    func(params Params) int { return params.Int("requests") },
+		Checksum: perThread(func(params Params) (uint64, bool) {
+			return uint64(params.Int("requests")) * (sumTo(int(params.Size("garbage"))/cellBytes) + sumTo(historyCells) + 1), true
+		}),
 	}
 }
 
@@ -41,29 +41,32 @@ type sessions struct {
 	session, history, response gcengine.Type
 }
 
-func runServer(r *round) error {
+func runServer(r *Round) error {
 	var s sessions
-	err := r.heap.Run(func(m *gcengine.Mutator) error {
+	var opened time.Duration
+	err := r.Serial(func(t *Thread) error {
+		m := t.Mutator
 		s = sessions{
-			newTable(m, "server.Sessions", r.params.Int("objects")/sessionObjects),
+			newTable(m, "server.Sessions", r.Params.Int("objects")/sessionObjects),
 			defineCell(m, "server.Session"), defineCell(m, "server.History"), defineCell(m, "server.Response"),
 		}
 		for i := range s.size {
 			s.swap(m, i, s.newSession(m, i))
 		}
+		opened = t.Now()
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	opened := r.clock.now()
-	if err := r.parallel(func(t *thread) error { s.serve(t, opened); return nil }); err != nil {
+	if err := r.Parallel(func(t *Thread) error { s.serve(t, opened); return nil }); err != nil {
 		return err
 	}
-	return r.heap.Run(func(m *gcengine.Mutator) (err error) {
+	return r.Serial(func(t *Thread) (err error) {
+		m := t.Mutator
 		s.each(m, func(i int, session gcengine.Ref) {
-			r.result.Checksum += m.Word(session, cellValue)
-			if r.thorough && readHistory(m, session, i) != sumTo(historyCells) {
+			t.Checksum += m.Word(session, cellValue)
+			if r.Thorough && readHistory(m, session, i) != sumTo(historyCells) {
 				err = fmt.Errorf("%w: session %d", ErrWrongContent, i)
 			}
 		})
@@ -81,15 +84,16 @@ func readHistory(m *gcengine.Mutator, session gcengine.Ref, i int) uint64 {
 
 // serve counts each latency from the scheduled arrival, so a request that queues
 // behind a pause is charged for it. The threads' arrivals are staggered evenly.
-func (s *sessions) serve(t *thread, opened time.Duration) {
-	m, random := t.m, splitmix(t.index+1)
-	gap, cells := float64(time.Second)/float64(t.params.Int("rate")), int(t.params.Size("garbage"))/cellBytes
-	for n := range t.params.Int("requests") {
-		arrival := opened + time.Duration(gap*(float64(n)+float64(t.index+1)/float64(t.threads)))
-		for early := arrival - t.clock.now(); early > 0; early = arrival - t.clock.now() {
+func (s *sessions) serve(t *Thread, opened time.Duration) {
+	m, random := t.Mutator, splitmix(t.Index+1)
+	gap, cells := float64(time.Second)/float64(t.Params.Int("rate")), int(t.Params.Size("garbage"))/cellBytes
+	stagger := float64(t.Index+1) / float64(t.Params.Int(threadsParam))
+	for n := range t.Params.Int("requests") {
+		arrival := opened + time.Duration(gap*(float64(n)+stagger))
+		for early := arrival - t.Now(); early > 0; early = arrival - t.Now() {
 			m.Block(gcengine.Nil, func() { sleep(early) })
 		}
-		t.checksum += sumList(m, newList(m, s.response, 0, cells))
+		t.Checksum += sumList(m, newList(m, s.response, 0, cells))
 
 		i := random.below(s.size)
 		next := s.newSession(m, i)
@@ -97,11 +101,11 @@ func (s *sessions) serve(t *thread, opened time.Duration) {
 			old := m.Load(page, slot)
 			m.SetWord(next, cellValue, m.Word(old, cellValue)+1)
 			if m.CompareAndSwap(page, slot, old, next) {
-				t.checksum += readHistory(m, old, i)
+				t.Checksum += readHistory(m, old, i)
 				break
 			}
 		}
-		t.finish(arrival)
+		t.Finish(arrival)
 	}
 }
 

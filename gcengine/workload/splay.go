@@ -20,23 +20,23 @@ func splay() Workload {
 	return Workload{
 		Name:    "splay",
 		Summary: "A splay tree whose large payloads are replaced at random: old objects that change and die",
-		Params: withThreads(
-			gcengine.Option{Name: "size", Kind: option.Int, Default: "8000", Min: 1, Max: 1e8, Help: "Entries in the tree"},
-			gcengine.Option{Name: "steps", Kind: option.Int, Default: "100000", Max: 1e8, Help: "Timed requests, an insertion and a removal each"},
-			gcengine.Option{Name: "depth", Kind: option.Int, Default: "5", Max: 20, Help: "Depth of an entry's payload"},
-			gcengine.Option{Name: "seed", Kind: option.Int, Default: "1", Help: "Seed of the keys"},
-		),
+		Params: []gcengine.Option{
+			{Name: "size", Kind: option.Int, Default: "8000", Min: 1, Max: 1e8, Help: "Entries in the tree"},
+			{Name: "steps", Kind: option.Int, Default: "100000", Max: 1e8, Help: "Timed requests, an insertion and a removal each"},
+			{Name: "depth", Kind: option.Int, Default: "5", Max: 20, Help: "Depth of an entry's payload"},
+			{Name: "seed", Kind: option.Int, Default: "1", Help: "Seed of the keys"},
+		},
 		DefaultHeap: 256 * mib,
 		Portable:    true,
-		run:         copies(runSplay),
-		requests:    func(params option.Values) int { return params.Int("steps") },
-		known: func(params option.Values) (uint64, bool) {
+		Run:         copies(runSplay),
+		Requests:    func(params Params) int { return params.Int("steps") },
+		Checksum: perThread(func(params Params) (uint64, bool) {
 			sum, ok := map[[4]int]uint64{
 				{8000, 100000, 5, 1}: 13840195273770712346,
 				{500, 5000, 5, 1}:    14748108565146460737,
 			}[[4]int{params.Int("size"), params.Int("steps"), params.Int("depth"), params.Int("seed")}]
 			return sum, ok
-		},
+		}),
 	}
 }
 
@@ -48,25 +48,25 @@ type splayTree struct {
 	keys                      splitmix
 }
 
-func runSplay(t *thread) error {
-	m := t.m
+func runSplay(t *Thread) error {
+	m := t.Mutator
 	s := &splayTree{
-		m: m, depth: t.params.Int("depth"), keys: splitmix(t.params.Int("seed")),
+		m: m, depth: t.Params.Int("depth"), keys: splitmix(t.Params.Int("seed")),
 		entry: m.Define(gcengine.TypeSpec{Name: "splay.Entry", Refs: 3, Words: 1}),
 		pair:  m.Define(gcengine.TypeSpec{Name: "splay.Pair", Refs: 2}),
 		words: m.Define(gcengine.TypeSpec{Name: "splay.Words", Layout: gcengine.RawArray}),
 		bytes: m.Define(gcengine.TypeSpec{Name: "splay.Bytes", Layout: gcengine.RawArray}),
 	}
 	m.Push(gcengine.Nil)
-	for range t.params.Int("size") {
+	for range t.Params.Int("size") {
 		s.insert(s.keys.next() >> 1)
 	}
-	start := t.clock.now()
-	for range t.params.Int("steps") {
+	start := t.Now()
+	for range t.Params.Int("steps") {
 		key := s.keys.next() >> 1
 		s.insert(key)
 		s.remove(s.greatestBelow(key))
-		start = t.finish(start)
+		start = t.Finish(start)
 	}
 	return s.sum(t)
 }
@@ -191,7 +191,7 @@ func (s *splayTree) remove(key uint64) {
 }
 
 // sum adds the entries to the checksum, using the root stack for the walk.
-func (s *splayTree) sum(t *thread) error {
+func (s *splayTree) sum(t *Thread) error {
 	m := s.m
 	for pending := 1; pending > 0; pending-- {
 		m.Poll()
@@ -204,10 +204,10 @@ func (s *splayTree) sum(t *thread) error {
 		m.Push(m.Load(entry, right))
 		pending += 2
 		sum := s.sumPayload(m.Load(entry, payloadSlot), s.depth)
-		if t.thorough && sum != key<<s.depth {
+		if t.Thorough && sum != key<<s.depth {
 			return fmt.Errorf("%w: the payload of key %d", ErrWrongContent, key)
 		}
-		t.checksum += key + sum
+		t.Checksum += key + sum
 	}
 	return nil
 }

@@ -1,8 +1,9 @@
-// Package workload holds the programs that the engine's collectors are measured
-// with. They use only the public API of [gcengine], the same code for every
-// collector.
+// Package workload defines the programs that the engine's collectors are measured
+// with. [All] lists the built-in ones. A [Workload] of your own is made in the same
+// way, and the package worker/build lets a farm sweep it.
 //
-// A workload does a fixed amount of work and returns a checksum, read back from
+// A workload uses only the public API of [gcengine], the same code for every
+// collector. It does a fixed amount of work and returns a checksum, read back from
 // the heap, that depends on its parameters alone. So every run also tests the
 // collector.
 package workload
@@ -11,10 +12,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
+	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/option"
@@ -22,32 +22,41 @@ import (
 
 const mib = 1 << 20
 
-// Workload describes a workload.
+// Workload defines a workload. Only Name and Run are required.
 type Workload struct {
+	// Name has lower-case letters, digits and hyphens, as do the parameters' names.
 	Name    string
 	Summary string
-	// Params lists the names that [Workload.Prepare] accepts.
+	// Params lists the names that [Workload.Prepare] accepts. Every workload also
+	// takes "threads".
 	Params []gcengine.Option
-	// DefaultHeap is a heap size, in bytes, that suits the default parameters.
+	// DefaultHeap is a heap size, in bytes, that suits the default parameters. 0
+	// means 256 MiB.
 	DefaultHeap int64
 	// Portable says that the workload is defined exactly, so that it does the
-	// same work and has the same checksum in other languages.
+	// same work and has the same checksum in other languages. Only built-in ones are.
 	Portable bool
 
-	// run does one round.
-	run func(r *round) error
-	// requests returns how many requests each thread times; nil if none.
-	requests func(params option.Values) int
-	// known returns one thread's checksum, where that is known beforehand.
-	known func(params option.Values) (uint64, bool)
+	// Run does one round, on an empty heap. It must keep nothing of that heap for
+	// the next round, not even its types.
+	Run func(r *Round) error
+	// Requests returns how many requests each thread will time. Room for them is
+	// then made beforehand, and not on Go's heap while the round is measured.
+	Requests func(p Params) int
+	// Checksum returns what every round must give, where that is known beforehand.
+	Checksum func(p Params) (sum uint64, known bool)
 }
 
-// All lists the workloads.
+// All lists the built-in workloads.
 func All() []Workload {
-	return slices.Concat([]Workload{binaryTrees(), gcbench(), ring(), splay()}, engineWorkloads())
+	all := slices.Concat([]Workload{binaryTrees(), gcbench(), ring(), splay()}, engineWorkloads())
+	for i := range all {
+		all[i].Params = withThreads(all[i].Params)
+	}
+	return all
 }
 
-// Find returns the workload of a name.
+// Find returns the built-in workload of a name.
 func Find(name string) (Workload, error) {
 	var names []string
 	for _, w := range All() {
@@ -59,135 +68,62 @@ func Find(name string) (Workload, error) {
 	return Workload{}, fmt.Errorf("unknown workload %q; the valid ones are %s", name, strings.Join(names, ", "))
 }
 
-// Instance is a workload with its parameters, ready to run any number of rounds,
-// one at a time.
-type Instance struct {
-	workload Workload
-	params   option.Values
-	threads  int
-	// requests has room for every timed request, so that a round allocates
-	// none on Go's heap.
-	requests [][]Request
+// Normalize checks the definition. It returns it with "threads" among its
+// parameters, their defaults in canonical spelling, and a DefaultHeap.
+func (w Workload) Normalize() (Workload, error) {
+	if err := checkName(w.Name); err != nil {
+		return Workload{}, fmt.Errorf("a workload: %w", err)
+	}
+	w.Params, w.DefaultHeap = withThreads(w.Params), cmp.Or(w.DefaultHeap, engineHeap)
+	if err := w.normalize(); err != nil {
+		return Workload{}, fmt.Errorf("workload %s: %w", w.Name, err)
+	}
+	return w, nil
 }
 
-// Prepare checks parameters, given by name, and fills in the defaults.
-func (w Workload) Prepare(params map[string]string) (*Instance, error) {
-	if w.run == nil {
-		return nil, errors.New("a Workload must come from All or Find")
+func (w Workload) normalize() error {
+	switch {
+	case w.Run == nil:
+		return errors.New("it has no Run function")
+	case w.DefaultHeap < mib:
+		return fmt.Errorf("DefaultHeap counts bytes, and %d is less than 1MiB", w.DefaultHeap)
 	}
-	var table []option.Option
-	for _, param := range w.Params {
-		table = append(table, option.Option(param))
-	}
-	values, err := option.Resolve(table, params)
-	if err != nil {
-		return nil, fmt.Errorf("parameters of %s: %w", w.Name, err)
-	}
-	in := &Instance{workload: w, params: values, threads: cmp.Or(values.Int("threads"), runtime.NumCPU())}
-	if w.requests != nil {
-		const mostRequests = 1 << 28
-		n := w.requests(values)
-		if n*in.threads > mostRequests {
-			return nil, fmt.Errorf("parameters of %s: %d threads of %d timed requests are more than the limit of %d in all", w.Name, in.threads, n, mostRequests)
+	kinds := []string{option.Int, option.Float, option.Bool, option.Size, option.Duration, option.Percent, option.Choice}
+	for i := range w.Params {
+		p := &w.Params[i]
+		err := checkName(p.Name)
+		switch {
+		case err != nil:
+			return fmt.Errorf("a parameter: %w", err)
+		case slices.ContainsFunc(w.Params[:i], func(other gcengine.Option) bool { return other.Name == p.Name }):
+			return fmt.Errorf("two parameters are named %s", p.Name)
+		case !slices.Contains(kinds, p.Kind):
+			return fmt.Errorf("parameter %s: the Kind %q is not one of %s", p.Name, p.Kind, strings.Join(kinds, ", "))
+		case p.Name == threadsParam && (p.Kind != option.Int || p.Min < 1 || slices.ContainsFunc(p.Choices, func(word string) bool { return word != "cpus" })):
+			return errors.New(`parameter threads: it must be an int with a Min of 1 or more, and no choice but "cpus"`)
 		}
-		for range in.threads {
-			in.requests = append(in.requests, make([]Request, 0, n))
-		}
-	}
-	return in, nil
-}
-
-// Checksum returns what every round must give, if that is known beforehand.
-func (in *Instance) Checksum() (sum uint64, known bool) {
-	if in.workload.known == nil {
-		return 0, false
-	}
-	sum, known = in.workload.known(in.params)
-	return sum * uint64(in.threads), known
-}
-
-// Result is the outcome of a round.
-type Result struct {
-	Checksum uint64
-	// Operations counts the workload's own units of work.
-	Operations int64
-	// Requests holds each thread's timed requests, in order, if the workload
-	// has any. The instance's next round overwrites them.
-	Requests [][]Request
-}
-
-// ErrWrongContent says that a thorough round found an object with other content
-// than it was given.
-var ErrWrongContent = errors.New("an object has the wrong content")
-
-// Run does one round on h, which should be empty. A thorough round also checks
-// the data that the checksum does not cover, and so is slower.
-func (in *Instance) Run(h *gcengine.Heap, thorough bool) (Result, error) {
-	r := &round{heap: h, params: in.params, threads: in.threads, thorough: thorough, clock: newClock()}
-	r.result.Requests = in.requests
-	err := in.workload.run(r)
-	return r.result, err
-}
-
-// round is one run of an instance.
-type round struct {
-	heap     *gcengine.Heap
-	params   option.Values
-	threads  int
-	thorough bool
-	clock    clock
-
-	mu     sync.Mutex
-	result Result
-}
-
-// thread is one mutator of a round, and what it has to report.
-type thread struct {
-	*round
-	m          *gcengine.Mutator
-	index      int
-	checksum   uint64
-	operations int64
-	requests   []Request
-}
-
-// parallel runs body on each of the round's threads, and adds up their results.
-// The caller must not be a running mutator.
-func (r *round) parallel(body func(t *thread) error) error {
-	errs := make([]error, r.threads)
-	run := func(i int) {
-		t := &thread{round: r, index: i}
-		if r.result.Requests != nil {
-			t.requests = r.result.Requests[i][:0]
-		}
-		errs[i] = r.heap.Run(func(m *gcengine.Mutator) error {
-			t.m = m
-			return body(t)
-		})
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.result.Checksum += t.checksum
-		r.result.Operations += t.operations
-		if r.result.Requests != nil {
-			r.result.Requests[i] = t.requests
+		if p.Default, err = p.Normalize(p.Default); err != nil {
+			return fmt.Errorf("the Default of %w", err)
 		}
 	}
-	var others sync.WaitGroup
-	for i := 1; i < r.threads; i++ {
-		others.Go(func() { run(i) })
+	return nil
+}
+
+func checkName(name string) error {
+	if !regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,63}$`).MatchString(name) {
+		return fmt.Errorf("the Name %q must have 1 to 64 lower-case letters, digits and hyphens, and not start with a hyphen", name)
 	}
-	run(0)
-	others.Wait()
-	return cmp.Or(errs...)
+	return nil
 }
 
-// copies returns a run function for independent copies of body.
-func copies(body func(t *thread) error) func(*round) error {
-	return func(r *round) error { return r.parallel(body) }
-}
+const threadsParam = "threads"
 
-// withThreads adds the parameter that every workload has.
-func withThreads(params ...gcengine.Option) []gcengine.Option {
-	return append(params, gcengine.Option{Name: "threads", Kind: option.Int, Default: "1", Choices: []string{"cpus"}, Min: 1, Max: 1024,
+// withThreads returns a copy of params that has the parameter of every workload.
+func withThreads(params []gcengine.Option) []gcengine.Option {
+	params = slices.Clone(params)
+	if slices.ContainsFunc(params, func(p gcengine.Option) bool { return p.Name == threadsParam }) {
+		return params
+	}
+	return append(params, gcengine.Option{Name: threadsParam, Kind: option.Int, Default: "1", Choices: []string{"cpus"}, Min: 1, Max: 1024,
 		Help: "Mutator threads; cpus is one for each CPU"})
 }
