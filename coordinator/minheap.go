@@ -74,7 +74,8 @@ func (p *plan) searchFor(definition *sweep.Sweep, c sweep.Cell, indexes map[stri
 func onEngine(spec trial.Spec) bool { return catalog.KindOf(spec.Collector) == catalog.Engine }
 
 // recall starts a search from what an earlier one found. A built-in workload
-// never changes; a user's program may have, so one probe confirms its figure.
+// never changes; a user's program may have, so one probe confirms its figure. A
+// build's own workload is being worked on, so its figure only says where to begin.
 func recall(tx *tables.Tx, s *tables.Search) error {
 	known, err := tx.MinHeap(s.Key)
 	switch {
@@ -82,6 +83,8 @@ func recall(tx *tables.Tx, s *tables.Search) error {
 		return nil
 	case err != nil:
 		return err
+	case onEngine(s.Spec) && !catalog.IsBuiltin(s.Spec.Workload):
+		aim(s, known.Bytes)
 	case onEngine(s.Spec):
 		s.Fits, s.Status = known.Bytes, trial.OK
 	default:

@@ -2,20 +2,21 @@ package catalog
 
 import (
 	"runtime/debug"
+	"slices"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
 )
 
 // Builtin returns what this executable can run without a programs file, given
-// the runtimes.
-func Builtin() Catalog {
+// the runtimes. own are the workloads that a user's build adds.
+func Builtin(own ...workload.Workload) Catalog {
 	var c Catalog
 	for _, collector := range gcengine.Collectors() {
 		c.Collectors = append(c.Collectors, Collector{Name: collector.Name, Summary: collector.Summary, Options: collector.Options})
 	}
 	c.Collectors = append(c.Collectors, RuntimeCollectors()...)
-	for _, w := range workload.All() {
+	for _, w := range append(workload.All(), own...) {
 		kinds := []Kind{Engine}
 		if w.Portable {
 			kinds = append(kinds, RuntimeKinds()...)
@@ -30,6 +31,24 @@ func Builtin() Catalog {
 func Portable(name string) (workload.Workload, bool) {
 	w, err := workload.Find(name)
 	return w, err == nil && w.Portable && w.Name == name
+}
+
+// FromBuild returns the catalog of a named build, with that name on each workload
+// that this executable lacks.
+func FromBuild(name string, described Catalog) Catalog {
+	described.Builds, described.Workloads = []string{name}, slices.Clone(described.Workloads)
+	for i, w := range described.Workloads {
+		if !IsBuiltin(w.Name) {
+			described.Workloads[i].Builds = []string{name}
+		}
+	}
+	return described
+}
+
+// IsBuiltin reports whether this executable has a workload of that name.
+func IsBuiltin(name string) bool {
+	_, err := workload.Find(name)
+	return err == nil
 }
 
 // FromOffer returns the programs and the named runtimes that a worker offers.

@@ -40,6 +40,8 @@ type Workload struct {
 	Kinds []Kind `json:"kinds"`
 	// Program says that it comes from a programs file.
 	Program bool `json:"program,omitempty"`
+	// Builds names the builds that define it, if gcfarm itself does not.
+	Builds []string `json:"builds,omitempty"`
 }
 
 // MinHeapCollector names the collector that defines the workload's minimum
@@ -101,6 +103,9 @@ func (c Catalog) Merge(others ...Catalog) Catalog {
 		c.Workloads = union(c.Workloads, other.Workloads, workloadName, func(a *Workload, b Workload) {
 			a.Params = union(a.Params, b.Params, optionName, nil)
 			a.Kinds = union(a.Kinds, b.Kinds, itself, nil)
+			if a.Builds != nil {
+				a.Builds = union(a.Builds, b.Builds, itself, nil)
+			}
 		})
 		c.Hardware = union(c.Hardware, other.Hardware, itself, nil)
 		c.Builds = union(c.Builds, other.Builds, itself, nil)

@@ -126,7 +126,7 @@ func (s *Sweep) cells(classes []string) iter.Seq[Cell] {
 					if cell.MinHeapCollector = ""; cell.Size.Multiple != 0 {
 						cell.MinHeapCollector = entry.MinHeapCollector()
 					}
-					if !s.place(cell, classes, yield) {
+					if !s.place(cell, entry.Builds, classes, yield) {
 						return
 					}
 				}
@@ -136,10 +136,18 @@ func (s *Sweep) cells(classes []string) iter.Seq[Cell] {
 }
 
 // place yields a cell once for each CPU count, class and build not excluded.
-func (s *Sweep) place(cell Cell, classes []string, yield func(Cell) bool) bool {
+// defining is the workload's Builds.
+func (s *Sweep) place(cell Cell, defining, classes []string, yield func(Cell) bool) bool {
+	builds, unsupported := s.Builds, cell.Unsupported
+	if len(builds) == 0 && len(defining) > 0 {
+		builds = defining[:1]
+	}
 	for _, cell.CPUs = range s.CPUs {
 		for _, cell.Hardware = range orDefault(classes) {
-			for _, cell.Build = range orDefault(s.Builds) {
+			for _, cell.Build = range orDefault(builds) {
+				if cell.Unsupported = unsupported; len(defining) > 0 && !slices.Contains(defining, cell.Build) {
+					cell.Unsupported = fmt.Sprintf("the build %s has no workload %s; %s has", cell.Build, cell.Workload, defining[0])
+				}
 				if !s.excludes(&cell) && !yield(cell) {
 					return false
 				}
@@ -171,7 +179,7 @@ func (s *Sweep) workloadCells() iter.Seq2[Cell, catalog.Workload] {
 	return func(yield func(Cell, catalog.Workload) bool) {
 		seen := map[string]bool{}
 		for _, w := range s.Workloads {
-			entry := catalog.Workload{Name: w.Name, DefaultHeap: w.DefaultHeap, Kinds: w.Kinds}
+			entry := catalog.Workload{Name: w.Name, DefaultHeap: w.DefaultHeap, Kinds: w.Kinds, Builds: w.Builds}
 			for _, params := range w.Params.combinations() {
 				if key := withSettings(w.Name, params); !seen[key] {
 					seen[key] = true

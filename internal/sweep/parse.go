@@ -78,7 +78,20 @@ func (p *parser) parse(data []byte) error {
 	case len(s.Workloads) == 0:
 		return &yamlfile.Error{Path: []string{"workloads"}, Message: "workloads is missing; 'gcfarm list' shows the choices"}
 	}
+	p.trustUnknownBuilds()
 	return s.checkSize(s.Hardware)
+}
+
+// trustUnknownBuilds assumes that a build which no worker has announced yet will
+// have the workloads that other builds define.
+func (p *parser) trustUnknownBuilds() {
+	for i := range p.sweep.Workloads {
+		for _, build := range p.sweep.Builds {
+			if w := &p.sweep.Workloads[i]; w.Builds != nil && !slices.Contains(p.catalog.Builds, build) {
+				w.Builds = append(w.Builds, build)
+			}
+		}
+	}
 }
 
 func (p *parser) labels(n *yamlfile.Node) error {
@@ -140,7 +153,7 @@ func (p *parser) workload(n *yamlfile.Node) error {
 	)
 	if !slices.ContainsFunc(p.sweep.Workloads, func(w Workload) bool { return w.Name == found.Name && w.Params.equal(params) }) {
 		p.sweep.Workloads = append(p.sweep.Workloads,
-			Workload{Name: found.Name, Params: params, DefaultHeap: found.DefaultHeap, Kinds: found.Kinds})
+			Workload{Name: found.Name, Params: params, DefaultHeap: found.DefaultHeap, Kinds: found.Kinds, Builds: slices.Clone(found.Builds)})
 	}
 	return n.Wrap(err, found.Name)
 }

@@ -63,6 +63,9 @@ type Workload struct {
 	Params      Axes           `json:"params,omitempty"`
 	DefaultHeap int64          `json:"default_heap_bytes"`
 	Kinds       []catalog.Kind `json:"kinds"`
+	// Builds names the builds that may have it, if gcfarm itself does not. A sweep
+	// that names no builds runs it on the first.
+	Builds []string `json:"builds,omitempty"`
 }
 
 // Repeats says how many trials measure a cell: Min, and then more up to Max

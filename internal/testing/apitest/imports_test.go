@@ -15,6 +15,7 @@ var unlinked = map[string][]string{
 	"coordinator":   {"worker"},
 	"dashboard":     {"worker"},
 	"worker":        {"store/tables", "go.etcd.io/bbolt", "github.com/gin-gonic"},
+	"worker/build":  {"github.com/nats-io", "worker/internal/runner", "worker/internal/runtimes", "internal/wire", "internal/gclog", "internal/sweep"},
 	"internal/wire": {"internal/gclog"},
 	"gcengine":      {"github.com/nats-io", "go.etcd.io/bbolt", "github.com/gin-gonic"},
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/worker/internal/child"
 )
 
 const describeTimeout = time.Minute
@@ -74,19 +76,22 @@ func openBuild(path string) (*build, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), describeTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, path, describeArgument)
+	cmd := exec.CommandContext(ctx, path, child.DescribeArgument)
 	cmd.Env, cmd.WaitDelay = trialEnvironment(), time.Second
 	output, err := cmd.Output()
-	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
+	exit, ran := errors.AsType[*exec.ExitError](err)
+	if err != nil && !ran {
 		return nil, err
 	}
-	var d description
+	var d child.Description
 	switch {
+	case ran && exit.ExitCode() == child.ExitBadDefinition:
+		return nil, fmt.Errorf("%s: %s", path, bytes.TrimSpace(exit.Stderr))
 	case err != nil || json.Unmarshal(output, &d) != nil || d.Protocol == 0:
-		return nil, fmt.Errorf("%s is not a gcfarm executable; make one with 'go build ./cmd/gcfarm'", path)
-	case d.Protocol != protocolVersion:
+		return nil, fmt.Errorf("%s is not a gcfarm executable; make one with 'go build ./cmd/gcfarm', or from a main function that calls worker/build.Main", path)
+	case d.Protocol != child.ProtocolVersion:
 		return nil, fmt.Errorf("%s runs trials by protocol %d, and this worker by %d; build both from nearer versions",
-			path, d.Protocol, protocolVersion)
+			path, d.Protocol, child.ProtocolVersion)
 	}
 	return &build{path: path, catalog: d.Catalog}, nil
 }

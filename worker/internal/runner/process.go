@@ -16,6 +16,7 @@ import (
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/child"
 	"github.com/gcfarm/gcfarm/worker/internal/machine"
 )
 
@@ -29,7 +30,7 @@ var errTimeout = errors.New("timeout")
 func (r *Runner) execute(ctx context.Context, job Job, cores *machine.Reservation) trial.Record {
 	spec, executable := job.Spec, r.builds[job.Spec.Build]
 	id, err := executable.identify()
-	req := request{Spec: spec, Locks: len(cores.Locks), ArtifactDir: job.ArtifactDir, CPUProfile: job.CPUProfile}
+	req := request{Request: child.Request{Spec: spec, Locks: len(cores.Locks), ArtifactDir: job.ArtifactDir, CPUProfile: job.CPUProfile}}
 	var grace time.Duration
 	if err == nil && catalog.KindOf(spec.Collector) != catalog.Engine {
 		req.Programs, req.DriverCPUs, req.ShowOutput = r.programs, cores.DriverCPUs, job.Output != nil
@@ -116,7 +117,7 @@ func start(path string, req request, cores *machine.Reservation, output io.Write
 	p := &process{lifeline: lifeline, records: records}
 	p.cmd = &exec.Cmd{
 		Path:        path,
-		Args:        []string{"gcfarm", trialArgument},
+		Args:        []string{"gcfarm", child.TrialArgument},
 		Env:         trialEnvironment(),
 		Stdout:      output,
 		Stderr:      &p.stderr,

@@ -29,6 +29,7 @@ import (
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/child"
 	"github.com/gcfarm/gcfarm/worker/internal/machine"
 	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
@@ -130,7 +131,7 @@ func (r *Runner) Catalog() catalog.Catalog {
 	c.Hardware = []string{r.hardware}
 	for _, name := range slices.Sorted(maps.Keys(r.builds)) {
 		if name != "" {
-			c = c.Merge(r.builds[name].catalog, catalog.Catalog{Builds: []string{name}})
+			c = c.Merge(catalog.FromBuild(name, r.builds[name].catalog))
 		}
 	}
 	return c
@@ -146,7 +147,7 @@ func (r *Runner) Run(ctx context.Context, job Job) trial.Record {
 	}
 	description := r.host.Machine
 	record.Hardware, record.Machine, record.Build = r.hardware, &description, job.Spec.Build
-	record.Artifacts = findArtifacts(job.Spec, job.ArtifactDir)
+	record.Artifacts = child.FindArtifacts(job.Spec, job.ArtifactDir)
 	return record
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/child"
 	"github.com/gcfarm/gcfarm/worker/internal/machine"
 	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
@@ -57,7 +58,7 @@ func scripted(t *testing.T, script string) (r *Runner, dir string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	text := fmt.Sprintf("#!/bin/sh\nDIR='%s' REAL='%s'\n[ \"$1\" = %s ] || exec \"$REAL\" \"$@\"\n%s\n", dir, self, trialArgument, script)
+	text := fmt.Sprintf("#!/bin/sh\nDIR='%s' REAL='%s'\n[ \"$1\" = %s ] || exec \"$REAL\" \"$@\"\n%s\n", dir, self, child.TrialArgument, script)
 	if err := os.WriteFile(filepath.Join(dir, "build"), []byte(text), 0o755); err != nil {
 		t.Fatal(err)
 	}
@@ -215,7 +216,7 @@ func TestATrialDiesWithItsWorkerAndHoldsItsCoresUntilThen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := start(r.builds["script"].path, request{Spec: endlessSpec(), Locks: len(cores.Locks)}, cores, nil)
+	p, err := start(r.builds["script"].path, request{Request: child.Request{Spec: endlessSpec(), Locks: len(cores.Locks)}}, cores, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -273,12 +274,6 @@ func TestABuildMustBeAGcfarmOfTheSameProtocol(t *testing.T) {
 			t.Errorf("%s: %v", script, err)
 		}
 	}
-}
-
-func TestAKnownChecksumIsEnforced(t *testing.T) {
-	record := trial.Record{Workload: "binary-trees", Params: map[string]string{"depth": "12", "threads": "2"}, Status: trial.OK, Checksum: "674478"}
-	checkKnownChecksum(&record)
-	expect(t, record, trial.WrongChecksum, "1348956")
 }
 
 // BenchmarkEmptyTrial measures what a trial costs besides its workload.

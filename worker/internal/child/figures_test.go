@@ -1,4 +1,4 @@
-package runner
+package child
 
 import (
 	"slices"
@@ -33,13 +33,5 @@ func TestFiguresCoverTheRoundWithoutItsCensuses(t *testing.T) {
 	}
 	if len(record.Warnings) != 1 || record.Warnings[0].Code != "retainer-census" {
 		t.Errorf("warnings %v", record.Warnings)
-	}
-}
-
-func TestAnUnpinnedTrialSaysSo(t *testing.T) {
-	for _, found := range [][]int{nil, {0, 1}} {
-		if warnings := pinningWarnings([]int{1}, found); len(warnings) != 1 || warnings[0].Code != "unpinned" {
-			t.Errorf("on %v: %v", found, warnings)
-		}
 	}
 }

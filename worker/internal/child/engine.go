@@ -1,9 +1,10 @@
-package runner
+package child
 
 import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -30,10 +31,10 @@ type round struct {
 }
 
 // runOnEngine runs a trial in this process.
-func runOnEngine(spec trial.Spec, artifactDir string) trial.Record {
+func (e Executable) runOnEngine(spec trial.Spec, artifactDir string) trial.Record {
 	record := catalog.NewRecord(spec)
 	record.Runtime.Version = catalog.Version()
-	measured, err := runRounds(spec, artifactDir)
+	measured, err := e.runRounds(spec, artifactDir)
 	// A trial that ran out of memory is the one whose profile is most wanted.
 	if path := artifactPath(spec, artifactDir, trial.ArtifactRetainers); path != "" {
 		measured.saveRetainers(&record, path)
@@ -75,8 +76,8 @@ func (e setupError) Unwrap() error { return e.error }
 
 // runRounds runs the warm-up rounds, each on an empty heap, and returns the
 // round that follows them.
-func runRounds(spec trial.Spec, artifactDir string) (last round, err error) {
-	instance, err := prepare(spec.Workload, spec.Params)
+func (e Executable) runRounds(spec trial.Spec, artifactDir string) (last round, err error) {
+	instance, err := e.prepare(spec.Workload, spec.Params)
 	if err != nil {
 		return last, setupError{err}
 	}
@@ -107,7 +108,10 @@ func runRounds(spec trial.Spec, artifactDir string) (last round, err error) {
 	return last, nil
 }
 
-func prepare(name string, params map[string]string) (*workload.Instance, error) {
+func (e Executable) prepare(name string, params map[string]string) (*workload.Instance, error) {
+	if i := slices.IndexFunc(e.Own, func(w workload.Workload) bool { return w.Name == name }); i >= 0 {
+		return e.Own[i].Prepare(params)
+	}
 	w, err := workload.Find(name)
 	if err != nil {
 		return nil, err
@@ -140,11 +144,11 @@ func cpuTime() time.Duration {
 
 // checkKnownChecksum fails a trial that ended well with the wrong answer, on
 // the engine or on a real runtime.
-func checkKnownChecksum(record *trial.Record) {
+func (e Executable) checkKnownChecksum(record *trial.Record) {
 	if record.Status != trial.OK {
 		return
 	}
-	instance, err := prepare(record.Workload, record.Params)
+	instance, err := e.prepare(record.Workload, record.Params)
 	if err != nil {
 		return // a user's program
 	}

@@ -1,4 +1,4 @@
-package runner
+package child
 
 import (
 	"errors"
@@ -41,9 +41,9 @@ func (r *round) saveRetainers(record *trial.Record, path string) {
 	}
 }
 
-// findArtifacts lists what a trial has left, however it ended: the event log of
+// FindArtifacts lists what a trial has left, however it ended: the event log of
 // one that crashed is the most wanted.
-func findArtifacts(spec trial.Spec, dir string) []trial.Artifact {
+func FindArtifacts(spec trial.Spec, dir string) []trial.Artifact {
 	var artifacts []trial.Artifact
 	for _, kind := range spec.Artifacts {
 		entries, _ := os.ReadDir(dir) // with no folder there are none
