@@ -127,7 +127,7 @@ func (p *parser) collector(n *yamlfile.Node) error {
 	var entry Collector
 	err := n.Fields("key of a collector",
 		yamlfile.One("name", &found, p.catalog.Collector).Required(),
-		settings("options", &entry.Options, p.options, func(name string) (gcengine.Option, error) { return found.Option(name) }),
+		settings("options", &entry.Options, p.options, func(name string) (gcengine.Option, error) { return found.Option(name) }), //nolint:gocritic // found is not yet set
 		axisKey("runtime", &entry.Runtimes, func(text string) (string, error) {
 			if catalog.KindOf(found.Name) == catalog.Engine {
 				return "", fmt.Errorf("%s is a collector of the engine, so it takes no runtime", found.Name)
@@ -149,7 +149,7 @@ func (p *parser) workload(n *yamlfile.Node) error {
 	var params Axes
 	err := n.Fields("key of a workload",
 		yamlfile.One("name", &found, p.catalog.Workload).Required(),
-		settings("params", &params, p.params, func(name string) (gcengine.Option, error) { return found.Param(name) }),
+		settings("params", &params, p.params, func(name string) (gcengine.Option, error) { return found.Param(name) }), //nolint:gocritic // found is not yet set
 	)
 	if !slices.ContainsFunc(p.sweep.Workloads, func(w Workload) bool { return w.Name == found.Name && w.Params.equal(params) }) {
 		p.sweep.Workloads = append(p.sweep.Workloads,
