@@ -73,6 +73,8 @@ type Facts struct {
 	// PausesLogged and StallsLogged say that the log would have shown them, so
 	// that finding none means there were none.
 	PausesLogged, StallsLogged bool
+	// JNIWaits says that a collection had to wait for JNI critical sections.
+	JNIWaits bool
 }
 
 // timeline joins the clocks of the runs in one log into one that never goes back far.

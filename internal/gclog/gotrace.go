@@ -75,7 +75,8 @@ func (g *GoTrace) cycle(id int64, text []byte) bool {
 		g.emit(Event{Kind: Occupancy, End: start, Bytes: heap[0]})
 		g.emit(Event{Kind: Occupancy, End: end - times[2], Bytes: heap[1]})
 		g.emit(Event{Kind: Occupancy, End: end, Bytes: heap[2]})
-		g.emit(Event{Kind: Live, End: end, Bytes: heap[2]})
+		// What was allocated during marking counts as marked, live or not.
+		g.emit(Event{Kind: Live, End: end, Bytes: max(heap[2]-max(heap[1]-heap[0], 0), 0)})
 	}
 	if end := bytes.LastIndexByte(text, 'P'); end > 0 {
 		_, word := lastWord(text[:end-1])

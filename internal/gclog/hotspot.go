@@ -30,6 +30,7 @@ type HotSpot struct {
 	stopEnd int64
 	// pacing says that the lines are those of Shenandoah's table of pacing.
 	pacing bool
+	jni    jniWaits
 }
 
 // NewHotSpot returns a parser that passes events to emit.
@@ -50,6 +51,7 @@ func (h *HotSpot) Line(line []byte) bool {
 func (h *HotSpot) Finish() Facts {
 	h.release()
 	h.noteLatest()
+	h.endJNIWaits(h.facts.Last)
 	f := h.facts
 	if h.collections > 0 {
 		f.Missing = max(h.lastID-f.FirstID+1-h.collections, 0)
@@ -57,8 +59,7 @@ func (h *HotSpot) Finish() Facts {
 	f.PausesLogged = h.pauses > 0 || (h.collections == 0 && f.PausesLogged)
 	switch f.Collector {
 	case "jvm/serial", "jvm/parallel", "jvm/g1":
-		// These make a thread wait only by pausing all of them.
-		f.StallsLogged = f.PausesLogged
+		f.StallsLogged, f.JNIWaits = f.PausesLogged && h.jniStallsKnown(), h.jni.hinted
 	}
 	return f
 }
@@ -74,7 +75,7 @@ func (h *HotSpot) parse(line []byte) bool {
 			return false
 		}
 		h.collectionLine(id, rest[len(") "):])
-	case h.safepointLine(message), h.stallLine(message), h.pacingLine(message), h.startLine(message):
+	case h.safepointLine(message), h.stallLine(message), h.pacingLine(message), h.jniLine(message), h.startLine(message):
 	case !hasGCTags(h.decorators):
 		return false
 	}

@@ -76,6 +76,7 @@ func (h *HotSpot) pauseLine(id int64, text []byte) {
 	}
 	pause := Event{Kind: Pause, Name: h.names.intern(name), End: h.now(), Duration: ns}
 	h.pauses++
+	h.noteJNICause(text)
 	if h.stopEnd = pause.End; h.stop.Name == "" || ns > h.stop.Duration {
 		h.stop = pause
 	}

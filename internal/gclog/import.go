@@ -95,6 +95,8 @@ func warnOfGaps(r *trial.Record, facts Facts) {
 			"pauses were not logged, so they are unknown; log with -Xlog:gc*, or at least -Xlog:gc,gc+phases"},
 		{facts.Collector == "jvm/shenandoah" && !facts.StallsLogged, "no-stalls",
 			"Shenandoah's pacing was not logged, so stalls are unknown; log with -Xlog:gc*, or at least -Xlog:gc,gc+stats"},
+		{facts.JNIWaits && !facts.StallsLogged, "no-stalls",
+			"threads waited for JNI critical sections, and the log does not say for how long; add gc+jni=debug to -Xlog"},
 		{facts.Collector == "jvm/zgc" && !facts.StallsLogged, "no-stalls",
 			"stalls were not logged, so they are unknown; log with -Xlog:gc*"},
 		{facts.Collector == "go/gc", "no-stalls",

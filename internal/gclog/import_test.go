@@ -42,8 +42,8 @@ var known = []struct {
 	{"jdk21-shenandoah", 19, 55, 76040, 15, 452000},
 	{"jdk21-z", 6, 18, 228, 15, 248635},
 	{"jdk25-g1", 33, 30, 214749, 0, 0},
-	{"jdk25-parallel", 8, 8, 159022, 0, 0},
-	{"jdk25-serial", 8, 8, 257005, 0, 0},
+	{"jdk25-parallel", 8, 8, 159022, -1, -1},
+	{"jdk25-serial", 8, 8, 257005, -1, -1},
 	{"jdk25-shenandoah", 18, 63, 17400, 16, 531000},
 	// A 31st stall is that of one of the collector's own threads.
 	{"jdk25-z", 21, 92, 1076, 30, 585446},

@@ -96,6 +96,8 @@ func (s *Summary) countStall(e Event) {
 	switch e.Name {
 	case "Allocation Stall":
 		*s.counters.at("jvm.allocation_stalls")++
+	case jniStall:
+		*s.counters.at("jvm.jni_stalls")++
 	case "Relocation Stall":
 		*s.counters.at("jvm.relocation_stalls")++
 	default:
