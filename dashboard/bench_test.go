@@ -36,7 +36,7 @@ func realRecords(b *testing.B) []trial.Record {
 	s := newSite(b, Config{})
 	s.addWorkers("bench")
 	file := "workloads: [{name: splay, params: {size: 2000, steps: 20000}}]\nheaps: [64MiB]\nrepeats: 1\ncollectors:\n"
-	for _, c := range s.Coordinator.Catalog().Collectors {
+	for _, c := range s.Catalog().Collectors {
 		if catalog.KindOf(c.Name) == catalog.Engine && c.Name != "nogc" {
 			file += "  - " + c.Name + "\n"
 		}

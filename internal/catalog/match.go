@@ -48,6 +48,9 @@ func Unknown(what, name string, valid []string) error {
 	if d := distance(typed, nearest); d <= max(4, len(typed)*2/3) && d < 2*len(nearest) {
 		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
 	}
+	if len(valid) == 1 {
+		return fmt.Errorf("unknown %s %q; there is only %q", what, name, nearest)
+	}
 	return fmt.Errorf("unknown %s %q; the nearest is %q, of %s", what, name, nearest, strings.Join(valid, ", "))
 }
 
