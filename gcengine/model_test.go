@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/conformance"
+	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/modeltest"
 )
 
@@ -20,6 +21,12 @@ func TestModelDiscoveringByReferent(t *testing.T) {
 func TestModelWithStrayWords(t *testing.T) {
 	everyRealCollector(t, func(t *testing.T, collector string) {
 		modeltest.Run(t, modeltest.Config{Collector: collector, StrayWords: true, Verify: true, Threads: 2, FirstSeed: 9})
+	})
+}
+
+func TestModelOnTheInlinedPaths(t *testing.T) {
+	everyRealCollector(t, func(t *testing.T, collector string) {
+		modeltest.Run(t, modeltest.Config{Collector: collector, Options: "stress=32KiB", Verify: true, Threads: 2, FirstSeed: 12, Prepare: heaptest.Inline})
 	})
 }
 

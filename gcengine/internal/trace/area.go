@@ -41,8 +41,9 @@ func (a Area) Of(addr mem.Addr) Treatment { return a.table[addr>>(a.shift&63)] }
 func (a Area) Set(r mem.Range, t Treatment) {
 	if r.Size() > 0 {
 		granules := a.table[r.Start>>a.shift : (r.End-1)>>a.shift+1]
-		for i := range granules {
-			granules[i] = t
+		granules[0] = t
+		for n := 1; n < len(granules); n *= 2 {
+			copy(granules[n:], granules[:n])
 		}
 	}
 }

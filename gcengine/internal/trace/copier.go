@@ -47,6 +47,9 @@ type Copier struct {
 	Area Area
 	// Marks is needed only if the area uses Mark.
 	Marks mem.Bitmap
+	// Lines, if set, is told of each object that does not move. Those that stay in
+	// Move granules are then marked too, and need SettleMarked in place of Settle.
+	Lines *Lines
 	// Cells says that the destination has size classes.
 	Cells bool
 	// TenuringAge is the age from which an object under Age goes to Old.
@@ -126,6 +129,7 @@ func (c *Copier) Keep(obj mem.Addr) {
 		c.stay(w, obj, h)
 	} else {
 		c.Marks.Set(obj)
+		c.note(w, obj, h)
 	}
 	c.scanObject(w, obj, obj, h)
 }
@@ -232,6 +236,7 @@ func (c *Copier) markInPlace(w *gang.Worker, obj mem.Addr, n int) int {
 	} else if !c.Marks.Claim(obj) {
 		return n
 	}
+	c.note(w, obj, h)
 	slots := h.Slots(obj)
 	if h&(object.Special|object.Awaited) != 0 || slots.Size() > gang.Headroom*mem.Word {
 		w.N = n
@@ -259,7 +264,9 @@ func (c *Copier) unusual(w *gang.Worker, slot mem.Addr) {
 		obj = c.evacuate(w, obj, t)
 		m.Store(slot, uint64(obj))
 	case t&Mark != 0 && c.Marks.Claim(obj):
-		c.scanObject(w, obj, obj, object.Load(m, obj))
+		h := object.Load(m, obj)
+		c.note(w, obj, h)
+		c.scanObject(w, obj, obj, h)
 	}
 	if c.Area.Of(obj)&Remember != 0 && slot < c.env.End && c.Area.Of(slot)&Unrecorded == 0 {
 		c.remember(w, slot, obj)
@@ -334,7 +341,18 @@ func (c *Copier) prefetchNext(w *gang.Worker, to mem.Addr, size mem.Size) {
 
 func (c *Copier) stay(w *gang.Worker, obj mem.Addr, h object.Header) {
 	c.env.Memory.Store(obj, uint64(h|object.Stays))
-	c.workers[w.ID].stayed.Push(obj)
+	if c.Lines == nil {
+		c.workers[w.ID].stayed.Push(obj)
+		return
+	}
+	c.Marks.Claim(obj)
+	c.Lines.note(w, obj, h|object.Stays)
+}
+
+func (c *Copier) note(w *gang.Worker, obj mem.Addr, h object.Header) {
+	if c.Lines != nil {
+		c.Lines.note(w, obj, h)
+	}
 }
 
 func (c *Copier) scanObject(w *gang.Worker, from, obj mem.Addr, h object.Header) {

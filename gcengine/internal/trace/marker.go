@@ -23,6 +23,8 @@ type Marker struct {
 	// LiveBytes, if set, has a table for each worker, in which the size of each
 	// object that it scans is added to the object's granule.
 	LiveBytes [][]mem.Size
+	// Lines, if set, is told of each object that is scanned.
+	Lines *Lines
 
 	memory mem.Memory
 }
@@ -100,6 +102,9 @@ func (k *Marker) batch(w *gang.Worker) {
 			if obj&(tagSlice|tagCandidate) == 0 {
 				headers[i] = object.Load(m, obj)
 			}
+		}
+		if k.Lines != nil {
+			k.Lines.noteAll(w, objs[:taken], headers[:taken])
 		}
 		for i := range taken {
 			obj, h := objs[i], headers[i]

@@ -127,7 +127,7 @@ func TestOneHeapGivesBars(t *testing.T) {
 
 func TestEachCollectorHasItsOwnColour(t *testing.T) {
 	seen := map[string]string{}
-	for name := range strings.FieldsSeq("nogc semispace marksweep markcompact sgen g1 zgc jvm/serial jvm/parallel jvm/g1 jvm/zgc jvm/shenandoah mono/sgen go/gc") {
+	for name := range strings.FieldsSeq("nogc semispace marksweep markcompact immix sticky-immix sgen g1 zgc genzgc jvm/serial jvm/parallel jvm/g1 jvm/zgc jvm/shenandoah mono/sgen go/gc") {
 		if other, ok := seen[StyleOf(name).Hex()]; ok {
 			t.Errorf("%s has the colour of %s", name, other)
 		}

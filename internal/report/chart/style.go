@@ -44,6 +44,11 @@ func palette(i int) Style {
 	return Style{Color: rgb(colors[i%len(colors)]), glyph: glyph(i % int(glyphs)), dash: i / len(colors)}
 }
 
+type namedColor struct {
+	name  string
+	color uint32
+}
+
 // StyleOf returns the style that a collector has everywhere. The engine's
 // collectors have Okabe and Ito's colours; those of other runtimes have hues
 // after Paul Tol's muted scheme, and dashed lines.
@@ -53,10 +58,13 @@ func StyleOf(collector string) Style {
 			return palette(i)
 		}
 	}
-	peers := [...]struct {
-		name  string
-		color uint32
-	}{
+	// That scheme has no more colours, so the later collectors have darker ones.
+	for i, later := range [...]namedColor{{"immix", 0x6a3d9a}, {"sticky-immix", 0xb0267a}, {"genzgc", 0xa61c1c}} {
+		if later.name == collector {
+			return Style{Color: rgb(later.color), glyph: glyph((i + 2) % int(glyphs))}
+		}
+	}
+	peers := [...]namedColor{
 		{"jvm/serial", 0x999933}, {"jvm/parallel", 0x44aa99}, {"jvm/g1", 0x7566cc}, {"jvm/zgc", 0xcc6677},
 		{"jvm/shenandoah", 0xaa4499}, {"mono/sgen", 0x9c6b3c}, {"go/gc", 0x607d9a},
 	}

@@ -27,28 +27,10 @@ func variants() map[string]struct{ options, counters string } {
 	}
 }
 
-// tally returns a function that adds up counters over heaps. When the test ends
-// none of them may be 0.
-func tally(t *testing.T, counters string) func(*testing.T, *gcengine.Heap) {
-	sums := map[string]int64{}
-	t.Cleanup(func() {
-		for name, sum := range sums {
-			if sum == 0 {
-				t.Errorf("%s stayed 0", name)
-			}
-		}
-	})
-	return func(t *testing.T, h *gcengine.Heap) {
-		for name := range strings.FieldsSeq(counters) {
-			sums[name] += heaptest.Counter(t, h, name)
-		}
-	}
-}
-
 func TestModel(t *testing.T) {
 	for name, v := range variants() {
 		t.Run(name, func(t *testing.T) {
-			modeltest.Matrix(t, modeltest.Config{Collector: "g1", Options: v.options, HeapSize: 2 << 20, StrayWords: name == "marking", Inspect: tally(t, v.counters)})
+			modeltest.Matrix(t, modeltest.Config{Collector: "g1", Options: v.options, HeapSize: 2 << 20, StrayWords: name == "marking", Inspect: heaptest.Tally(t, v.counters)})
 		})
 	}
 }
@@ -56,7 +38,7 @@ func TestModel(t *testing.T) {
 func TestConformance(t *testing.T) {
 	for name, v := range variants() {
 		t.Run(name, func(t *testing.T) {
-			add := tally(t, v.counters+" g1.mixed g1.remset.scrubbed")
+			add := heaptest.Tally(t, v.counters+" g1.mixed g1.remset.scrubbed")
 			conformance.Matrix(t, conformance.Config{Collector: "g1", Options: v.options, Inspect: func(t *testing.T, _ string, h *gcengine.Heap) { add(t, h) }})
 		})
 	}
