@@ -33,6 +33,8 @@ type Record struct {
 	Build    string   `json:"build,omitempty"`
 	BuildID  string   `json:"build_id,omitempty"`
 	Runtime  Runtime  `json:"runtime,omitzero"`
+	// ProgramID is a digest of the jars or the executable of a user's program.
+	ProgramID string `json:"program_id,omitempty"`
 
 	Collector    string            `json:"collector"`
 	Options      map[string]string `json:"options"`
@@ -47,6 +49,8 @@ type Record struct {
 
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
+	// Failure is absent unless the program of a real runtime failed.
+	Failure *Failure `json:"failure,omitempty"`
 	// Checksum is an unsigned 64-bit number in decimal.
 	Checksum   string `json:"checksum,omitempty"`
 	Operations *int64 `json:"operations,omitempty"`
@@ -57,6 +61,8 @@ type Record struct {
 	AllocatedBytes *int64 `json:"allocated_bytes,omitempty"`
 	MaxRSSBytes    *int64 `json:"max_rss_bytes,omitempty"`
 	Collections    *int64 `json:"collections,omitempty"`
+	// HugePageBytes is the memory that the process had in huge pages.
+	HugePageBytes *int64 `json:"huge_page_bytes,omitempty"`
 	// PauseCPUNS is the part of CPUNS that was spent inside pauses.
 	PauseCPUNS *int64 `json:"pause_cpu_ns,omitempty"`
 	// LiveBytes is what survives a collection of the whole heap. If there was
@@ -102,6 +108,8 @@ type Runtime struct {
 	Label   string   `json:"label,omitempty"`
 	Version string   `json:"version,omitempty"`
 	Flags   []string `json:"flags"`
+	// FlagSet is what the option "flags" stood for in the worker's programs file.
+	FlagSet []string `json:"flag_set,omitempty"`
 }
 
 // Machine describes the host of a worker.
@@ -142,7 +150,7 @@ type Warning struct {
 
 // Artifact is a file that a trial left.
 type Artifact struct {
-	// Kind is ArtifactEvents or ArtifactRetainers.
+	// Kind is ArtifactEvents, ArtifactRetainers, ArtifactGCLog or ArtifactOutput.
 	Kind string `json:"kind"`
 	// Name is a file name without a folder, unique within the trial.
 	Name  string `json:"name"`

@@ -14,12 +14,15 @@ type Spec struct {
 	Warmup       int           `json:"warmup"`
 	Timeout      time.Duration `json:"timeout_ns"`
 	Verify       bool          `json:"verify,omitempty"`
-	// Artifacts holds ArtifactEvents, ArtifactRetainers, both or neither.
+	// Artifacts holds the kinds of artifact to keep.
 	Artifacts []string `json:"artifacts,omitempty"`
 }
 
-// The kinds of artifact that a trial can leave beside its record.
+// The kinds of artifact that a trial can leave beside its record: the first two on
+// the engine, and the others on a real runtime.
 const (
 	ArtifactEvents    = "events"
 	ArtifactRetainers = "retainers"
+	ArtifactGCLog     = "gc-log"
+	ArtifactOutput    = "output"
 )

@@ -11,7 +11,7 @@ import (
 )
 
 func TestParseSize(t *testing.T) {
-	for text, want := range map[string]int64{"256MiB": 256 << 20, "256 MB": 256 << 20, "256m": 256 << 20, "1.5GiB": 3 << 29, " 2kB ": 2048, "17": 17, "1T": 1 << 40} {
+	for text, want := range map[string]int64{"256MiB": 256 << 20, "256 MB": 256 << 20, "256m": 256 << 20, "512Mi": 512 << 20, "1.5GiB": 3 << 29, " 2kB ": 2048, "17": 17, "1T": 1 << 40} {
 		if got, err := ParseSize(text); got != want || err != nil {
 			t.Errorf("%q gives %d, %v", text, got, err)
 		}

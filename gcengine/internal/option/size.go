@@ -16,13 +16,13 @@ func ParseSize(text string) (int64, error) {
 	switch strings.TrimSpace(unit) {
 	case "", "b":
 		shift = 0
-	case "k", "kb", "kib":
+	case "k", "ki", "kb", "kib":
 		shift = 10
-	case "m", "mb", "mib":
+	case "m", "mi", "mb", "mib":
 		shift = 20
-	case "g", "gb", "gib":
+	case "g", "gi", "gb", "gib":
 		shift = 30
-	case "t", "tb", "tib":
+	case "t", "ti", "tb", "tib":
 		shift = 40
 	}
 	if err != nil || shift < 0 {
