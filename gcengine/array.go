@@ -67,10 +67,13 @@ func (m *Mutator) checkArray(array Ref, rightLayout bool) {
 }
 
 // Copy copies n references from the slots of src that start at j to those of dst
-// that start at i. They may overlap.
+// that start at i. They may overlap. It is no safepoint; see [Mutator.Fill].
 func (m *Mutator) Copy(dst Ref, i int, src Ref, j, n int) {
 	m.checkSlots(dst, i, n)
 	m.checkSlots(src, j, n)
+	if n > longSlots {
+		m.t.BeginLong()
+	}
 	for k := range n {
 		if dst == src && i > j {
 			k = n - 1 - k
@@ -79,9 +82,17 @@ func (m *Mutator) Copy(dst Ref, i int, src Ref, j, n int) {
 	}
 }
 
-// Fill puts value in the n slots of obj that start at i.
+// longSlots is the most slots that a pause may have to wait for.
+const longSlots = 2048
+
+// Fill puts value in the n slots of obj that start at i. It is no safepoint. If n
+// is large, pauses are put off until this mutator's next one, and the others go on
+// meanwhile.
 func (m *Mutator) Fill(obj Ref, i, n int, value Ref) {
 	m.checkSlots(obj, i, n)
+	if n > longSlots {
+		m.t.BeginLong()
+	}
 	for k := range n {
 		m.Store(obj, i+k, value)
 	}

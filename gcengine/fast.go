@@ -146,23 +146,43 @@ func (m *Mutator) Enter(n int) Frame {
 	f := Frame{unsafe.Add(m.t.Memory.Base, m.t.SP)}
 	m.t.SP += mem.Addr(n) * mem.Word
 	for i := range n {
-		f.Set(i, Nil)
+		*(*Ref)(unsafe.Add(f.slots, i*mem.Word)) = Nil
+	}
+	if m.t.Checked {
+		return m.newCheckedFrame(n)
 	}
 	return f
 }
 
 // Leave takes f, the top frame, off the root stack.
-func (m *Mutator) Leave(f Frame) { m.leave(f, (*Mutator).shrinkStack) }
+func (m *Mutator) Leave(f Frame) { m.leave(f, (*Mutator).leaveSlow) }
 
-func (m *Mutator) leave(f Frame, shrink func(*Mutator)) {
-	m.t.SP = mem.Addr(uintptr(f.slots) - uintptr(m.t.Memory.Base))
-	if m.t.SP == m.t.StackFloor {
-		shrink(m)
+func (m *Mutator) leave(f Frame, slow func(*Mutator, Frame)) {
+	sp := mem.Addr(uintptr(f.slots) - uintptr(m.t.Memory.Base))
+	if sp == m.t.StackFloor || sp&frameTag != 0 {
+		slow(m, f)
+		return
 	}
+	m.t.SP = sp
 }
 
 // Get returns a valid Ref to the object in slot i.
-func (f Frame) Get(i int) Ref { return *(*Ref)(unsafe.Add(f.slots, i*mem.Word)) }
+func (f Frame) Get(i int) Ref { return f.get(i, Frame.getChecked) }
+
+func (f Frame) get(i int, checked func(Frame, int) Ref) Ref {
+	if uintptr(f.slots)&frameTag != 0 {
+		return checked(f, i)
+	}
+	return *(*Ref)(unsafe.Add(f.slots, i*mem.Word))
+}
 
 // Set puts obj in slot i.
-func (f Frame) Set(i int, obj Ref) { *(*Ref)(unsafe.Add(f.slots, i*mem.Word)) = obj }
+func (f Frame) Set(i int, obj Ref) { f.set(i, obj, Frame.setChecked) }
+
+func (f Frame) set(i int, obj Ref, checked func(Frame, int, Ref)) {
+	if uintptr(f.slots)&frameTag != 0 {
+		checked(f, i, obj)
+		return
+	}
+	*(*Ref)(unsafe.Add(f.slots, i*mem.Word)) = obj
+}

@@ -1,8 +1,10 @@
 package gcengine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/event"
@@ -27,6 +29,8 @@ var (
 const (
 	minHeapSize = 256 << 10
 	maxHeapSize = 1 << 42
+
+	defaultHistory = 1 << 14
 )
 
 // Config says what heap to make.
@@ -44,6 +48,9 @@ type Config struct {
 	EventLog string
 	// ProfileRetainers takes censuses of what keeps memory alive.
 	ProfileRetainers bool
+	// History is the most entries that each list of [Stats], and that of
+	// [Heap.Censuses], keeps: the latest. 0 means 16,384, and -1 keeps all.
+	History int
 }
 
 // Heap is a garbage-collected heap. Its methods are safe for concurrent use.
@@ -107,6 +114,9 @@ func New(config Config) (*Heap, error) {
 	if config.Verify {
 		h.setup.NewChecker = verify.New
 	}
+	if h.recorder.Limit = cmp.Or(config.History, defaultHistory); config.History < 0 {
+		h.recorder.Limit = math.MaxInt
+	}
 	h.setup.Events.Add(&h.recorder)
 	if err = h.observers.open(config, h.setup); err == nil {
 		err = h.startRound()
@@ -123,7 +133,7 @@ func (h *Heap) startRound() error {
 		return err
 	}
 	h.core, h.round = core, &round{finalizers: map[object.TypeID]func(*Mutator, Ref){}, globals: map[mem.Addr]string{}}
-	h.observers.startRound(h.core, h.round)
+	h.observers.startRound(h.core, h.round, h.recorder.Limit)
 	return nil
 }
 

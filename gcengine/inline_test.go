@@ -22,7 +22,7 @@ func TestFastPathsInline(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	names := []string{"Frame.Get", "Frame.Set"}
+	names := []string{"Frame.Get", "Frame.get", "Frame.Set", "Frame.set"}
 	for name := range strings.FieldsSeq("New new NewPair newPair Load load Store store storeHeldUp storeIf filters filtersBy filtersZone filtersWord Word SetWord word Poll poll Push push Peek Pop pop Leave leave") {
 		names = append(names, "(*Mutator)."+name)
 	}

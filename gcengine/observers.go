@@ -24,7 +24,7 @@ func (o *observers) open(config Config, setup vm.Setup) (err error) {
 	return err
 }
 
-func (o *observers) startRound(core *vm.Heap, r *round) {
+func (o *observers) startRound(core *vm.Heap, r *round, history int) {
 	if !o.profiling {
 		return
 	}
@@ -33,7 +33,7 @@ func (o *observers) startRound(core *vm.Heap, r *round) {
 		defer r.mu.Unlock()
 		return r.globals[slot]
 	})
-	o.profiler.Start()
+	o.profiler.Start(history)
 }
 
 func (o *observers) close() error {

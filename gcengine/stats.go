@@ -13,7 +13,13 @@ type Stats struct {
 	AllocatedBytes int64
 	UsedBytes      int64
 	Collections    int64
+	// PauseCount and PauseTime cover the whole round.
+	PauseCount int64
+	PauseTime  time.Duration
 
+	// Since is 0 until a list has outgrown [Config.History] and lost its oldest
+	// entries. All lists are complete for what began after it.
+	Since  time.Duration
 	Pauses []Pause
 	// Inspections are the stops of retainer censuses, which are no part of the
 	// collector's cost.
@@ -69,6 +75,9 @@ func (h *Heap) Stats() Stats {
 		AllocatedBytes: h.core.Allocated(),
 		UsedBytes:      int64(h.core.Collector.Used()),
 		Collections:    h.core.Collections(),
+		PauseCount:     t.PauseCount,
+		PauseTime:      t.PauseTime,
+		Since:          t.Since,
 		ResumeDelays:   t.ResumeDelays,
 		Phases:         t.Phases,
 		Counters:       h.core.Report(),

@@ -85,7 +85,7 @@ func (r run) measure(rounds int) (pauses []gcengine.Pause, err error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := gcengine.New(gcengine.Config{Collector: "zgc", HeapSize: cmp.Or(r.heap<<20, w.DefaultHeap)})
+	h, err := gcengine.New(gcengine.Config{Collector: "zgc", History: -1, HeapSize: cmp.Or(r.heap<<20, w.DefaultHeap)})
 	if err != nil {
 		return nil, err
 	}

@@ -101,6 +101,7 @@ func (s settings) draw(random *rand.Rand) gcengine.Config {
 	pick := func(values ...string) string { return values[random.IntN(len(values))] }
 	const leastPerThread = 640 << 10
 	return gcengine.Config{
+		History:   -1,
 		Collector: "zgc", Verify: s.verify,
 		HeapSize: int64(max(s.threads, 4)) * (leastPerThread + random.Int64N(2*leastPerThread)),
 		Options: map[string]string{

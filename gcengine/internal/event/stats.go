@@ -2,7 +2,6 @@ package event
 
 import (
 	"maps"
-	"slices"
 	"sync"
 	"time"
 )
@@ -35,13 +34,25 @@ type Timings struct {
 	Stalls, Concurrent  []Span
 	Phases              map[string]time.Duration
 	Occupancy           []Occupancy
+	// Since is the latest end of anything that the lists have dropped, or 0.
+	Since time.Duration
+	// PauseCount and PauseTime include the pauses that were dropped.
+	PauseCount int64
+	PauseTime  time.Duration
 }
 
 // Recorder is the listener that keeps a round's statistics.
 type Recorder struct {
-	mu      sync.Mutex
-	start   time.Duration
-	timings Timings
+	// Limit, at least 1, is the most entries that each list keeps.
+	Limit int
+
+	mu                  sync.Mutex
+	start               time.Duration
+	pauses, inspections history[PauseSpan]
+	resumeDelays        history[time.Duration]
+	stalls, concurrent  history[Span]
+	occupancy           history[Occupancy]
+	totals              Timings
 }
 
 // Listen implements Listener.
@@ -51,42 +62,50 @@ func (r *Recorder) Listen(e Event) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t, span := &r.timings, Span{Name: e.Name, Start: e.At - r.start, Duration: e.Duration}
+	span := Span{Name: e.Name, Start: e.At - r.start, Duration: e.Duration}
+	end := span.Start + span.Duration
 	switch e.Kind {
 	case Round:
-		// The slices are reused, so a warm round barely allocates.
-		r.start = e.At
-		*t = Timings{
-			Pauses: t.Pauses[:0], ResumeDelays: t.ResumeDelays[:0], Stalls: t.Stalls[:0],
-			Concurrent: t.Concurrent[:0], Occupancy: t.Occupancy[:0], Phases: map[string]time.Duration{},
-		}
+		r.startRound(e.At)
 	case Pause:
-		t.Pauses = append(t.Pauses, PauseSpan{span, time.Duration(e.A), time.Duration(e.B)})
+		r.pauses.add(r.Limit, PauseSpan{span, time.Duration(e.A), time.Duration(e.B)}, end)
+		r.totals.PauseCount++
+		r.totals.PauseTime += e.Duration
 	case Inspection:
-		t.Inspections = append(t.Inspections, PauseSpan{span, time.Duration(e.A), time.Duration(e.B)})
+		r.inspections.add(r.Limit, PauseSpan{span, time.Duration(e.A), time.Duration(e.B)}, end)
 	case Resumed:
-		t.ResumeDelays = append(t.ResumeDelays, e.Duration)
+		r.resumeDelays.add(r.Limit, e.Duration, end)
 	case Stall:
-		t.Stalls = append(t.Stalls, span)
+		r.stalls.add(r.Limit, span, end)
 	case Concurrent:
-		t.Concurrent = append(t.Concurrent, span)
-		t.Phases[e.Name] += e.Duration
+		r.concurrent.add(r.Limit, span, end)
+		r.totals.Phases[e.Name] += e.Duration
 	case Phase:
-		t.Phases[e.Name] += e.Duration
+		r.totals.Phases[e.Name] += e.Duration
 	case CollectionStart, CollectionEnd:
-		t.Occupancy = append(t.Occupancy, Occupancy{span.Start, int64(e.B)})
+		r.occupancy.add(r.Limit, Occupancy{span.Start, int64(e.B)}, end)
 	default:
 	}
+}
+
+func (r *Recorder) startRound(at time.Duration) {
+	r.start, r.totals = at, Timings{Phases: map[string]time.Duration{}}
+	r.pauses.reset()
+	r.inspections.reset()
+	r.resumeDelays.reset()
+	r.stalls.reset()
+	r.concurrent.reset()
+	r.occupancy.reset()
 }
 
 // Timings returns a copy of the round's record, and when the round started.
 func (r *Recorder) Timings() (Timings, time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t := r.timings
-	return Timings{
-		Pauses: slices.Clone(t.Pauses), Inspections: slices.Clone(t.Inspections), ResumeDelays: slices.Clone(t.ResumeDelays),
-		Stalls: slices.Clone(t.Stalls), Concurrent: slices.Clone(t.Concurrent),
-		Phases: maps.Clone(t.Phases), Occupancy: slices.Clone(t.Occupancy),
-	}, r.start
+	t := r.totals
+	t.Phases = maps.Clone(t.Phases)
+	t.Pauses, t.Inspections, t.ResumeDelays = r.pauses.list(), r.inspections.list(), r.resumeDelays.list()
+	t.Stalls, t.Concurrent, t.Occupancy = r.stalls.list(), r.concurrent.list(), r.occupancy.list()
+	t.Since = max(r.pauses.lost, r.inspections.lost, r.resumeDelays.lost, r.stalls.lost, r.concurrent.lost, r.occupancy.lost)
+	return t, r.start
 }

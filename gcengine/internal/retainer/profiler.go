@@ -55,6 +55,8 @@ type Profiler struct {
 
 	mu       sync.Mutex
 	censuses []Census
+	// limit is 0 until Start, and all are then kept.
+	limit int
 }
 
 // New returns a profiler for h. globalName returns the name of a global's slot.
@@ -62,9 +64,10 @@ func New(h *vm.Heap, globalName func(slot mem.Addr) string) *Profiler {
 	return &Profiler{walker: newWalker(h, globalName)}
 }
 
-// Start has censuses taken as the heap's options say. Call it before any mutator
-// runs.
-func (p *Profiler) Start() {
+// Start has censuses taken as the heap's options say, and keeps the latest
+// limit of them. Call it before any mutator runs.
+func (p *Profiler) Start(limit int) {
+	p.limit = limit
 	h := p.walker.heap
 	if interval := h.Options.Size("retainer-interval"); interval > 0 {
 		h.Every(mem.Size(interval), func(t *vm.Thread) { p.Take(t) })
@@ -94,7 +97,9 @@ func (p *Profiler) Take(t *vm.Thread) Census {
 	census := Census{At: t.Heap.Events.Now(), Allocated: t.Heap.Allocated()}
 	census.Sets = p.walker.walk()
 	p.mu.Lock()
-	p.censuses = append(p.censuses, census)
+	if p.censuses = append(p.censuses, census); p.limit > 0 && len(p.censuses) > p.limit {
+		p.censuses[0], p.censuses = Census{}, p.censuses[1:]
+	}
 	p.mu.Unlock()
 	pause.ResumeInspection("census")
 	return census

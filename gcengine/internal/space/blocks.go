@@ -57,6 +57,8 @@ type Blocks struct {
 	Filled func(cells mem.Range, cellSize mem.Size)
 	// Reserve is the bytes of free pages that the space leaves alone.
 	Reserve atomic.Uint64
+	// Squeeze makes TakeSparse count every block with a free cell as sparse.
+	Squeeze bool
 
 	heap    *vm.Heap
 	pages   *Pages

@@ -34,6 +34,13 @@ func (l *Large) backOf(r mem.Range) []uint32 {
 	return l.back[mem.Size(r.Start)/PageSize : mem.Size(r.End)/PageSize]
 }
 
+func (l *Large) index(r mem.Range) {
+	back := l.backOf(r)
+	for i := range back {
+		back[i] = uint32(i + 1)
+	}
+}
+
 // Allocate returns size zeroed bytes, or 0.
 func (l *Large) Allocate(size mem.Size) mem.Addr {
 	r := l.pages.Take(size.AlignUp(PageSize), PageSize)
@@ -41,10 +48,7 @@ func (l *Large) Allocate(size mem.Size) mem.Addr {
 		return 0
 	}
 	l.heap.Memory.Zero(r.Start, size)
-	back := l.backOf(r)
-	for i := range back {
-		back[i] = uint32(i + 1)
-	}
+	l.index(r)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.objects.Push(r)

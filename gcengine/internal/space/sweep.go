@@ -80,7 +80,7 @@ func (b *Blocks) TakeSparse(evacuate func(mem.Range)) {
 			survivors := int(info.survivors)
 			switch {
 			case info.swept.Load() != 0:
-			case survivors*sparseShare < cells && survivors <= room:
+			case (b.Squeeze || survivors*sparseShare < cells) && survivors <= room:
 				room -= survivors
 				evacuate(blockOf(*link))
 				*link = info.next

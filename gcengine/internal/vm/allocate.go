@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"fmt"
 	"sync/atomic"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/event"
@@ -18,6 +19,9 @@ const ZeroStep mem.Size = 4096
 // prefetches are all in flight while the mutator fills it, and stays below the
 // size from which Go clears with a slower string instruction.
 const zeroAhead mem.Size = 1536
+
+// longZeroing is the size from which zeroing an object is a long stretch.
+const longZeroing = mem.MiB
 
 // buffer is the rest of a thread's allocation state.
 type buffer struct {
@@ -44,16 +48,31 @@ func (t *Thread) Allocate(h object.Header) mem.Addr {
 	t.count()
 	t.Poll()
 	t.runPeriodic()
-	t.wanted = h
+	if t.wanted = h; size >= longZeroing {
+		t.BeginLong()
+	}
 	if !t.Retry() && (size > heap.Objects.Size() || !t.reclaim()) {
 		t.checkHeap()
-		Abort("%w: %s has no room for a %s of %d bytes in a heap of %s", ErrOutOfMemory,
-			heap.Plan.Name, heap.Types.Of(h).Name, size, option.FormatSize(int64(heap.Objects.Size())))
+		Abort("%w: %s has no room for a %s of %d bytes in a heap of %s%s", ErrOutOfMemory,
+			heap.Plan.Name, heap.Types.Of(h).Name, size, option.FormatSize(int64(heap.Objects.Size())), heap.blameFragmentation(size))
 	}
 	if heap.Events.Objects {
 		heap.Events.Send(event.Event{Kind: event.Allocate, Thread: t.ID, A: uint64(t.granted), B: uint64(size), C: uint64(h.Type())})
 	}
 	return t.granted
+}
+
+// blameFragmentation explains a failed allocation for which, in all, clearly enough
+// is free.
+func (h *Heap) blameFragmentation(size mem.Size) string {
+	total, taken := h.Objects.Size(), h.Collector.Used()
+	if h.CopyReserve != nil {
+		taken += h.CopyReserve()
+	}
+	if taken+size+total/16 > total {
+		return ""
+	}
+	return fmt.Sprintf("; the cause is fragmentation: %d%% of it is free, but in pieces between objects that are pinned or that it cannot move", (total-taken)*100/total)
 }
 
 // TryAllocate allocates from the rest of the thread's buffer or from its cells,

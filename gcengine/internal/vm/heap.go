@@ -64,6 +64,9 @@ type Heap struct {
 	// MaxInline is the largest object that may come from a thread's buffer. A
 	// collector may set it, to no less than ZeroStep.
 	MaxInline mem.Size
+	// CopyReserve, if a collector sets it, returns the free memory that it keeps
+	// for copies, and so cannot give to a mutator.
+	CopyReserve func() mem.Size
 	// Starts, if a collector sets it, is given an object start at least every
 	// ZeroStep of each buffer.
 	Starts *Starts

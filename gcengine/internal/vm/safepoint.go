@@ -28,6 +28,9 @@ type world struct {
 	releasedAt time.Duration
 	// errand is the work of a pause that no thread has taken up yet.
 	errand errand
+	// long counts the threads in a long stretch, and deferred those that wait for
+	// them in order to ask for a pause.
+	long, deferred int
 }
 
 func (w *world) init() { w.arrived.L, w.released.L = &w.mu, &w.mu }
@@ -46,6 +49,7 @@ func (w *world) join(t *Thread) {
 func (w *world) leave(t *Thread) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	t.endLong()
 	same := func(other *Thread) bool { return other == t }
 	w.mutators, w.daemons = slices.DeleteFunc(w.mutators, same), slices.DeleteFunc(w.daemons, same)
 	w.exit()
@@ -132,13 +136,16 @@ func (t *Thread) park() {
 	h := t.Heap
 	w := &h.world
 	w.mu.Lock()
+	wasLong := t.endLong()
 	if w.errand.by != nil && w.running.Load() == 1 {
 		w.running.Store(0)
 		t.runErrand()
 		return
 	}
 	waited := w.owner.Load() != nil
-	w.exit()
+	if w.exit(); wasLong {
+		t.yieldToDeferred()
+	}
 	if !t.daemon {
 		h.spin(func() bool { return w.owner.Load() == nil })
 	}
@@ -157,11 +164,14 @@ func (t *Thread) park() {
 func (t *Thread) Block(wait func()) {
 	w := &t.Heap.world
 	w.mu.Lock()
+	wasLong := t.endLong()
 	w.exit()
 	w.mu.Unlock()
 	func() {
 		defer func() {
-			w.mu.Lock()
+			if w.mu.Lock(); wasLong {
+				t.yieldToDeferred()
+			}
 			w.enter()
 			t.clearPending()
 			w.mu.Unlock()
@@ -203,7 +213,7 @@ func (t *Thread) tryStop() (Pause, bool) {
 	t.checkHeap()
 	p := Pause{owner: t, cpu: processCPU()}
 	w.mu.Lock()
-	if !w.owner.CompareAndSwap(nil, t) {
+	if !t.own(&p.cpu) {
 		w.mu.Unlock()
 		t.park()
 		return Pause{}, false
@@ -212,10 +222,14 @@ func (t *Thread) tryStop() (Pause, bool) {
 	w.interruptAll()
 	w.exit()
 	h.spin(func() bool { return w.running.Load() == 0 })
-	for w.running.Load() > 0 {
+	for w.running.Load() > 0 && w.long == 0 {
 		w.arrived.Wait()
 	}
-	w.mu.Unlock()
+	stopped := w.long == 0
+	if w.mu.Unlock(); !stopped {
+		p.withdraw()
+		return Pause{}, false
+	}
 	p.begin()
 	return p, true
 }
@@ -246,7 +260,7 @@ func (t *Thread) InPause(name string, work func()) {
 	w := &h.world
 	t.checkHeap()
 	cpu := processCPU()
-	for w.mu.Lock(); !w.owner.CompareAndSwap(nil, t); w.mu.Lock() {
+	for w.mu.Lock(); !t.own(&cpu); w.mu.Lock() {
 		w.mu.Unlock()
 		t.park()
 		cpu = processCPU()
@@ -255,8 +269,15 @@ func (t *Thread) InPause(name string, work func()) {
 	w.interruptAll()
 	w.exit()
 	w.errand = errand{by: t, pause: Pause{requested: requested, cpu: cpu}, name: name, work: work}
-	for w.errand.by == t && w.running.Load() > 0 {
+	for w.errand.by == t && w.running.Load() > 0 && w.long == 0 {
 		w.released.Wait()
+	}
+	if w.errand.by == t && w.long > 0 {
+		w.errand = errand{}
+		w.mu.Unlock()
+		Pause{owner: t, requested: requested, cpu: cpu}.withdraw()
+		t.InPause(name, work)
+		return
 	}
 	if w.errand.by == t {
 		// The last thread blocked or ended rather than polled.

@@ -52,7 +52,9 @@ type Thread struct {
 	// objects.
 	Ambiguous []mem.Addr
 	daemon    bool
-	_         [64]byte // keeps the next thread off these cache lines
+	// long says that the thread is in a long stretch.
+	long bool
+	_    [64]byte // keeps the next thread off these cache lines
 }
 
 // Run runs body as a mutator on the calling goroutine, with t as its state.

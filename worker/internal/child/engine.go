@@ -83,6 +83,7 @@ func (e Executable) runRounds(spec trial.Spec, artifactDir string) (last round, 
 	}
 	heap, err := gcengine.New(gcengine.Config{
 		Collector: spec.Collector, HeapSize: spec.HeapBytes, Options: spec.Options, Verify: spec.Verify,
+		History:          -1, // the figures need every pause, and a round ends
 		EventLog:         artifactPath(spec, artifactDir, trial.ArtifactEvents),
 		ProfileRetainers: artifactPath(spec, artifactDir, trial.ArtifactRetainers) != "",
 	})

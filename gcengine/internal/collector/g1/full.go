@@ -8,8 +8,9 @@ import (
 )
 
 // compact is the full collection. It leaves every object tenured, and rebuilds
-// the tables from nothing.
-func (c *collector) compact(clearSoft bool) {
+// the tables from nothing. The last one clears soft references, and moves
+// humongous objects too.
+func (c *collector) compact(last bool) {
 	h := c.heap
 	// The pins come first, while the marks still tell which objects are dead.
 	pinned := c.pins.Gather(c.objectAt)
@@ -17,7 +18,7 @@ func (c *collector) compact(clearSoft bool) {
 	for b := c.cards.take(); b != nil; b = c.cards.take() {
 		c.cards.recycle(b)
 	}
-	c.compactor.Mark(pinned, clearSoft)
+	c.compactor.Mark(pinned, last)
 
 	c.spaces = c.spaces[:0]
 	for i := range c.regions.all {
@@ -35,6 +36,9 @@ func (c *collector) compact(clearSoft bool) {
 		}
 	}
 	c.adopt(c.compactor.Slide(c.spaces))
+	if last {
+		c.slideHumongous()
+	}
 
 	start := h.Events.Now()
 	h.Parallel(gang.Job{Name: "rebuild", Parts: len(c.regions.all), Do: c.rebuild})

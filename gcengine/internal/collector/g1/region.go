@@ -138,18 +138,27 @@ func (t *regions) take(k kind) *region {
 func (t *regions) takeHumongous(n int) mem.Addr {
 	size := mem.Size(n) * t.size
 	run := t.pages.Lowest(size, size)
+	t.makeHumongous(run)
+	return run.Start
+}
+
+func (t *regions) makeHumongous(run mem.Range) {
 	for a := run.Start; a < run.End; a = a.Plus(t.size) {
 		r := t.of(a)
 		r.object = run.Start
 		t.setTop(r, r.End)
 		t.setKind(r, humongous)
 	}
-	return run.Start
 }
 
 // release frees a region, in a pause.
 func (t *regions) release(r *region) {
 	t.heap.Poison(r.used())
+	t.forget(r)
+}
+
+// forget is release for a region that another's content may be in already.
+func (t *regions) forget(r *region) {
 	t.heap.Starts.Forget(r.Range)
 	t.setTop(r, r.Start)
 	t.setKind(r, free)

@@ -53,6 +53,7 @@ func newCollector(h *vm.Heap) (vm.Stopper, error) {
 	if c.slack >= half {
 		return nil, fmt.Errorf("%w: the heap is too small for %d collector threads", vm.ErrOutOfMemory, h.Pool.Size())
 	}
+	h.CopyReserve = func() mem.Size { return h.Objects.Size() - half + c.slack }
 	c.copier = trace.NewCopier(h.TraceEnv(), trace.NewArea(h.Meta.Account("area"), h.Objects.End, granuleShift), c)
 	c.openToMutators(c.current.Start)
 	return c, nil

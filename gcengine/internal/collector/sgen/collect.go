@@ -17,9 +17,8 @@ func (c *collector) Collect(effort vm.Effort) (name string, made vm.Effort) {
 	case effort > vm.Quick || tight:
 		c.conc.abandon()
 		c.major(effort == vm.Last)
-		if effort == vm.Last && c.old.Slack() > c.pages.Free() {
-			// Only now is it known which blocks are sparse enough to evacuate.
-			c.major(true)
+		if effort == vm.Last {
+			c.makeRoom()
 		}
 		name, made = "major", max(effort, vm.Full)
 	default:

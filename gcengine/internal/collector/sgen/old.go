@@ -9,6 +9,7 @@ import (
 // oldSpace holds the small objects that have been promoted. Only the copier
 // allocates in it.
 type oldSpace interface {
+	space.Slider
 	// place finds room for a copy, and Retire gives a worker's buffers back.
 	place(buffers *trace.Buffers, size mem.Size) mem.Addr
 	Retire(buffers *trace.Buffers)

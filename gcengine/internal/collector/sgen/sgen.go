@@ -92,6 +92,7 @@ func newCollector(h *vm.Heap) (vm.Stopper, error) {
 		blocks.Filled = c.filled
 		c.old, c.copier.Cells = blockSpace{blocks}, true
 	}
+	h.CopyReserve = func() mem.Size { return c.old.reserve() + c.old.unusable() }
 	if h.Options.String("remset") == "ssb" {
 		c.remset = newStoreBuffers(c)
 	} else {
