@@ -12,13 +12,13 @@ import (
 // question serves the answer to one of the questions of package report.
 func question[T any](s *server, ask func(report.Source, report.Query) (T, error)) handler {
 	return func(c *gin.Context) error {
-		loaded, err := s.load(c.Param("id"))
+		loaded, err := s.load(c.Request.Context(), c.Param("id"))
 		if err != nil {
 			return err
 		}
 		q := queryOf(c)
 		if against := c.Query("against"); against != "" {
-			earlier, err := s.load(against)
+			earlier, err := s.load(c.Request.Context(), against)
 			if err != nil {
 				return err
 			}

@@ -129,7 +129,7 @@ func axisMenu(cells []*analysis.Cell, chosen trial.Axis) menu {
 
 // sweepChart serves one panel of the gallery as a file.
 func (s *server) sweepChart(c *gin.Context) error {
-	loaded, err := s.load(c.Param("id"))
+	loaded, err := s.load(c.Request.Context(), c.Param("id"))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package dashboard
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -22,9 +24,9 @@ type loadedSweep struct {
 	samples []*analysis.Cell
 }
 
-func (s *server) load(ref string) (*loadedSweep, error) {
+func (s *server) load(ctx context.Context, ref string) (*loadedSweep, error) {
 	status, err := s.farm.Sweep(ref)
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	// A stored result changes only in its status.

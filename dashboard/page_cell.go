@@ -51,7 +51,7 @@ type runRow struct {
 }
 
 func (s *server) findCell(c *gin.Context) (*loadedSweep, *analysis.Cell, error) {
-	loaded, err := s.load(c.Param("id"))
+	loaded, err := s.load(c.Request.Context(), c.Param("id"))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -37,11 +37,11 @@ func (s *server) comparePage(c *gin.Context) error {
 	if len(list.Sweeps) < 2 {
 		return render(s, c, http.StatusOK, "compare", page)
 	}
-	after, err := s.load(cmp.Or(a.query.Get("after"), list.Sweeps[0].ID))
+	after, err := s.load(c.Request.Context(), cmp.Or(a.query.Get("after"), list.Sweeps[0].ID))
 	if err != nil {
 		return err
 	}
-	before, err := s.load(cmp.Or(a.query.Get("before"), predecessor(list.Sweeps, after.status)))
+	before, err := s.load(c.Request.Context(), cmp.Or(a.query.Get("before"), predecessor(list.Sweeps, after.status)))
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ type hardwarePage struct {
 	Pager        pager
 	Reversals    []reversal
 	MoreReversal int
+	MoreClasses  int
 	Problem      string
 }
 
@@ -56,7 +57,7 @@ type reversal struct {
 }
 
 func (s *server) hardwarePage(c *gin.Context) error {
-	loaded, err := s.load(c.Param("id"))
+	loaded, err := s.load(c.Request.Context(), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (s *server) hardwarePage(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	page.Metric = table.Metric
+	page.Metric, page.MoreClasses = table.Metric, table.OmittedClasses
 	var classes []menuItem
 	for i, name := range table.Classes {
 		class, err := s.describeClass(name, loaded.Cells)

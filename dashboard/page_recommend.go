@@ -36,7 +36,7 @@ type pickLine struct {
 }
 
 func (s *server) recommendPage(c *gin.Context) error {
-	loaded, err := s.load(c.Param("id"))
+	loaded, err := s.load(c.Request.Context(), c.Param("id"))
 	if err != nil {
 		return err
 	}

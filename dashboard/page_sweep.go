@@ -49,7 +49,7 @@ type sweepPage struct {
 }
 
 func (s *server) sweepPage(c *gin.Context) error {
-	loaded, err := s.load(c.Param("id"))
+	loaded, err := s.load(c.Request.Context(), c.Param("id"))
 	if err != nil {
 		return err
 	}

@@ -104,7 +104,7 @@ func (s *server) trialCell(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	loaded, err := s.load(record.Sweep)
+	loaded, err := s.load(c.Request.Context(), record.Sweep)
 	if err != nil {
 		return err
 	}

@@ -7,14 +7,24 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
+// These two keep a table's cost in proportion to its cells.
+const (
+	// maxClasses bounds the columns, since a row has an entry for each.
+	maxClasses = 32
+	// maxAllPairs is the most collectors in one place of which every pair is compared.
+	maxAllPairs = 16
+)
+
 // HardwareTable puts the same configurations side by side by hardware class.
 type HardwareTable struct {
 	Metric Metric `json:"metric"`
 	// Classes begins with the class that the others are compared with.
-	Classes   []string      `json:"classes"`
-	Rows      []HardwareRow `json:"rows"`
-	Reversals []Reversal    `json:"reversals,omitempty"`
-	Warnings  []Warning     `json:"warnings,omitempty"`
+	Classes []string `json:"classes"`
+	// OmittedClasses counts the classes for which the table has no room.
+	OmittedClasses int           `json:"omitted_classes,omitempty"`
+	Rows           []HardwareRow `json:"rows"`
+	Reversals      []Reversal    `json:"reversals,omitempty"`
+	Warnings       []Warning     `json:"warnings,omitempty"`
 }
 
 // HardwareRow is one configuration, with an entry for each class.
@@ -55,7 +65,11 @@ func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *Hardwa
 	if i := slices.Index(names, base); i > 0 {
 		names = slices.Insert(slices.Delete(names, i, i+1), 0, base)
 	}
-	t := &HardwareTable{Metric: m, Classes: names}
+	t := &HardwareTable{Metric: m, OmittedClasses: max(0, len(names)-maxClasses)}
+	if names = names[:len(names)-t.OmittedClasses]; t.OmittedClasses > 0 {
+		cells = slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !slices.Contains(names, c.Value(trial.HardwareAxis)) })
+	}
+	t.Classes = names
 	var changes []*Change
 	for _, group := range Partition(cells, trial.HardwareAxis) {
 		row := HardwareRow{group[0].Without(trial.HardwareAxis), make([]HardwareEntry, len(names))}
@@ -90,34 +104,34 @@ func (e HardwareEntry) usable() bool { return e.Estimate.N > 0 && e.Cell.Complet
 func (t *HardwareTable) reversals() []Reversal {
 	var found []Reversal
 	var family []*Change
-	order := func(a, b HardwareEntry) *Change {
-		if !a.usable() || !b.usable() {
-			return nil
-		}
-		family = append(family, newChange(t.Metric, a.Cell.Sample(t.Metric), b.Cell.Sample(t.Metric)))
-		return family[len(family)-1]
-	}
-	if len(t.Classes) < 2 {
-		return nil
-	}
 	for _, rows := range groupBy(t.Rows, func(r HardwareRow) string { return r.Config.Without(trial.CollectorAxis).Key() }) {
-		for i, a := range rows {
-			for _, b := range rows[i+1:] {
-				here := order(a.Entries[0], b.Entries[0])
-				for class := 1; class < len(t.Classes) && here != nil; class++ {
-					there := order(a.Entries[class], b.Entries[class])
-					if there == nil || here.worsening*there.worsening >= 0 {
-						continue
-					}
-					pair := [2]trial.Cell{a.Config, b.Config}
-					if here.worsening < 0 {
-						pair = [2]trial.Cell{b.Config, a.Config}
-					}
-					found = append(found, Reversal{
-						Where: a.Config.Without(trial.CollectorAxis), Classes: [2]string{t.Classes[0], t.Classes[class]},
-						Collectors: pair, changes: [2]*Change{here, there},
-					})
+		tested := map[[3]int]*Change{}
+		order := func(pair [2]int, class int) *Change {
+			key, a, b := [3]int{pair[0], pair[1], class}, rows[pair[0]].Entries[class], rows[pair[1]].Entries[class]
+			if tested[key] == nil {
+				change := newChange(t.Metric, a.Cell.Sample(t.Metric), b.Cell.Sample(t.Metric))
+				if len(rows) > maxAllPairs && !change.exact {
+					// The leaders were picked by their trials, so each pair stands for many.
+					change.P = min(1, change.P*float64(len(rows))/4)
 				}
+				tested[key], family = change, append(family, change)
+			}
+			return tested[key]
+		}
+		for class := 1; class < len(t.Classes); class++ {
+			for _, pair := range t.pairs(rows, class) {
+				here, there := order(pair, 0), order(pair, class)
+				if here.worsening*there.worsening >= 0 {
+					continue
+				}
+				a, b := rows[pair[0]].Config, rows[pair[1]].Config
+				if here.worsening < 0 {
+					a, b = b, a
+				}
+				found = append(found, Reversal{
+					Where: a.Without(trial.CollectorAxis), Classes: [2]string{t.Classes[0], t.Classes[class]},
+					Collectors: [2]trial.Cell{a, b}, changes: [2]*Change{here, there},
+				})
 			}
 		}
 	}
@@ -128,4 +142,31 @@ func (t *HardwareTable) reversals() []Reversal {
 	certainty := map[bool]int{true: 0, false: 1}
 	slices.SortStableFunc(found, func(a, b Reversal) int { return cmp.Compare(certainty[a.Significant], certainty[b.Significant]) })
 	return found
+}
+
+// pairs returns the rows of one place whose order is compared between the first
+// class and another: all pairs of a few, and of many those with either class's leader.
+func (t *HardwareTable) pairs(rows []HardwareRow, class int) (pairs [][2]int) {
+	var ran []int
+	for i, row := range rows {
+		if row.Entries[0].usable() && row.Entries[class].usable() {
+			ran = append(ran, i)
+		}
+	}
+	firsts := ran
+	if len(rows) > maxAllPairs && len(ran) > 0 {
+		leader := func(class int) int {
+			badness := func(i int) float64 { return t.Metric.badness(rows[i].Entries[class].Estimate.Median) }
+			return slices.MinFunc(ran, func(a, b int) int { return cmp.Compare(badness(a), badness(b)) })
+		}
+		firsts = slices.Compact([]int{leader(0), leader(class)})
+	}
+	for n, i := range firsts {
+		for _, j := range ran {
+			if !slices.Contains(firsts[:n+1], j) {
+				pairs = append(pairs, [2]int{min(i, j), max(i, j)})
+			}
+		}
+	}
+	return pairs
 }

@@ -14,9 +14,12 @@ import (
 )
 
 // executable builds gcfarm, once for each test binary, and with the race detector
-// if that has it. Main removes it.
+// if that has it. Main removes it. FARMTEST_EXECUTABLE names one to test in its place.
 var executable = sync.OnceValues(func() (string, error) {
 	const pkg = "github.com/gcfarm/gcfarm/cmd/gcfarm"
+	if other := os.Getenv("FARMTEST_EXECUTABLE"); other != "" {
+		return other, nil
+	}
 	if err := noticeSources(pkg); err != nil {
 		return "", err
 	}

@@ -1,0 +1,51 @@
+package farmtest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/gcfarm/gcfarm/store/trial"
+)
+
+// peakMiB is the most memory that the process has had resident.
+func (p *Process) peakMiB() int {
+	return int(Must(Must(procfs.NewProc(p.cmd.Process.Pid))(p.t).NewStatus())(p.t).VmHWM >> 20)
+}
+
+// staysUnder checks the peak of a process that has no race detector.
+func (p *Process) staysUnder(mib int) {
+	p.t.Helper()
+	peak := p.peakMiB()
+	if p.t.Logf("%s peaked at %d MiB", p.name, peak); peak > mib && !testing.Short() {
+		p.t.Errorf("that is over %d MiB", mib)
+	}
+}
+
+// tunings is one trial each of many settings of one collector, on some classes.
+func tunings(cells, classes int) []trial.Record {
+	random := rand.New(rand.NewPCG(1, 2))
+	records := make([]trial.Record, cells)
+	for i := range records {
+		records[i] = trial.Record{
+			Collector: "g1", Options: map[string]string{"n": strconv.Itoa(i / 2)}, Workload: "splay", Hardware: fmt.Sprint("class", i%classes),
+			Status: trial.OK, WallNS: new(1e9 + random.Int64N(1e9)),
+		}
+	}
+	return records
+}
+
+func loadHardwarePage(t *testing.T, cells, classes, mib int) {
+	f := startFarm(t)
+	id := Must(f.Client.Import(t.Context(), "many", tunings(cells, classes)))(t).ID
+	for range 5 {
+		contains(t, string(Must(f.Client.Get(t.Context(), "/sweeps/"+id+"/hardware"))(t)), "Side by side", "more; filter to see them")
+	}
+	f.Serve.staysUnder(mib)
+}
+
+func TestHardwarePageOfManyCollectorsStaysSmall(t *testing.T) { loadHardwarePage(t, 2000, 2, 150) }
+func TestHardwarePageOfManyClassesStaysSmall(t *testing.T)    { loadHardwarePage(t, 2000, 2000, 150) }
