@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/event"
+	"github.com/gcfarm/gcfarm/gcengine/internal/identity"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 	"github.com/gcfarm/gcfarm/gcengine/internal/option"
@@ -78,6 +79,9 @@ type round struct {
 	globals map[mem.Addr]string
 	// queues guards the links of all reference queues.
 	queues sync.Mutex
+	// hashing guards hashes.
+	hashing sync.Mutex
+	hashes  *identity.Index
 }
 
 var errClosed = errors.New("gcengine: the heap is closed")
@@ -133,6 +137,7 @@ func (h *Heap) startRound() error {
 		return err
 	}
 	h.core, h.round = core, &round{finalizers: map[object.TypeID]func(*Mutator, Ref){}, globals: map[mem.Addr]string{}}
+	h.round.hashes = identity.NewIndex(core)
 	h.observers.startRound(h.core, h.round, h.recorder.Limit)
 	return nil
 }

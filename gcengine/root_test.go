@@ -26,6 +26,7 @@ func leftovers() map[string]func(m *gcengine.Mutator, n int) {
 		"finalizable objects": func(m *gcengine.Mutator, n int) { fill(m, n, finalizable, func(gcengine.Ref) {}) },
 		"waiting finalizers":  func(m *gcengine.Mutator, n int) { fill(m, n, finalizable, func(gcengine.Ref) {}); m.Pop() },
 		"handles":             func(m *gcengine.Mutator, n int) { fill(m, n, plain, func(obj gcengine.Ref) { m.NewHandle(obj) }) },
+		"hashed objects":      func(m *gcengine.Mutator, n int) { fill(m, n, plain, func(obj gcengine.Ref) { m.IdentityHash(obj) }) },
 		"released handles": func(m *gcengine.Mutator, n int) {
 			var all []gcengine.Root
 			fill(m, n, plain, func(obj gcengine.Ref) { all = append(all, m.NewHandle(obj)) })

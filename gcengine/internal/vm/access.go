@@ -51,6 +51,14 @@ func (t *Thread) LoadWeak(ref mem.Addr, i int) mem.Addr {
 	return t.Load(ref.Slot(i))
 }
 
+// Peek is Load for a slot of a weak table. It keeps nothing alive.
+func (t *Thread) Peek(slot mem.Addr) mem.Addr {
+	if t.barriers.Peek != nil && t.Memory.Load(slot)&t.bad != 0 {
+		return t.barriers.Peek.Peek(slot)
+	}
+	return t.Load(slot)
+}
+
 // Word returns the word that stores a reference to obj.
 func (t *Thread) Word(obj mem.Addr) uint64 { return uint64(obj) | t.Good }
 

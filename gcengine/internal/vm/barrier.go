@@ -9,6 +9,7 @@ type Barriers struct {
 	After  PostWriteBarrier
 	Load   LoadBarrier
 	Weak   WeakBarrier
+	Peek   PeekBarrier
 	Stack  StackBarrier
 	Detach Detacher
 }
@@ -51,6 +52,13 @@ type WeakBarrier interface {
 	// LoadWeak reads slot i of a reference or ephemeron, and keeps the result
 	// alive. It may block; ref is then valid only if it was rooted.
 	LoadWeak(ref mem.Addr, i int) mem.Addr
+}
+
+// PeekBarrier is needed by a collector whose LoadBarrier keeps objects alive.
+type PeekBarrier interface {
+	// Peek returns the address at which a mutator would see the object in a slot of
+	// a weak table, or 0. The object may be dead; the result is only compared.
+	Peek(slot mem.Addr) mem.Addr
 }
 
 // StackBarrier lets a collector scan a stack lazily. Both methods run on the

@@ -121,6 +121,13 @@ func (h *Heap) spin(done func() bool) {
 	w.mu.Lock()
 }
 
+// LastPause returns when the latest pause ended, or 0.
+func (h *Heap) LastPause() time.Duration {
+	h.world.mu.Lock()
+	defer h.world.mu.Unlock()
+	return h.world.releasedAt
+}
+
 // StopRequested reports whether the thread should call Poll.
 func (t *Thread) StopRequested() bool { return atomic.LoadUint32(&t.Pending) != 0 }
 

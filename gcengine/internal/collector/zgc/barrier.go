@@ -41,6 +41,16 @@ func (m *mutator) Heal(slot mem.Addr, word uint64) mem.Addr {
 	return obj
 }
 
+// Peek implements vm.PeekBarrier.
+func (m *mutator) Peek(slot mem.Addr) mem.Addr {
+	if m.t.Good == remapped {
+		return m.t.Load(slot)
+	}
+	m.log.mu.Lock()
+	defer m.log.mu.Unlock()
+	return m.c.remap(m.t.Memory.Load(slot), &m.probes)
+}
+
 // heal makes a slot good, unless it no longer holds word: whoever changed it
 // wrote a good word, which must stay.
 func (m *mutator) heal(slot mem.Addr, word uint64, obj mem.Addr) bool {

@@ -24,7 +24,7 @@ func Plan() vm.Plan {
 		Align:      cycler.Align,
 		New:        vm.InCycles(newCollector),
 		Barriers: vm.BarriersOf(func(m *mutator) vm.Barriers {
-			return vm.Barriers{Load: m, Weak: m, Stack: m, Detach: m}
+			return vm.Barriers{Load: m, Weak: m, Peek: m, Stack: m, Detach: m}
 		}),
 	}
 }
