@@ -177,7 +177,7 @@ func TestMistakesAreNamedAndPlaced(t *testing.T) {
 		{minimal + "heap: 1GiB", "", `s.yaml:3:1: unknown key "heap"; did you mean "heaps"?`},
 		{minimal + "command: [rm]", "", `s.yaml:3:1: unknown key "command"`},
 		{"collectors: {name: g1, options: {pause_goal: 5ms}}", "collectors", `1:34: unknown g1 option "pause_goal"; did you mean "pause-goal"?`},
-		{"collectors: {name: jvm/g1, options: {OnError: x}}", "collectors", `1:38: unknown jvm/g1 option "OnError"; the nearest is "MaxGCPauseMillis"`},
+		{"collectors: {name: jvm/g1, options: {OnError: x}}", "collectors", `1:38: unknown jvm/g1 option "OnError"; there is only "MaxGCPauseMillis"`},
 		{"workloads: {name: splay, params: {sise: 1}}", "workloads", `1:35: unknown splay parameter "sise"; did you mean "size"?`},
 		{"workloads: {name: splay, param: {size: 1}}", "workloads", `did you mean "params"?`},
 		{"workloads: {params: {size: 1}}", "workloads", "has no name"},
