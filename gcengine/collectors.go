@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/g1"
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/genzgc"
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/immix"
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/markcompact"
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/marksweep"
@@ -17,7 +18,7 @@ import (
 
 // plans is the registry of collectors.
 func plans() []vm.Plan {
-	return []vm.Plan{nogc.Plan(), semispace.Plan(), marksweep.Plan(), markcompact.Plan(), immix.Plan(), immix.StickyPlan(), sgen.Plan(), g1.Plan(), zgc.Plan()}
+	return []vm.Plan{nogc.Plan(), semispace.Plan(), marksweep.Plan(), markcompact.Plan(), immix.Plan(), immix.StickyPlan(), sgen.Plan(), g1.Plan(), zgc.Plan(), genzgc.Plan()}
 }
 
 // Collector describes one of the engine's collectors.

@@ -1,8 +1,9 @@
-// Command pauses measures the pauses of zgc: their distribution over the portable
-// workloads, and how their median follows the live set and the depth of stacks.
-// A trial has too few pauses for a 99th percentile, so it pools many rounds.
+// Command pauses measures the pauses of a concurrent collector: their distribution
+// over the portable workloads, and how their median follows the live set and the
+// depth of stacks. A trial has too few pauses for a 99th percentile, so it
+// pools many rounds.
 //
-//	taskset -c 0,1 go run ./bench/pauses
+//	taskset -c 0,1 go run ./bench/pauses -collector genzgc
 package main
 
 import (
@@ -46,20 +47,21 @@ func rows(rounds int) []row {
 
 func main() {
 	rounds := flag.Int("rounds", 8, "rounds of each portable workload; the other rows run about a quarter as many")
+	collector := flag.String("collector", "zgc", "the collector to measure")
 	flag.Parse()
-	if err := report(max(*rounds, 1)); err != nil {
+	if err := report(*collector, max(*rounds, 1)); err != nil {
 		fmt.Fprintln(os.Stderr, "pauses:", err)
 		os.Exit(1)
 	}
 }
 
-func report(rounds int) error {
+func report(collector string, rounds int) error {
 	const format = "%-27s %7v %9v %9v %9v  %v\n"
 	fmt.Printf(format, "", "pauses", "median", "p99", "max", "p99 without time to safepoint")
 	for _, r := range rows(rounds) {
 		var whole, stopped []time.Duration
 		for _, run := range r.runs {
-			pauses, err := run.measure(r.rounds)
+			pauses, err := run.measure(collector, r.rounds)
 			if err != nil {
 				return fmt.Errorf("%s: %w", run.workload, err)
 			}
@@ -76,7 +78,7 @@ func report(rounds int) error {
 }
 
 // measure returns the pauses of all rounds, the cold first one included.
-func (r run) measure(rounds int) (pauses []gcengine.Pause, err error) {
+func (r run) measure(collector string, rounds int) (pauses []gcengine.Pause, err error) {
 	w, err := workload.Find(r.workload)
 	if err != nil {
 		return nil, err
@@ -85,7 +87,7 @@ func (r run) measure(rounds int) (pauses []gcengine.Pause, err error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := gcengine.New(gcengine.Config{Collector: "zgc", History: -1, HeapSize: cmp.Or(r.heap<<20, w.DefaultHeap)})
+	h, err := gcengine.New(gcengine.Config{Collector: collector, History: -1, HeapSize: cmp.Or(r.heap<<20, w.DefaultHeap)})
 	if err != nil {
 		return nil, err
 	}

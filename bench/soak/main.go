@@ -1,8 +1,8 @@
-// Command soak runs the workloads server, graph and cache on zgc, on several
-// threads, until it has been through a number of cycles, and fails on the first
-// wrong checksum.
+// Command soak runs the workloads server, graph and cache on zgc or genzgc, on
+// several threads, until it has been through a number of cycles, and fails on the
+// first wrong checksum.
 //
-//	go run ./bench/soak -cycles 10000
+//	go run ./bench/soak -collector genzgc -cycles 10000
 //
 // Each round draws a heap size and options from the seed, so that the soak meets
 // stalls, compaction in place and parallel marking as well as easy cycles.
@@ -13,9 +13,12 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
@@ -23,10 +26,11 @@ import (
 )
 
 type settings struct {
-	cycles  int64
-	threads int
-	seed    uint64
-	verify  bool
+	collector string
+	cycles    int64
+	threads   int
+	seed      uint64
+	verify    bool
 }
 
 // load is a workload, scaled so that a cycle takes about a millisecond.
@@ -43,21 +47,24 @@ func loads() []load {
 	}
 }
 
-// tally sums the rounds of one workload.
+// tally sums the rounds of one workload. It has the collector's own counters,
+// without their prefix.
 type tally struct {
 	rounds, stalls int
+	cycles         int64
 	counters       map[string]int64
 }
 
 func main() {
 	var s settings
+	flag.StringVar(&s.collector, "collector", "zgc", "zgc or genzgc")
 	flag.Int64Var(&s.cycles, "cycles", 10000, "collection cycles to go through, a third in each workload")
 	flag.IntVar(&s.threads, "threads", 4, "mutator threads")
 	flag.Uint64Var(&s.seed, "seed", 1, "seed of the heap sizes and options")
 	flag.BoolVar(&s.verify, "verify", false, "verify the heap around every pause")
 	flag.Parse()
-	if flag.NArg() > 0 || s.cycles < 1 || s.threads < 1 {
-		fmt.Fprintln(os.Stderr, "soak: it takes no arguments, and -cycles and -threads must be at least 1")
+	if flag.NArg() > 0 || s.cycles < 1 || s.threads < 1 || s.collector != "zgc" && s.collector != "genzgc" {
+		fmt.Fprintln(os.Stderr, "soak: it takes no arguments, -collector is zgc or genzgc, and -cycles and -threads must be at least 1")
 		os.Exit(2)
 	}
 	if _, err := soak(os.Stdout, s); err != nil {
@@ -80,16 +87,15 @@ func soak(out io.Writer, s settings) ([]tally, error) {
 			return nil, err
 		}
 		t, start := tally{counters: map[string]int64{}}, time.Now()
-		for t.counters["zgc.cycles"]*int64(len(loads())) < s.cycles {
+		for t.cycles*int64(len(loads())) < s.cycles {
 			config := s.draw(random)
 			if err := t.round(in, config); err != nil {
 				return nil, fmt.Errorf("round %d of %s, in %s with %v: %w", t.rounds+1, l.name, gcengine.FormatSize(config.HeapSize), config.Options, err)
 			}
 		}
 		tallies = append(tallies, t)
-		_, err = fmt.Fprintf(out, "%-6s %d right checksums, %d cycles, %d objects moved by workers and %d by mutators, %d pages in place, %d stalls, %v\n",
-			l.name, t.rounds, t.counters["zgc.cycles"], t.counters["zgc.relocated_by_gc"], t.counters["zgc.relocated_by_mutator"],
-			t.counters["zgc.in_place"], t.stalls, time.Since(start).Round(time.Millisecond))
+		_, err = fmt.Fprintf(out, "%-6s %d right checksums, %d cycles, %d stalls, %v\n       %s\n",
+			l.name, t.rounds, t.cycles, t.stalls, time.Since(start).Round(time.Millisecond), t.mechanisms())
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +108,7 @@ func (s settings) draw(random *rand.Rand) gcengine.Config {
 	const leastPerThread = 640 << 10
 	return gcengine.Config{
 		History:   -1,
-		Collector: "zgc", Verify: s.verify,
+		Collector: s.collector, Verify: s.verify,
 		HeapSize: int64(max(s.threads, 4)) * (leastPerThread + random.Int64N(2*leastPerThread)),
 		Options: map[string]string{
 			"conc-threads":        pick("1", "1", "3"),
@@ -130,9 +136,23 @@ func (t *tally) round(in *workload.Instance, config gcengine.Config) (err error)
 	}
 	stats := h.Stats()
 	t.rounds++
+	t.cycles += stats.Collections
 	t.stalls += len(stats.Stalls)
 	for name, n := range stats.Counters {
-		t.counters[name] += n
+		if own, ok := strings.CutPrefix(name, config.Collector+"."); ok {
+			t.counters[own] += n
+		}
 	}
 	return nil
+}
+
+// mechanisms lists the counters that show what the rounds have been through.
+func (t *tally) mechanisms() string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(t.counters)) {
+		if !strings.Contains(name, ".") {
+			list = append(list, fmt.Sprint(name, "=", t.counters[name]))
+		}
+	}
+	return strings.Join(list, " ")
 }

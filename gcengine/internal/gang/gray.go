@@ -141,6 +141,12 @@ func (g *Gang) Discard() {
 
 func (g *Gang) addSection(list **section, entries []uint64) {
 	g.mu.Lock()
+	// An interrupted worker publishes a few entries after each part of a job.
+	if s := *list; s != nil && g.interrupted.Load() && s.n+len(entries) <= sectionSize {
+		s.n += copy(s.entries[s.n:], entries)
+		g.mu.Unlock()
+		return
+	}
 	s := g.spare
 	if s != nil {
 		g.spare = s.next

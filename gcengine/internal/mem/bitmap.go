@@ -45,6 +45,9 @@ func (b Bitmap) Claim(a Addr) bool {
 	}
 }
 
+// Release clears the bit of a, while other threads claim bits in the same word.
+func (b Bitmap) Release(a Addr) { atomic.AndUint64(&b.words[a/BitmapSpan], ^(1 << (a / Word % 64))) }
+
 // SetEvery sets the bit of every step bytes of r, which needs no alignment, while
 // other threads claim bits in the same words.
 func (b Bitmap) SetEvery(r Range, step Size) {

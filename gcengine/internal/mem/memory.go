@@ -21,9 +21,13 @@ const (
 	MiB  Size = 1 << 20
 )
 
-// ColourMask covers the bits of a stored reference that alignment leaves free.
-// A collector with a load barrier keeps its colours there.
-const ColourMask = Word - 1
+// ColourMask covers the bits of a stored reference that are no part of its
+// address: those that alignment leaves free, and those from HighColourShift up. A
+// collector with a load barrier keeps its colours there.
+const (
+	HighColourShift = 48
+	ColourMask      = 1<<64 - 1<<HighColourShift | (Word - 1)
+)
 
 // PoisonWord fills freed memory under verification. It is neither a valid
 // header nor a valid reference.

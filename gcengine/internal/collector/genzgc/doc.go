@@ -1,0 +1,53 @@
+// Package genzgc marks and compacts two generations while mutators run. Its
+// pauses do work for each thread and each pin, and none for an object or a frame.
+//
+// # Colours
+//
+// A word in a heap slot or root table is an address and up to three colours, each
+// one of a pair that takes turns at being good:
+//
+//   - The young remapped colour flips when young objects start to move, and the
+//     old one when old objects do. A load that meets a bad one finds the object's
+//     new place and heals the slot. A word that is healed to an old object gets
+//     no young colour, so young cycles cost loads of old objects nothing.
+//   - The stored colour flips at each young mark start, and only stores add it.
+//     A store over a word without it, a plain nil too, takes the slow path: the
+//     old value goes to the markers, and a slot of an old page is remembered.
+//
+// Each young marking takes the last cycle's stored colour off every word that has
+// it, and each marking remaps all words to its generation, so no colour comes
+// round to look good again. A stack chunk has one colour for all its slots.
+//
+// # A young cycle
+//
+//  1. Pause, mark start. The stored colour flips, the remembered sets swap, and
+//     open young pages are closed.
+//  2. Mark what was reachable at that moment from stacks, root tables, pins,
+//     remembered slots and the objects that the last cycle promoted. All weak
+//     slots count as strong. An old slot that still leads to a young object is
+//     remembered again.
+//  3. Pause, mark end. The threads' buffers are emptied. If one held an unmarked
+//     object, marking goes on and the pause is tried again.
+//  4. Select. Empty pages are freed, and dense ones aged or promoted in place.
+//  5. Pause, relocate start. The young remapped colour flips.
+//  6. Relocate the objects of the other pages, into pages of the next age.
+//
+// # An old cycle
+//
+//  1. A young cycle, whose marking also marks the old objects that roots and
+//     young objects refer to. Its mark start is the old cycle's too.
+//  2. Mark from those. Whenever a young cycle is due, marking breaks off for it.
+//     What those cycles promote counts as live.
+//  3. Pause, mark end, as above. From the first try on, reading a weak slot
+//     revives nothing: a mutator that asks for an unmarked referent waits.
+//  4. Process references, and forget the remembered slots of dead objects.
+//  5. Select, pause and relocate, as above. Remembered slots move with their
+//     objects.
+//
+// # Who may touch what
+//
+// One daemon runs both generations, so their workers never run at once, and a
+// young cycle never begins while old objects move. Only workers set mark bits.
+// The colours, and whether a generation is being marked, change only in pauses,
+// and each of those empties the threads' buffers first.
+package genzgc
