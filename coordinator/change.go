@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"errors"
-	"math"
 
 	"github.com/gcfarm/gcfarm/store/tables"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -27,10 +26,21 @@ type change struct {
 var errUnchanged = errors.New("unchanged")
 
 // change runs fn and then the scheduler in one transaction. An error from fn is
-// a failure of the store, never of a request: those are checked before.
+// a failure of the store, never of a request: those are checked before. fn may
+// run more than once.
 func (c *Coordinator) change(fn func(*change) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for {
+		known := len(c.setAside)
+		// Without the sweep that was found damaged, the others can go on.
+		if err := c.attempt(fn); !errors.As(err, new(*tables.SweepDamage)) || len(c.setAside) == known {
+			return err
+		}
+	}
+}
+
+func (c *Coordinator) attempt(fn func(*change) error) error {
 	if c.stale {
 		if err := c.load(); err != nil {
 			return c.failed(err)
@@ -50,7 +60,7 @@ func (c *Coordinator) change(fn func(*change) error) error {
 				return err
 			}
 		}
-		if len(ch.touched) == 0 && !ch.wrote && c.storeFault.Load() == nil {
+		if len(ch.touched) == 0 && !ch.wrote && !c.health.has(commitFault) {
 			return errUnchanged
 		}
 		return nil
@@ -68,7 +78,7 @@ func (c *Coordinator) change(fn func(*change) error) error {
 }
 
 func (c *Coordinator) failed(err error) error {
-	if c.storeFault.Swap(&err) == nil {
+	if c.health.fail(commitFault, err) {
 		c.log.Error("cannot write to the store; results wait until that is possible", "error", err)
 	}
 	c.metrics.storeErrors.Inc()
@@ -76,7 +86,7 @@ func (c *Coordinator) failed(err error) error {
 }
 
 func (c *Coordinator) committed(ch *change) {
-	if c.storeFault.Swap(nil) != nil {
+	if c.health.forget(commitFault) {
 		c.log.Info("the store can be written again")
 	}
 	c.queues.post(ch.outbox)
@@ -91,27 +101,36 @@ func (c *Coordinator) committed(ch *change) {
 	}
 }
 
-// load rebuilds memory from the store.
+// load rebuilds memory from the store, without the sweeps that are damaged.
 func (c *Coordinator) load() error {
-	const page = 1000
+	var sweeps []tables.Sweep
+	err := c.store.View(func(tx *tables.Tx) (err error) {
+		sweeps, err = tx.Unended()
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	runs := map[string]*run{}
-	err := c.store.View(func(tx *tables.Tx) error {
-		for before := uint64(math.MaxUint64); ; {
-			sweeps, err := tx.Sweeps(before, page)
-			if err != nil || len(sweeps) == 0 {
+	for _, s := range sweeps {
+		damage := s.Damage
+		if damage == nil {
+			err := c.store.View(func(tx *tables.Tx) (err error) {
+				runs[s.ID], err = loadRun(tx, s)
+				return err
+			})
+			if err != nil && !errors.As(err, &damage) {
 				return err
 			}
-			for _, s := range sweeps {
-				if before = s.Number; s.EndedAt.IsZero() {
-					if runs[s.ID], err = loadRun(tx, s); err != nil {
-						return err
-					}
-				}
-			}
 		}
-	})
-	if err == nil {
-		c.runs, c.stale = runs, false
+		if damage == nil {
+			continue
+		}
+		if delete(runs, s.ID); !c.setAside[s.ID] {
+			c.setAside[s.ID] = true
+			c.log.Error("a damaged sweep is set aside; the others go on", "sweep", s.ID, "error", damage)
+		}
 	}
-	return err
+	c.runs, c.stale = runs, false
+	return nil
 }

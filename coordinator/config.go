@@ -37,7 +37,7 @@ type Config struct {
 // NATS server with JetStream, which need not be up yet. Connect with
 // nats.MaxReconnects(-1) and nats.ReconnectBufSize(-1), so that the farm outlasts
 // an outage and no message arrives late. A NATS account holds one farm, and Start
-// fails if another coordinator answers there.
+// fails if another coordinator answers there, or if the server is older than 2.10.
 //
 // The caller closes the coordinator first, and the connection and the store after it.
 func Start(s *store.Store, nc *nats.Conn, config Config) (*Coordinator, error) {
@@ -51,5 +51,5 @@ func Start(s *store.Store, nc *nats.Conn, config Config) (*Coordinator, error) {
 	if config.Lease < MinLease {
 		return nil, fmt.Errorf("a lease of %v is too short; the minimum is %v", config.Lease, MinLease)
 	}
-	return start(s.Tables(), nc, config)
+	return start(s, nc, config)
 }

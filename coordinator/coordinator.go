@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store"
 	"github.com/gcfarm/gcfarm/store/tables"
 )
 
@@ -32,21 +31,28 @@ import (
 //     the claim, which is where attempts are counted.
 //  4. Results are committed in batches and acknowledged afterwards. A result is
 //     stored only while its task exists, and removes it, so the first one stands.
+//     A large one stays with its worker, from which it is fetched as a parcel.
 //  5. Recovery compares the tasks with NATS, and dispatches again what is neither
 //     queued nor running nor on its way back.
 type Coordinator struct {
 	config  Config
 	log     *slog.Logger
+	file    *store.Store
 	store   *tables.DB
 	nc      *nats.Conn
 	roster  *roster
 	queues  *queues
 	metrics *metrics
 
-	// work asks for a change that only schedules.
-	work chan struct{}
-	// storeFault is why the last change failed, until one succeeds.
-	storeFault atomic.Pointer[error]
+	health  *health
+	rivalry *rivalry
+	parcels *parcels
+
+	// work asks for a change that only schedules, and deleted for space to be given back.
+	work, deleted chan struct{}
+	// life ends with Close, or with the reason why the coordinator cannot go on.
+	life context.Context
+	stop context.CancelCauseFunc
 
 	// mu guards the fields below, and is held across each change's commit.
 	mu sync.Mutex
@@ -55,22 +61,29 @@ type Coordinator struct {
 	stale bool
 	// turns counts dispatches, so that sweeps can take turns.
 	turns uint64
+	// setAside holds the damaged sweeps that have been logged.
+	setAside map[string]bool
 
 	subscriptions []*nats.Subscription
-	stop          context.CancelFunc
 	loops         sync.WaitGroup
 }
 
 // start takes a config that has its defaults filled in.
-func start(s *tables.DB, nc *nats.Conn, config Config) (*Coordinator, error) {
-	if rival, err := nc.Request(wire.CoordinatorSubject, nil, time.Second); err == nil {
-		return nil, fmt.Errorf("another coordinator, on host %q, uses this NATS already; a farm has one, and each farm needs a NATS account of its own", rival.Data)
+func start(s *store.Store, nc *nats.Conn, config Config) (*Coordinator, error) {
+	if err := wire.CheckServer(nc); err != nil {
+		return nil, err
 	}
 	js, err := jetstream.New(nc, jetstream.WithPublishAsyncTimeout(requestTimeout))
 	if err != nil {
 		return nil, err
 	}
-	c := &Coordinator{config: config, log: config.Logger, store: s, nc: nc, work: make(chan struct{}, 1)}
+	c := &Coordinator{
+		config: config, log: config.Logger, file: s, store: s.Tables(), nc: nc, health: newHealth(), parcels: newParcels(),
+		work: make(chan struct{}, 1), deleted: make(chan struct{}, 1), setAside: map[string]bool{},
+	}
+	if c.rivalry, err = newRivalry(nc); err != nil {
+		return nil, err
+	}
 	c.queues = newQueues(js, config)
 	c.metrics = newMetrics(c)
 	if err := c.load(); err != nil {
@@ -79,13 +92,13 @@ func start(s *tables.DB, nc *nats.Conn, config Config) (*Coordinator, error) {
 	_, err = c.find("latest")
 	c.roster = newRoster(config.Lease, err == nil)
 
-	ctx, stop := context.WithCancel(context.Background())
-	c.stop = stop
-	host, _ := os.Hostname() // only for a rival's error message
+	ctx, stop := context.WithCancelCause(context.Background())
+	c.life, c.stop = ctx, stop
 	for subject, handler := range map[string]nats.MsgHandler{
-		wire.HeartbeatSubject:   c.onHeartbeat,
-		wire.ClaimSubject:       c.onClaim,
-		wire.CoordinatorSubject: func(msg *nats.Msg) { _ = msg.Respond([]byte(host)) },
+		wire.HeartbeatSubject:   c.ifLeading(c.onHeartbeat),
+		wire.ClaimSubject:       c.ifLeading(c.onClaim),
+		wire.ParcelSubject:      c.ifLeading(c.onParcel),
+		wire.CoordinatorSubject: c.onRival,
 	} {
 		sub, err := nc.Subscribe(subject, handler)
 		if err != nil {
@@ -97,6 +110,8 @@ func start(s *tables.DB, nc *nats.Conn, config Config) (*Coordinator, error) {
 	c.loops.Go(func() { c.scheduleLoop(ctx) })
 	c.loops.Go(func() { c.transportLoop(ctx) })
 	c.loops.Go(func() { c.resultLoop(ctx) })
+	c.loops.Go(func() { c.parcelLoop(ctx) })
+	c.loops.Go(func() { c.tidyLoop(ctx) })
 	return c, nil
 }
 
@@ -106,23 +121,35 @@ func (c *Coordinator) Close() {
 	for _, sub := range c.subscriptions {
 		_ = sub.Unsubscribe() // fails only on a closed connection
 	}
-	c.stop()
+	c.stop(errClosed)
 	c.loops.Wait()
 }
 
-// Ready returns nil if sweeps can make progress, and otherwise the reason, such
-// as a lost connection or a full disk.
-func (c *Coordinator) Ready() error {
-	if fault := c.storeFault.Load(); fault != nil {
-		return *fault
+var errClosed = errors.New("the coordinator is closed")
+
+// Life returns a context that ends when the coordinator is closed, or when it has
+// met a rival or a NATS that is too old. Its cause says which. It is not promised.
+func (c *Coordinator) Life() context.Context { return c.life }
+
+// tidyLoop gives back the space of deleted sweeps, also of those before the start.
+func (c *Coordinator) tidyLoop(ctx context.Context) {
+	for {
+		if shrunk, err := c.file.Tidy(ctx); err != nil && ctx.Err() == nil {
+			c.log.Warn("cannot compact the store", "error", err)
+		} else if shrunk > 0 {
+			c.log.Info("compacted the store", "freed_bytes", shrunk)
+		}
+		for tidy := false; !tidy; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-c.deleted:
+				tidy = true
+			case <-time.After(time.Minute):
+			}
+			c.file.KeepReserve()
+		}
 	}
-	if !c.nc.IsConnected() {
-		return errors.New("not connected to NATS")
-	}
-	if fault := c.queues.fault.Load(); fault != nil {
-		return *fault
-	}
-	return nil
 }
 
 // scheduleLoop advances the sweeps when something other than a result may have
@@ -143,12 +170,16 @@ func (c *Coordinator) scheduleLoop(ctx context.Context) {
 		}
 		// A failure is logged and retried on the next tick.
 		_ = c.change(func(*change) error { return nil })
+		c.health.forgetUnless(c.awaited)
 	}
 }
 
-func (c *Coordinator) scheduleSoon() {
+func (c *Coordinator) scheduleSoon() { raise(c.work) }
+
+// raise leaves a request in a channel with room for one.
+func raise(signal chan<- struct{}) {
 	select {
-	case c.work <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
 }

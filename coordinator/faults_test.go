@@ -75,7 +75,7 @@ func TestWipeRequeuesWhatWaitedAndNotWhatRuns(t *testing.T) {
 	id := r.submit(grid(3, 1))
 	r.waitHeld(w, "w")
 	js := r.jetStream()
-	for _, stream := range []string{wire.WorkStream, wire.ResultStream, "OBJ_" + wire.ObjectBucket} {
+	for _, stream := range []string{wire.WorkStream, wire.ResultStream} {
 		farmtest.Check(t, js.DeleteStream(t.Context(), stream))
 	}
 	farmtest.Eventually(t, "the waiting trial is queued again", func() bool { return r.metric("gcfarm_requeued_total") == 1 })
@@ -135,11 +135,12 @@ func TestLateResultLeavesTheFirstOnesArtifact(t *testing.T) {
 	})
 	record := r.run(grid(1, 1) + "artifacts: [events]")[0]
 
-	js := r.jetStream()
-	farmtest.Must(farmtest.Must(js.ObjectStore(t.Context(), wire.ObjectBucket))(t).PutString(t.Context(), "object", "later"))(t)
-	late := &wire.Result{Ticket: wire.Ticket{Sweep: record.Sweep, Trial: record.ID, Dispatch: 1}, Record: &record, Objects: map[string]string{name: "object"}}
-	farmtest.Must(js.Publish(t.Context(), wire.ResultSubject, farmtest.Must(wire.Encode(late))(t)))(t)
-	farmtest.Eventually(t, "the late result is dropped", func() bool { return r.metric("gcfarm_duplicate_results_total") == 1 })
+	late := &wire.Parcel{Ticket: wire.Ticket{Sweep: record.Sweep, Trial: record.ID, Dispatch: 1}, RecordBytes: 100}
+	answer := farmtest.Must(r.jetStream().Conn().Request(wire.ParcelSubject, farmtest.Must(wire.Encode(late))(t), farmtest.Patience))(t)
+	var pickup wire.Pickup
+	if farmtest.Check(t, wire.Decode(answer.Data, &pickup)); !pickup.Done {
+		t.Errorf("the late result is answered with %+v", pickup)
+	}
 	if got := farmtest.Must(io.ReadAll(farmtest.Must(r.Artifact(record.ID, name))(t)))(t); string(got) != "first" {
 		t.Errorf("the artifact holds %q", got)
 	}
@@ -190,8 +191,6 @@ func TestLargeResultsAndArtifactsArriveWhole(t *testing.T) {
 	if len(record.Artifacts) != 1 || len(record.Warnings) != 1 || !strings.Contains(record.Warnings[0].Message, "over.bin") {
 		t.Errorf("artifacts %v, warnings %v", record.Artifacts, record.Warnings)
 	}
-	objects := farmtest.Must(r.jetStream().ObjectStore(t.Context(), wire.ObjectBucket))(t)
-	farmtest.Eventually(t, "the objects are deleted", func() bool { return farmtest.Must(objects.Status(t.Context()))(t).Size() < 1<<16 })
 }
 
 func TestUnreadableMessagesAreSetAside(t *testing.T) {

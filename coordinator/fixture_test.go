@@ -37,10 +37,10 @@ func (r *rig) contents() contents {
 		all[key] = fields
 	}
 	for _, s := range farmtest.Must(r.Sweeps("", 0))(r.t).Sweeps {
-		s.Waiting = nil // which is not stored
+		s.Waiting, s.Stalled = nil, "" // which are not stored
 		add("sweep "+s.ID, farmtest.Must(json.Marshal(s))(r.t))
 		add("source "+s.ID, farmtest.Must(json.Marshal(map[string]string{"text": string(farmtest.Must(r.Source(s.ID))(r.t))}))(r.t))
-		for _, brief := range farmtest.Must(r.Briefs(s.ID))(r.t) {
+		for _, brief := range farmtest.Must(r.Briefs(r.t.Context(), s.ID))(r.t) {
 			add("brief "+brief.ID, farmtest.Must(json.Marshal(brief))(r.t))
 		}
 		for _, record := range farmtest.Collect(r.t, r.Trials(s.ID)) {
@@ -107,7 +107,7 @@ func TestWriteFixture(t *testing.T) {
 	r.submit(work + "name: unplanned\ncollectors: semispace\nrepeats: 1")
 
 	want := farmtest.Must(json.Marshal(r.contents()))(t)
-	backup, _, err := r.Backup()
+	backup, _, err := r.Backup(t.Context())
 	farmtest.Check(t, err)
 	gzipNew(t, filepath.Join(fixtures, *newFixture+".db.gz"), farmtest.Must(io.ReadAll(backup))(t))
 	gzipNew(t, filepath.Join(fixtures, *newFixture+".json.gz"), want)

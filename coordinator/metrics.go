@@ -39,12 +39,12 @@ func newMetrics(c *Coordinator) *metrics {
 		requeued:    counter("gcfarm_requeued_total", "Trials queued again because NATS had lost them."),
 		duplicates:  counter("gcfarm_duplicate_results_total", "Results dropped because their trial had one already."),
 		rejected:    counter("gcfarm_rejected_messages_total", "Results and heartbeats that were malformed or of another wire version."),
-		storeErrors: counter("gcfarm_store_errors_total", "Commits that failed."),
+		storeErrors: counter("gcfarm_store_errors_total", "Failed attempts to store a result or a sweep."),
 		depth:       prometheus.NewDesc("gcfarm_queue_depth", "Trials that have not started.", byClass, nil),
 		running:     prometheus.NewDesc("gcfarm_trials_running", "Trials that live workers hold.", byClass, nil),
 		workers:     prometheus.NewDesc("gcfarm_workers", "Live workers.", byClass, nil),
 		sweeps:      prometheus.NewDesc("gcfarm_sweeps_running", "Sweeps that have not ended.", nil, nil),
-		ready:       prometheus.NewDesc("gcfarm_ready", "1 if the store and the queues are in order.", nil, nil),
+		ready:       prometheus.NewDesc("gcfarm_ready", "1 if results can be stored.", nil, nil),
 	}
 	// A series that exists from the start has a rate from its first event.
 	for _, status := range statuses() {

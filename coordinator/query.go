@@ -1,11 +1,14 @@
 package coordinator
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"iter"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/gcfarm/gcfarm/store/tables"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -45,22 +48,28 @@ func (c *Coordinator) Source(ref string) ([]byte, error) {
 // Summaries returns a sweep's finished trials, round by round, without their
 // timelines and retainers. It is not promised.
 func (c *Coordinator) Summaries(ref string) ([]trial.Record, error) {
-	return c.records(ref, (*tables.Tx).Summaries)
+	return c.records(context.Background(), ref, (*tables.Tx).Summaries)
 }
 
 // Briefs is like Summaries, but returns only each record's single figures, which
 // is several times faster. It is not promised.
-func (c *Coordinator) Briefs(ref string) ([]trial.Record, error) {
-	return c.records(ref, (*tables.Tx).Briefs)
+func (c *Coordinator) Briefs(ctx context.Context, ref string) ([]trial.Record, error) {
+	return c.records(ctx, ref, (*tables.Tx).Briefs)
 }
 
-func (c *Coordinator) records(ref string, read func(*tables.Tx, []tables.Key) ([]trial.Record, error)) ([]trial.Record, error) {
+func (c *Coordinator) records(ctx context.Context, ref string, read func(*tables.Tx, []tables.Key) ([]trial.Record, error)) ([]trial.Record, error) {
 	return readSweep(c, ref, func(tx *tables.Tx, s tables.Sweep) ([]trial.Record, error) {
 		keys, err := tx.Keys(s.ID)
-		if err != nil {
-			return nil, err
+		records := make([]trial.Record, 0, len(keys))
+		for some := range slices.Chunk(keys, 2048) {
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				break
+			}
+			var part []trial.Record
+			part, err = read(tx, some)
+			records = append(records, part...)
 		}
-		return read(tx, keys)
+		return records, err
 	})
 }
 
@@ -135,7 +144,7 @@ func (c *Coordinator) History(trialID string, limit int) (history []CellRun, err
 			}
 			for _, s := range sweeps {
 				records, err := recordsLike(tx, &s, &cell)
-				if err != nil {
+				if err != nil && !errors.As(err, new(*tables.SweepDamage)) {
 					return err
 				}
 				if before = s.Number; len(records) > 0 {
@@ -168,5 +177,23 @@ func recordsLike(tx *tables.Tx, s *tables.Sweep, cell *tables.Cell) ([]trial.Rec
 	return records, nil
 }
 
-// Backup returns a consistent copy of the store, and its size. It is not promised.
-func (c *Coordinator) Backup() (io.ReadCloser, int64, error) { return c.store.Snapshot() }
+// Backup returns a checked and compacted copy of the store, and its size. It is not promised.
+func (c *Coordinator) Backup(ctx context.Context) (io.ReadCloser, int64, error) {
+	return c.file.Backup(ctx)
+}
+
+// SignOut ends a browser's session for good. It is not promised.
+func (c *Coordinator) SignOut(session string, expiry time.Time) error {
+	return c.file.WithReserve(func() error {
+		return c.store.Update(func(tx *tables.Tx) error { return tx.SignOut(session, expiry) })
+	})
+}
+
+// SignedOut reports whether a session has ended. In doubt, it has. It is not promised.
+func (c *Coordinator) SignedOut(session string) (ended bool) {
+	err := c.store.View(func(tx *tables.Tx) (err error) {
+		ended, err = tx.SignedOut(session)
+		return err
+	})
+	return ended || err != nil
+}

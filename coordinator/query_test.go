@@ -124,7 +124,7 @@ func TestStalledExportAndBackupHoldNothingUp(t *testing.T) {
 	r := newRig(t, coordinator.Config{})
 	r.worker("w", succeed)
 	id := r.run(grid(2, 1))[0].Sweep
-	backup, _, err := r.Backup()
+	backup, _, err := r.Backup(t.Context())
 	farmtest.Check(t, err)
 	defer func() { farmtest.Check(t, backup.Close()) }()
 	for _, err := range r.Trials(id) {

@@ -1,11 +1,10 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,16 +20,7 @@ const (
 	epochKey       = "gcfarm.epoch"
 	// resultBatch is the most results that one commit stores.
 	resultBatch = 512
-	// objectAge clears the objects of results that never arrived.
-	objectAge = 7 * 24 * time.Hour
-	// maxPulls is how many workers can ask one queue at the same moment.
-	maxPulls = 1 << 16
 )
-
-type outgoing struct {
-	need wire.Need
-	job  wire.Job
-}
 
 // queues is the farm's presence in JetStream. Only the transport loop changes it.
 type queues struct {
@@ -47,8 +37,11 @@ type queues struct {
 	// epoch is new with the work stream, and part of its consumers' names. A new
 	// stream counts from 1 again, so a late acknowledgement to a consumer of the
 	// same name would remove some other trial.
-	epoch     string
-	consuming jetstream.ConsumeContext
+	epoch          string
+	resultConsumer string
+	consuming      jetstream.ConsumeContext
+	// added counts the routes that were made since those without jobs were removed.
+	added int
 
 	mu      sync.Mutex
 	outbox  []outgoing
@@ -63,40 +56,6 @@ func newQueues(js jetstream.JetStream, config Config) *queues {
 	}
 	q.fault.Store(new(errors.New("the queues are not set up yet")))
 	return q
-}
-
-// post hands committed jobs to the transport loop.
-func (q *queues) post(jobs []outgoing) {
-	if len(jobs) == 0 {
-		return
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.outbox = append(q.outbox, jobs...)
-	select {
-	case q.posted <- struct{}{}:
-	default:
-	}
-}
-
-// routesFor returns the consumers whose needs an offer meets.
-func (q *queues) routesFor(offer wire.Offer) (consumers []string, version string) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for need, consumer := range q.routes {
-		if offer.Meets(need) {
-			consumers = append(consumers, consumer)
-		}
-	}
-	slices.Sort(consumers)
-	return consumers, q.version
-}
-
-func (q *queues) editRoutes(edit func(map[wire.Need]string)) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	edit(q.routes)
-	q.version = rand.Text()[:8]
 }
 
 // setUp creates whatever is missing of the streams, and starts to take results.
@@ -116,28 +75,26 @@ func (q *queues) setUp(ctx, life context.Context) (err error) {
 	}); err != nil {
 		return err
 	}
-	if _, err := q.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{
-		Bucket: wire.ObjectBucket, TTL: objectAge, Replicas: q.config.Replicas,
-	}); err != nil {
-		return err
-	}
 	// A new consumer delivers at once what its predecessor left unacknowledged.
 	if err := deleteConsumers(ctx, q.resultStream, nil); err != nil {
 		return err
 	}
 	consumer, err := q.resultStream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		Durable: "coordinator-" + rand.Text()[:8], AckPolicy: jetstream.AckExplicitPolicy,
-		AckWait: min(q.config.Lease, maxGrace), MaxAckPending: 4 * resultBatch,
+		AckWait: min(q.config.Lease, maxGrace),
 	})
 	if err != nil {
 		return err
 	}
+	// The server has put its own limits into what was left open.
+	q.resultConsumer = consumer.CachedInfo().Name
+	batch := min(resultBatch, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, resultBatch))
 	q.consuming, err = consumer.Consume(func(msg jetstream.Msg) {
 		select {
 		case q.results <- msg:
 		case <-life.Done():
 		}
-	}, jetstream.PullMaxMessages(resultBatch), jetstream.PullExpiry(requestTimeout), jetstream.PullHeartbeat(requestTimeout/2))
+	}, jetstream.PullMaxMessages(batch), jetstream.PullExpiry(requestTimeout), jetstream.PullHeartbeat(requestTimeout/2))
 	return err
 }
 
@@ -185,75 +142,6 @@ func deleteConsumers(ctx context.Context, stream jetstream.Stream, keep []string
 			if err := stream.DeleteConsumer(ctx, name); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-// route makes sure that a need has its consumer.
-func (q *queues) route(ctx context.Context, need wire.Need) error {
-	if q.routes[need] != "" {
-		return nil
-	}
-	name := q.epoch + "-" + need.Token()
-	_, err := q.work.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: name, Description: need.String(), FilterSubject: wire.WorkSubject(need.Token(), "*", "*"),
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.config.Lease,
-		MaxDeliver: -1, MaxAckPending: -1, MaxWaiting: maxPulls,
-	})
-	if err == nil {
-		q.editRoutes(func(routes map[wire.Need]string) { routes[need] = name })
-	}
-	return err
-}
-
-// routeOnly gives exactly these needs a consumer, so that workers poll no queue
-// of a sweep that has ended.
-func (q *queues) routeOnly(ctx context.Context, needs map[wire.Need]bool) error {
-	for need := range q.routes {
-		if !needs[need] {
-			q.editRoutes(func(routes map[wire.Need]string) { delete(routes, need) })
-		}
-	}
-	return deleteConsumers(ctx, q.work, slices.Collect(maps.Values(q.routes)))
-}
-
-// flush publishes the outbox and wakes the workers. A job that does not arrive is
-// found by recovery.
-func (q *queues) flush(ctx context.Context) error {
-	q.mu.Lock()
-	jobs := q.outbox
-	q.outbox = nil
-	q.mu.Unlock()
-	classes := map[string]bool{}
-	acks := make([]jetstream.PubAckFuture, 0, len(jobs))
-	for i := range jobs {
-		need, job := jobs[i].need, &jobs[i].job
-		if err := q.route(ctx, need); err != nil {
-			return err
-		}
-		data, err := wire.Encode(job)
-		if err != nil {
-			return err
-		}
-		ack, err := q.js.PublishAsync(wire.WorkSubject(need.Token(), job.Sweep, job.Trial), data)
-		if err != nil {
-			return err
-		}
-		acks, classes[need.Hardware] = append(acks, ack), true
-	}
-	for _, ack := range acks {
-		select {
-		case <-ack.Ok():
-		case err := <-ack.Err():
-			return fmt.Errorf("queue a trial: %w", err)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	for hardware := range classes {
-		if err := q.js.Conn().Publish(wire.WakeSubject(hardware), []byte(q.version)); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -24,6 +24,9 @@ type recovery struct {
 	// although a task of theirs was queued; and the subject of that task.
 	stuck     map[string]string
 	lastAudit time.Time
+	// oldest is the first result in the stream, which has been so since a time.
+	oldest      uint64
+	oldestSince time.Time
 }
 
 // dispatchedTasks is a snapshot of the tasks by subject, and of all needs.
@@ -66,10 +69,13 @@ func (r *recovery) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := q.js.ObjectStore(ctx, wire.ObjectBucket); err != nil {
+	if _, err := q.resultStream.Consumer(ctx, q.resultConsumer); err != nil {
 		return err
 	}
-	if work.Config.Metadata[epochKey] != q.epoch || results.State.Consumers == 0 || work.State.Consumers < len(q.routes) {
+	if err := r.watchResults(results.State); err != nil {
+		return err
+	}
+	if work.Config.Metadata[epochKey] != q.epoch || work.State.Consumers < len(q.routes) {
 		return errors.New("a stream or consumer has gone")
 	}
 	d := r.dispatched()
@@ -85,6 +91,22 @@ func (r *recovery) check(ctx context.Context) error {
 		return err
 	}
 	return r.audit(ctx, d, work.State.Subjects)
+}
+
+// watchResults notices results that NATS holds and, for whatever reason, does not deliver.
+func (r *recovery) watchResults(results jetstream.StreamState) error {
+	if results.Msgs == 0 {
+		r.health.forget(deliveryFault)
+	}
+	if results.Msgs == 0 || results.FirstSeq != r.oldest || r.health.storedSince(r.oldestSince) || r.health.fault() != nil && !r.health.has(deliveryFault) {
+		r.oldest, r.oldestSince = results.FirstSeq, time.Now()
+	}
+	if time.Since(r.oldestSince) < 2*r.roster.grace+requestTimeout {
+		return nil
+	}
+	err := fmt.Errorf("NATS holds %d results and does not deliver them", results.Msgs)
+	r.health.fail(deliveryFault, err)
+	return err
 }
 
 // purgeOrphans removes the messages of trials that were cancelled or finished.
@@ -108,11 +130,11 @@ func (r *recovery) purgeOrphans(ctx context.Context, d dispatchedTasks, queued m
 // back. A worker publishes its result before it acknowledges its job, so a task
 // with no message is lost for sure once all results up to then are stored.
 func (r *recovery) requeueMissing(d dispatchedTasks, queued map[string]uint64, results jetstream.StreamState) {
-	held, complete := r.roster.held(""), r.roster.complete()
+	held, complete, unsent := r.roster.held(""), r.roster.complete(), r.queues.unsent()
 	missing := map[wire.Ticket]uint64{}
 	var lost []wire.Ticket
 	for subject, t := range d.tasks {
-		if queued[subject] > 0 || held[t.ticket.Trial] {
+		if queued[subject] > 0 || held[t.ticket.Trial] || unsent[t.ticket] {
 			continue
 		}
 		lastResult, suspected := r.missing[t.ticket]

@@ -45,6 +45,8 @@ type member struct {
 	// group is equal for workers with equal offers.
 	group string
 	seen  time.Time
+	// troubled is when it was first heard to be unable to deliver its present result.
+	troubled time.Time
 }
 
 type class struct {
@@ -66,14 +68,14 @@ func newRoster(lease time.Duration, resumed bool) *roster {
 }
 
 // hear notes a heartbeat. A stranger is listed only once it sends its catalog.
-func (r *roster) hear(beat *wire.Heartbeat) (listed, joined bool) {
+func (r *roster) hear(beat *wire.Heartbeat) (listed, joined, troubled bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w, now := beat.Worker, time.Now()
 	m := r.members[w.ID]
 	if joined = m == nil; joined {
 		if beat.Catalog == nil {
-			return false, false
+			return false, false, false
 		}
 		group, _ := json.Marshal(w.Offer) // it came from JSON
 		m = &member{group: string(group)}
@@ -84,9 +86,14 @@ func (r *roster) hear(beat *wire.Heartbeat) (listed, joined bool) {
 		}
 		r.classes[w.Hardware].mostCPUs = max(r.classes[w.Hardware].mostCPUs, w.CPUs)
 	}
+	if w.Trial == nil || w.Trial.Undelivered == "" {
+		m.troubled = time.Time{}
+	} else if troubled = m.troubled.IsZero() || m.Trial.ID != w.Trial.ID; troubled {
+		m.troubled = now
+	}
 	m.Worker, m.seen = w, now
 	m.SeenAt = now.UTC()
-	return true, joined
+	return true, joined, troubled
 }
 
 func (r *roster) remove(id string) {
@@ -163,6 +170,17 @@ func (r *roster) held(exceptWorker string) map[string]bool {
 		}
 	})
 	return held
+}
+
+// troubled returns a live worker that cannot deliver its result, and since when.
+// Of several, it is the one whose trouble began last.
+func (r *roster) troubled() (name, why string, since time.Time) {
+	r.live(func(m *member) {
+		if m.Trial != nil && m.Trial.Undelivered != "" && m.troubled.After(since) {
+			name, why, since = m.Name, m.Trial.Undelivered, m.troubled
+		}
+	})
+	return name, why, since
 }
 
 // fleet takes a snapshot for one scheduling decision.

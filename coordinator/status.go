@@ -83,6 +83,8 @@ func (c *Coordinator) Sweeps(cursor string, limit int) (page SweepPage, err erro
 
 func stateOf(s *tables.Sweep) State {
 	switch {
+	case s.Damage != nil:
+		return Damaged
 	case s.EndedAt.IsZero():
 		return Running
 	case s.Cancelled:
@@ -102,6 +104,9 @@ func statusOf(s *tables.Sweep) SweepStatus {
 			Message: fmt.Sprintf("%d of %d trials gave a wrong checksum: a collector or runtime corrupted the heap", n, status.Finished),
 		}}, s.Warnings)
 	}
+	if s.Damage != nil {
+		status.Warnings = slices.Concat([]trial.Warning{{Code: string(Damaged), Message: s.Damage.Error()}}, status.Warnings)
+	}
 	return status
 }
 
@@ -110,6 +115,9 @@ func (c *Coordinator) liveStatus(s *tables.Sweep) SweepStatus {
 	status := statusOf(s)
 	if status.State != Running {
 		return status
+	}
+	if err := c.Ready(); err != nil {
+		status.Stalled = err.Error()
 	}
 	fleet, held := c.roster.fleet(), c.roster.held("")
 	c.mu.Lock()

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -85,6 +86,9 @@ func newSweep(content []byte, idempotencyKey string) (tables.Sweep, error) {
 // create commits a new sweep and whatever fill adds to it, unless its
 // idempotency key is known.
 func (c *Coordinator) create(s *tables.Sweep, source, definition []byte, fill func(*change) error) (SweepStatus, error) {
+	if err := c.noRoom(); err != nil {
+		return SweepStatus{}, fmt.Errorf("the sweep was not accepted: %w", err)
+	}
 	var first *tables.Sweep
 	err := c.change(func(ch *change) error {
 		if known, err := ch.SweepWithKey(s.IdempotencyKey); !errors.Is(err, tables.ErrNotFound) {
@@ -118,15 +122,18 @@ func (c *Coordinator) repeated(first, again *tables.Sweep) (SweepStatus, error) 
 // result with the status "cancelled". A sweep that has ended is left as it is.
 func (c *Coordinator) Cancel(ctx context.Context, ref string) (SweepStatus, error) {
 	s, err := c.find(ref)
-	if err != nil || !s.EndedAt.IsZero() {
+	if err != nil || stateOf(&s) != Running {
 		return statusOf(&s), err
 	}
-	for first := true; s.EndedAt.IsZero(); first = false {
-		err := c.change(func(ch *change) error {
-			if r := c.runs[s.ID]; r != nil && !r.Cancelled {
-				return r.cancel(ch)
-			}
-			return nil
+	for first := true; stateOf(&s) == Running; first = false {
+		// On a full disk, this is the way to deleting the sweep.
+		err := c.file.WithReserve(func() error {
+			return c.change(func(ch *change) error {
+				if r := c.runs[s.ID]; r != nil && !r.Cancelled {
+					return r.cancel(ch)
+				}
+				return nil
+			})
 		})
 		if err != nil {
 			return SweepStatus{}, fmt.Errorf("cancel sweep %s: %w", s.ID, err)
@@ -152,20 +159,24 @@ func (c *Coordinator) withdraw(ctx context.Context, sweepID string) {
 	c.rollCall()
 }
 
-// Delete removes a sweep that has ended, with its results and artifacts.
-func (c *Coordinator) Delete(_ context.Context, ref string) error {
+// Delete removes a sweep that has ended, with its results and artifacts, and gives
+// their space back. It also works on a full disk.
+func (c *Coordinator) Delete(ctx context.Context, ref string) error {
 	var s tables.Sweep
-	err := c.store.Update(func(tx *tables.Tx) (err error) {
-		if s, err = findIn(tx, ref); err != nil {
-			return err
+	err := c.file.Delete(ctx, func(tx *tables.Tx) (_ tables.Sweep, err error) {
+		if s, err = findIn(tx, cmp.Or(s.ID, ref)); err == nil && stateOf(&s) == Running {
+			err = classified{ErrConflict, fmt.Errorf("sweep %s is still running; cancel it first", s.ID)}
 		}
-		if s.EndedAt.IsZero() {
-			return classified{ErrConflict, fmt.Errorf("sweep %s is still running; cancel it first", s.ID)}
-		}
-		return tx.DeleteSweep(&s)
+		return s, err
 	})
-	if err == nil {
-		c.log.Info("sweep deleted", "sweep", s.ID)
+	if err != nil {
+		return err
 	}
-	return err
+	// A sweep that was found damaged while it ran may still be in memory.
+	c.mu.Lock()
+	delete(c.runs, s.ID)
+	c.mu.Unlock()
+	c.log.Info("sweep deleted", "sweep", s.ID)
+	raise(c.deleted)
+	return nil
 }

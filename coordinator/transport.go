@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,13 @@ func (c *Coordinator) transport(ctx context.Context) error {
 	if !c.nc.IsConnected() {
 		return errLost
 	}
+	if err := wire.CheckServer(c.nc); err != nil {
+		c.stop(err)
+		return err
+	}
+	if err := c.rivalry.announce(ctx); err != nil {
+		return err
+	}
 	step := func(timeout time.Duration, fn func(context.Context) error) error {
 		ctx, cancel := wire.WhileConnected(ctx, c.nc, timeout)
 		defer cancel()
@@ -61,7 +69,16 @@ func (c *Coordinator) transport(ctx context.Context) error {
 	ticker := time.NewTicker(wire.HeartbeatInterval(c.config.Lease))
 	defer ticker.Stop()
 	recovery := &recovery{Coordinator: c, lastAudit: time.Now()}
-	err := step(setUpTimeout, c.queues.flush)
+	// blocked fires while jobs wait for a consumer.
+	var blocked <-chan time.Time
+	flush := func(ctx context.Context) error {
+		waiting, err := c.flush(ctx)
+		if blocked = nil; waiting {
+			blocked = time.After(setUpRetry)
+		}
+		return err
+	}
+	err := step(setUpTimeout, flush)
 	for err == nil {
 		select {
 		case <-ctx.Done():
@@ -69,9 +86,11 @@ func (c *Coordinator) transport(ctx context.Context) error {
 		case <-lost:
 			err = errLost
 		case <-c.queues.posted:
-			err = step(setUpTimeout, c.queues.flush)
+			err = step(setUpTimeout, flush)
+		case <-blocked:
+			err = step(setUpTimeout, flush)
 		case <-ticker.C:
-			err = step(requestTimeout, recovery.check)
+			err = cmp.Or(c.rivalry.announce(ctx), step(requestTimeout, recovery.check))
 		}
 	}
 	return err
@@ -81,12 +100,5 @@ func (c *Coordinator) setUp(ctx, life context.Context) error {
 	if err := c.queues.setUp(ctx, life); err != nil {
 		return err
 	}
-	// Consumers that are still in use must be known before others are cleared
-	// away: they remember which of their jobs have been delivered.
-	for _, t := range c.dispatched().tasks {
-		if err := c.queues.route(ctx, t.need); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.queues.adopt(ctx, c.dispatched())
 }

@@ -13,11 +13,13 @@ import (
 // State says whether a sweep still runs.
 type State string
 
-// The states of a sweep. Done and Cancelled are final.
+// The states of a sweep. Done and Cancelled are final. A sweep is Damaged if its
+// part of the store is: it does not run, and its trials cannot be read.
 const (
 	Running   State = "running"
 	Done      State = "done"
 	Cancelled State = "cancelled"
+	Damaged   State = "damaged"
 )
 
 // SweepStatus is a sweep's progress.
@@ -46,6 +48,8 @@ type SweepStatus struct {
 	Probing []string `json:"probing,omitempty"`
 	// Waiting lists the trials that no live worker can run.
 	Waiting []Wait `json:"waiting,omitempty"`
+	// Stalled says why the farm cannot store the results of a running sweep.
+	Stalled string `json:"stalled,omitempty"`
 	// Warnings belong on top of the sweep, such as checksums that disagree.
 	Warnings []trial.Warning `json:"warnings,omitempty"`
 }

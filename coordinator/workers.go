@@ -41,7 +41,11 @@ func (c *Coordinator) onHeartbeat(msg *nats.Msg) {
 		c.roster.remove(w.ID)
 		return
 	}
-	listed, joined := c.roster.hear(&beat)
+	listed, joined, troubled := c.roster.hear(&beat)
+	if troubled {
+		c.log.Warn("a worker cannot deliver a result", "worker", w.Name, "trial", w.Trial.ID, "error", w.Trial.Undelivered)
+		c.metrics.storeErrors.Inc()
+	}
 	if joined {
 		c.log.Info("worker joined", "worker", w.Name, "hardware", w.Hardware, "cpus", w.CPUs, "build_id", w.BuildID)
 		c.scheduleSoon()

@@ -186,7 +186,7 @@ func (s *server) getArtifact(c *gin.Context) error {
 }
 
 func (s *server) getBackup(c *gin.Context) error {
-	snapshot, size, err := s.farm.Backup()
+	snapshot, size, err := s.farm.Backup(c.Request.Context())
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (s *server) load(ctx context.Context, ref string) (*loadedSweep, error) {
 	// A stored result changes only in its status.
 	version := fmt.Sprint(status.Finished, status.Statuses)
 	read, err := s.sweeps.get(status.ID, version, func() (contents, error) {
-		briefs, err := s.farm.Briefs(status.ID)
+		briefs, err := s.farm.Briefs(ctx, status.ID)
 		if err != nil {
 			return contents{}, err
 		}

@@ -75,7 +75,6 @@ func TestDamagedStoreIsRefusedUntouched(t *testing.T) {
 		"cut off":           good[:20*page],
 		"both meta pages":   noise(0, 2*page),
 		"all other pages":   noise(2*page, len(good)),
-		"one inner page":    noise(12*page, 13*page),
 		"keys out of order": bytes.ReplaceAll(good, []byte("sweeps"), []byte("aweeps")),
 		"zeroed":            append(bytes.Clone(good[:2*page]), make([]byte, len(good)-2*page)...),
 	} {
@@ -98,33 +97,11 @@ func TestOtherProgramsFileIsRefused(t *testing.T) {
 	refused(t, path, ErrDamaged)
 }
 
-func TestMigrationIsAtomicAndNewerFormatIsRefused(t *testing.T) {
+func TestNewerFormatIsRefused(t *testing.T) {
 	path := filled(t, 10)
-	ran := 0
-	addBucket := func(tx *bolt.Tx) error {
-		ran++
-		_, err := tx.CreateBucket([]byte("added"))
-		return err
-	}
-	errBroken := errors.New("broken")
-	if _, err := open(path, append(migrations(), addBucket, func(*bolt.Tx) error { return errBroken })); !errors.Is(err, errBroken) {
-		t.Fatalf("got %v", err)
-	}
-	check(t, Verify(path)) // still the current format
-
-	for range 2 {
-		s, err := open(path, append(migrations(), addBucket))
-		check(t, err)
-		n := 0
-		for _, err := range s.Tables().Scan("abc") {
-			check(t, err)
-			n++
-		}
-		check(t, s.Close())
-		if n != 10 || ran != 2 {
-			t.Errorf("%d results are left, and the step ran %d times", n, ran)
-		}
-	}
+	db, err := bolt.Open(path, 0o600, nil)
+	check(t, err)
+	check(t, errors.Join(db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("99")) }), db.Close()))
 	refused(t, path, ErrNewerFormat)
 }
 

@@ -20,7 +20,6 @@ const (
 	WorkStream     = "GCFARM_WORK"
 	ResultStream   = "GCFARM_RESULTS"
 	RejectedStream = "GCFARM_REJECTED"
-	ObjectBucket   = "GCFARM_OBJECTS"
 )
 
 // The subjects of a farm.
@@ -37,7 +36,9 @@ const (
 	ClaimSubject = "gcfarm.claim"
 	// RollCallSubject asks every worker for a heartbeat now.
 	RollCallSubject = "gcfarm.rollcall"
-	// CoordinatorSubject is answered by the coordinator, with its host's name.
+	// ParcelSubject carries a Parcel. Each Pickup goes to its reply subject.
+	ParcelSubject = "gcfarm.parcel"
+	// CoordinatorSubject carries a Presence, with which a coordinator also answers a request.
 	CoordinatorSubject = "gcfarm.coordinator"
 )
 
@@ -114,17 +115,44 @@ type Job struct {
 	ArtifactLimit int64 `json:"artifact_limit,omitempty"`
 }
 
-// Result ends a job. It has exactly one of Record, RecordObject and HandedBack.
+// Result ends a job. It has either HandedBack, or a Record that lists no artifacts.
 type Result struct {
 	Envelope
 	Ticket
 	Record *trial.Record `json:"record,omitempty"`
-	// RecordObject names the object that holds a record too large for a message.
-	RecordObject string `json:"record_object,omitempty"`
-	// Objects maps the name of each of the record's artifacts to its object.
-	Objects map[string]string `json:"objects,omitempty"`
 	// HandedBack says that the worker was told to stop, which costs no attempt.
 	HandedBack bool `json:"handed_back,omitempty"`
+}
+
+// Parcel offers a result that has artifacts or is too large for a message. Its bytes
+// are the record's JSON and then each artifact that it lists. They stay with the
+// worker, which repeats the offer and keeps its job until the coordinator has them.
+// So they take no room in NATS, and move at the pace of the slowest link.
+type Parcel struct {
+	Envelope
+	Ticket
+	RecordBytes int64 `json:"record_bytes"`
+}
+
+// Pickup answers a Parcel. With no field set, it says to wait.
+type Pickup struct {
+	Envelope
+	// Length, unless 0, asks for so many bytes from Offset on, as the reply.
+	Offset int64 `json:"offset,omitempty"`
+	Length int64 `json:"length,omitempty"`
+	// Problem says why an attempt failed. The next offer starts another.
+	Problem string `json:"problem,omitempty"`
+	// Done says that the coordinator needs no more of the parcel.
+	Done bool `json:"done,omitempty"`
+}
+
+// Presence says that a coordinator uses this NATS.
+type Presence struct {
+	Envelope
+	ID   string `json:"id"`
+	Host string `json:"host"`
+	// Since is when it first reached NATS. Of two, the later one must exit.
+	Since time.Time `json:"since"`
 }
 
 // Heartbeat says that a worker lives, what it offers and which trial it holds.

@@ -36,4 +36,6 @@ type Activity struct {
 	// CPUList is empty until the trial has been given its CPUs.
 	CPUList []int     `json:"cpu_list,omitempty"`
 	Since   time.Time `json:"since"`
+	// Undelivered says why the trial's result has not reached the coordinator.
+	Undelivered string `json:"undelivered,omitempty"`
 }

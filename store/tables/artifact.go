@@ -2,12 +2,14 @@ package tables
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/store/internal/layout"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -36,22 +38,23 @@ func (d *DB) WriteArtifact(k Key, name string, r io.Reader) (size int64, err err
 			return size, readErr
 		}
 		err := d.Update(func(t *Tx) error {
-			b, err := t.part(k.Sweep, bucketArtifacts)
+			b, err := t.part(k.Sweep, layout.Artifacts)
 			if err != nil {
 				return err
 			}
+			// A trial that was cancelled meanwhile has a record that lists no files.
+			if briefs, err := t.part(k.Sweep, layout.Briefs); err != nil || briefs.Get(k.bytes()) != nil {
+				return cmp.Or(err, fmt.Errorf("trial %s has a result already", k))
+			}
 			if size == 0 {
 				// An earlier attempt may have left a longer file.
-				prefix, c := artifactPrefix(k, name), b.Cursor()
-				for key, _ := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = c.Seek(prefix) {
-					if err := c.Delete(); err != nil {
-						return err
-					}
+				if err := b.deletePrefix(artifactPrefix(k, name)); err != nil {
+					return err
 				}
 			}
 			index := size / chunkBytes
 			for chunk := range slices.Chunk(buf[:n], chunkBytes) {
-				if err := b.Put(chunkKey(k, name, index), chunk); err != nil {
+				if err := b.put(chunkKey(k, name, index), chunk); err != nil {
 					return err
 				}
 				index++
@@ -63,6 +66,16 @@ func (d *DB) WriteArtifact(k Key, name string, r io.Reader) (size int64, err err
 			return size, err
 		}
 	}
+}
+
+func (b table) deletePrefix(prefix []byte) error {
+	c := b.Cursor()
+	for key, _ := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = c.Seek(prefix) {
+		if err := c.Delete(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Artifact opens a file that a trial's record lists. Each read is a short
@@ -91,15 +104,18 @@ type artifactReader struct {
 
 func (a artifactReader) ReadAt(p []byte, offset int64) (n int, err error) {
 	err = a.db.View(func(t *Tx) error {
-		b, err := t.part(a.key.Sweep, bucketArtifacts)
+		b, err := t.part(a.key.Sweep, layout.Artifacts)
 		if err != nil {
 			return err
 		}
 		for n < len(p) {
 			at := offset + int64(n)
-			chunk := b.Get(chunkKey(a.key, a.name, at/chunkBytes))
+			chunk, err := b.get(chunkKey(a.key, a.name, at/chunkBytes))
+			if err != nil {
+				return err
+			}
 			if int64(len(chunk)) <= at%chunkBytes {
-				return fmt.Errorf("the store is %w: artifact %q of trial %s ends early", ErrDamaged, a.name, a.key)
+				return t.damaged(b.place, fmt.Sprintf("the artifact %q of trial %s ends early", a.name, a.key))
 			}
 			n += copy(p[n:], chunk[at%chunkBytes:])
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gcfarm/gcfarm/store/internal/layout"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -21,13 +22,6 @@ type Cell struct {
 	Unsupported string `json:"unsupported,omitempty"`
 }
 
-// storedCell is a Cell as the format has it, with two axes outside its spec.
-type storedCell struct {
-	Cell
-	Hardware string `json:"hardware,omitempty"`
-	Build    string `json:"build,omitempty"`
-}
-
 // Identity is equal for cells that differ at most in their build. It is part of
 // the format. fmt prints maps in the order of their keys.
 func (c *Cell) Identity() [16]byte {
@@ -40,20 +34,18 @@ func (c *Cell) Identity() [16]byte {
 // PutCells stores all cells of a sweep, and drops the definition that they
 // replace.
 func (t *Tx) PutCells(sweep string, cells []Cell) error {
-	b, err := t.part(sweep, bucketCells)
+	b, err := t.part(sweep, layout.Cells)
 	if err != nil {
 		return err
 	}
-	identities, err := t.part(sweep, bucketIdentities)
+	identities, err := t.part(sweep, layout.Identities)
 	if err != nil {
 		return err
 	}
 	b.FillPercent, identities.FillPercent = 1, 1
 	keys := make([][]byte, len(cells))
 	for i := range cells {
-		stored := storedCell{cells[i], cells[i].Spec.Hardware, cells[i].Spec.Build}
-		stored.Spec.Hardware, stored.Spec.Build = "", ""
-		if err := put(b, indexKey(i), &stored); err != nil {
+		if err := put(b, indexKey(i), &cells[i]); err != nil {
 			return err
 		}
 		identity := cells[i].Identity()
@@ -62,39 +54,43 @@ func (t *Tx) PutCells(sweep string, cells []Cell) error {
 	// bbolt splits nodes only on commit: out of order, inserting is quadratic.
 	slices.SortFunc(keys, bytes.Compare)
 	for _, key := range keys {
-		if err := identities.Put(key, []byte{}); err != nil {
+		if err := identities.put(key, nil); err != nil {
 			return err
 		}
 	}
-	return t.opened[sweep].Delete([]byte(keyDefinition))
+	files, err := t.part(sweep, layout.Files)
+	if err != nil {
+		return err
+	}
+	return files.Delete([]byte(layout.KeyDefinition))
 }
 
 // Cell returns one cell of a sweep.
 func (t *Tx) Cell(sweep string, index int) (c Cell, err error) {
-	b, err := t.part(sweep, bucketCells)
+	b, err := t.part(sweep, layout.Cells)
 	if err != nil {
 		return c, err
 	}
-	data := b.Get(indexKey(index))
-	if data == nil {
-		return c, fmt.Errorf("cell %d of sweep %s %w", index, sweep, ErrNotFound)
+	found, err := load(b, indexKey(index), &c)
+	if !found && err == nil {
+		err = fmt.Errorf("cell %d of sweep %s %w", index, sweep, ErrNotFound)
 	}
-	var stored storedCell
-	err = decode(data, &stored)
-	stored.Spec.Hardware, stored.Spec.Build = stored.Hardware, stored.Build
-	return stored.Cell, err
+	return c, err
 }
 
 // CellsLike returns the indexes of a sweep's cells that have c's Identity.
 func (t *Tx) CellsLike(sweep string, c *Cell) ([]int, error) {
-	b, err := t.part(sweep, bucketIdentities)
+	b, err := t.part(sweep, layout.Identities)
 	if err != nil {
 		return nil, err
 	}
 	identity := c.Identity()
 	var indexes []int
 	cursor := b.Cursor()
-	for k, _ := cursor.Seek(identity[:]); bytes.HasPrefix(k, identity[:]); k, _ = cursor.Next() {
+	for k, value := cursor.Seek(identity[:]); bytes.HasPrefix(k, identity[:]); k, value = cursor.Next() {
+		if _, err := b.unseal(k, value); err != nil {
+			return nil, err
+		}
 		indexes = append(indexes, int(binary.BigEndian.Uint32(k[len(identity):])))
 	}
 	return indexes, nil
@@ -127,7 +123,7 @@ type Place struct {
 
 // PutSearch stores one of a sweep's searches.
 func (t *Tx) PutSearch(sweep string, index int, s *Search) error {
-	b, err := t.part(sweep, bucketSearches)
+	b, err := t.part(sweep, layout.Searches)
 	if err != nil {
 		return err
 	}
@@ -135,7 +131,7 @@ func (t *Tx) PutSearch(sweep string, index int, s *Search) error {
 }
 
 // Searches returns a sweep's searches in the order of their indexes.
-func (t *Tx) Searches(sweep string) ([]Search, error) { return all[Search](t, sweep, bucketSearches) }
+func (t *Tx) Searches(sweep string) ([]Search, error) { return all[Search](t, sweep, layout.Searches) }
 
 // MinHeap is a minimum heap, and the sweep that found it.
 type MinHeap struct {
@@ -145,16 +141,15 @@ type MinHeap struct {
 
 // PutMinHeap remembers the outcome of a search under its key.
 func (t *Tx) PutMinHeap(key string, m MinHeap) error {
-	return put(t.root(bucketMinHeaps), []byte(key), &m)
+	return put(t.root(layout.MinHeaps), []byte(key), &m)
 }
 
 // MinHeap returns what PutMinHeap remembered.
 func (t *Tx) MinHeap(key string) (m MinHeap, err error) {
-	data := t.root(bucketMinHeaps).Get([]byte(key))
-	if data == nil {
-		return m, fmt.Errorf("minimum heap %w", ErrNotFound)
+	found, err := load(t.root(layout.MinHeaps), []byte(key), &m)
+	if !found && err == nil {
+		err = fmt.Errorf("minimum heap %w", ErrNotFound)
 	}
-	err = decode(data, &m)
 	return m, err
 }
 
@@ -178,7 +173,7 @@ type Task struct {
 
 // PutTask adds or replaces a task.
 func (t *Tx) PutTask(sweep string, task *Task) error {
-	b, err := t.part(sweep, bucketTasks)
+	b, err := t.part(sweep, layout.Tasks)
 	if err != nil {
 		return err
 	}
@@ -187,7 +182,7 @@ func (t *Tx) PutTask(sweep string, task *Task) error {
 
 // DeleteTask removes a task.
 func (t *Tx) DeleteTask(sweep, id string) error {
-	b, err := t.part(sweep, bucketTasks)
+	b, err := t.part(sweep, layout.Tasks)
 	if err != nil {
 		return err
 	}
@@ -196,9 +191,9 @@ func (t *Tx) DeleteTask(sweep, id string) error {
 
 // HasTask reports whether a task is stored.
 func (t *Tx) HasTask(sweep, id string) bool {
-	b, err := t.part(sweep, bucketTasks)
+	b, err := t.part(sweep, layout.Tasks)
 	return err == nil && b.Get([]byte(id)) != nil
 }
 
 // Tasks returns a sweep's tasks.
-func (t *Tx) Tasks(sweep string) ([]Task, error) { return all[Task](t, sweep, bucketTasks) }
+func (t *Tx) Tasks(sweep string) ([]Task, error) { return all[Task](t, sweep, layout.Tasks) }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gcfarm/gcfarm/internal/measure"
+	"github.com/gcfarm/gcfarm/store/internal/layout"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -29,13 +30,17 @@ const (
 
 // PutResult stores a trial's record. It is an error if the trial has one.
 func (t *Tx) PutResult(k Key, r *trial.Record) error {
-	if t.get(k, bucketBriefs) != nil {
+	briefs, err := t.part(k.Sweep, layout.Briefs)
+	if err != nil {
+		return err
+	}
+	if briefs.Get(k.bytes()) != nil {
 		return fmt.Errorf("trial %s has a result already", k)
 	}
 	if err := t.putSummary(k, *r); err != nil || r.Timeline == nil && r.Retainers == nil {
 		return err
 	}
-	b, err := t.part(k.Sweep, bucketDetails)
+	b, err := t.part(k.Sweep, layout.Details)
 	if err != nil {
 		return err
 	}
@@ -46,33 +51,30 @@ func (t *Tx) putSummary(k Key, r trial.Record) error {
 	r.Timeline, r.Retainers = nil, nil
 	summary, summaryErr := json.Marshal(&r)
 	brief, briefErr := json.Marshal(new(measure.Brief(r)))
-	briefs, briefsErr := t.part(k.Sweep, bucketBriefs)
-	summaries, summariesErr := t.part(k.Sweep, bucketSummaries)
+	briefs, briefsErr := t.part(k.Sweep, layout.Briefs)
+	summaries, summariesErr := t.part(k.Sweep, layout.Summaries)
 	if err := errors.Join(summaryErr, briefErr, briefsErr, summariesErr); err != nil {
 		return err
 	}
 	if len(summary) > len(brief) {
-		if err := summaries.Put(k.bytes(), summary); err != nil {
+		if err := summaries.put(k.bytes(), summary); err != nil {
 			return err
 		}
 	}
-	return briefs.Put(k.bytes(), brief)
+	return briefs.put(k.bytes(), brief)
 }
 
-// get returns a trial's value in one of its sweep's buckets, or nil.
-func (t *Tx) get(k Key, bucket string) []byte {
-	b, err := t.part(k.Sweep, bucket)
-	if err != nil {
-		return nil
+// encoded returns a trial's value in the first of some tables that has one.
+func (t *Tx) encoded(k Key, names ...layout.Table) (b table, content []byte, err error) {
+	for _, name := range names {
+		if b, err = t.part(k.Sweep, name); err == nil {
+			content, err = b.get(k.bytes())
+		}
+		if content != nil || err != nil && !errors.Is(err, ErrNotFound) {
+			return b, content, err
+		}
 	}
-	return b.Get(k.bytes())
-}
-
-func (t *Tx) encodedSummary(k Key) []byte {
-	if data := t.get(k, bucketSummaries); data != nil {
-		return data
-	}
-	return t.get(k, bucketBriefs)
+	return b, nil, fmt.Errorf("trial %q %w", k, ErrNotFound)
 }
 
 // SetStatus changes the status and error of a stored result, and nothing else.
@@ -87,12 +89,17 @@ func (t *Tx) SetStatus(k Key, status trial.Status, why string) error {
 
 // Summary returns a trial's record without its timeline and retainers.
 func (t *Tx) Summary(k Key) (r trial.Record, err error) {
-	data := t.encodedSummary(k)
-	if data == nil {
-		return r, fmt.Errorf("trial %q %w", k, ErrNotFound)
-	}
-	err = decode(data, &r)
+	_, err = t.readSummary(k, &r)
 	return r, err
+}
+
+// readSummary returns how many bytes it read.
+func (t *Tx) readSummary(k Key, r *trial.Record) (int, error) {
+	b, content, err := t.encoded(k, layout.Summaries, layout.Briefs)
+	if err != nil {
+		return 0, err
+	}
+	return len(content), decode(b, content, r)
 }
 
 // Result returns a trial's whole record.
@@ -107,12 +114,16 @@ func (t *Tx) Result(k Key) (trial.Record, error) {
 
 // addDetails completes a summary, and returns how many bytes that took.
 func (t *Tx) addDetails(k Key, r *trial.Record) (int, error) {
-	data := t.get(k, bucketDetails)
+	b, err := t.part(k.Sweep, layout.Details)
+	if err != nil {
+		return 0, err
+	}
+	data, err := b.get(k.bytes())
 	if data == nil {
-		return 0, nil
+		return 0, err
 	}
 	var d details
-	err := decode(data, &d)
+	err = decode(b, data, &d)
 	r.Timeline, r.Retainers = d.Timeline, d.Retainers
 	return len(data), err
 }
@@ -120,13 +131,13 @@ func (t *Tx) addDetails(k Key, r *trial.Record) (int, error) {
 // EachBrief calls fn with the brief of each of a sweep's results, round by round.
 // fn must not write results.
 func (t *Tx) EachBrief(sweep string, fn func(Key, *trial.Record) error) error {
-	briefs, err := t.part(sweep, bucketBriefs)
+	briefs, err := t.part(sweep, layout.Briefs)
 	if err != nil {
 		return err
 	}
-	return briefs.ForEach(func(k, data []byte) error {
+	return briefs.each(func(k, data []byte) error {
 		var r trial.Record
-		if err := decode(data, &r); err != nil {
+		if err := decode(briefs, data, &r); err != nil {
 			return err
 		}
 		return fn(keyOf(sweep, k), &r)
@@ -135,12 +146,12 @@ func (t *Tx) EachBrief(sweep string, fn func(Key, *trial.Record) error) error {
 
 // Keys returns the keys of a sweep's results, round by round.
 func (t *Tx) Keys(sweep string) ([]Key, error) {
-	briefs, err := t.part(sweep, bucketBriefs)
+	briefs, err := t.part(sweep, layout.Briefs)
 	if err != nil {
 		return nil, err
 	}
 	var keys []Key
-	err = briefs.ForEach(func(k, _ []byte) error {
+	err = briefs.each(func(k, _ []byte) error {
 		keys = append(keys, keyOf(sweep, k))
 		return nil
 	})
@@ -149,19 +160,21 @@ func (t *Tx) Keys(sweep string) ([]Key, error) {
 
 // Briefs returns the briefs of some results, in the order of their keys.
 func (t *Tx) Briefs(keys []Key) ([]trial.Record, error) {
-	return decodeAll(keys, func(k Key) []byte { return t.get(k, bucketBriefs) })
+	return t.decodeAll(keys, layout.Briefs)
 }
 
 // Summaries is Summary for many results at once.
-func (t *Tx) Summaries(keys []Key) ([]trial.Record, error) { return decodeAll(keys, t.encodedSummary) }
+func (t *Tx) Summaries(keys []Key) ([]trial.Record, error) {
+	return t.decodeAll(keys, layout.Summaries, layout.Briefs)
+}
 
 // decodeAll decodes on every CPU, and with a faster decoder than the standard one,
 // since that is nearly all of a read's cost.
-func decodeAll(keys []Key, get func(Key) []byte) ([]trial.Record, error) {
+func (t *Tx) decodeAll(keys []Key, names ...layout.Table) (_ []trial.Record, err error) {
 	encoded := make([][]byte, len(keys))
 	for i, k := range keys {
-		if encoded[i] = get(k); encoded[i] == nil {
-			return nil, fmt.Errorf("trial %q %w", k, ErrNotFound)
+		if _, encoded[i], err = t.encoded(k, names...); err != nil {
+			return nil, err
 		}
 	}
 	records := make([]trial.Record, len(encoded))
@@ -206,27 +219,30 @@ func (d *DB) Scan(sweep string) iter.Seq2[trial.Record, error] {
 
 // page reads whole records from a key on, and returns the key after them.
 func (t *Tx) page(from Key) (page []trial.Record, next *Key, err error) {
-	briefs, err := t.part(from.Sweep, bucketBriefs)
+	briefs, err := t.part(from.Sweep, layout.Briefs)
 	if err != nil {
 		return nil, nil, err
 	}
 	size := 0
 	c := briefs.Cursor()
-	for k, _ := c.Seek(from.bytes()); k != nil; k, _ = c.Next() {
+	for k, value := c.Seek(from.bytes()); k != nil; k, value = c.Next() {
+		if _, err := briefs.unseal(k, value); err != nil {
+			return nil, nil, err
+		}
 		key := keyOf(from.Sweep, k)
 		if len(page) == pageRecords || size >= pageBytes {
 			return page, &key, nil
 		}
 		var r trial.Record
-		data := t.encodedSummary(key)
-		if err := decode(data, &r); err != nil {
+		read, err := t.readSummary(key, &r)
+		if err != nil {
 			return nil, nil, err
 		}
 		n, err := t.addDetails(key, &r)
 		if err != nil {
 			return nil, nil, err
 		}
-		page, size = append(page, r), size+len(data)+n
+		page, size = append(page, r), size+read+n
 	}
 	return page, nil, nil
 }

@@ -2,38 +2,20 @@
 // opened, checked and brought to the current format. It is importable only so that
 // the coordinator can share it, and is not promised: any release may change it.
 //
-// The file's layout, in format 1:
-//
-//	meta       "format" → the format version, in decimal
-//	sweeps     sweep number → Sweep
-//	ids        sweep ID → sweep number
-//	keys       idempotency key → sweep ID
-//	minheaps   workload key → MinHeap
-//	data       sweep number → a bucket with everything else of that sweep:
-//	    "source"      the sweep file as it was submitted
-//	    "definition"  the checked sweep, until it has been expanded to cells
-//	    cells         cell → Cell
-//	    identities    hash of a cell's axes, cell → nothing
-//	    searches      search → Search
-//	    tasks         trial ID → Task
-//	    briefs        repeat, cell → the record's single figures (measure.Brief)
-//	    summaries     repeat, cell → the record without its details, if that is more
-//	    details       repeat, cell → the record's timeline and retainers
-//	    artifacts     repeat, cell, name, 0, chunk → bytes
-//
-// Numbers in keys are big-endian and values are JSON. Since each sweep has
-// buckets of its own, reading one costs the same however many others there are.
+// Package layout lists the buckets. Since each sweep has its own, reading one costs
+// the same however many others there are, and damage to one stays there.
 package tables
 
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
+	"strings"
+	"sync"
 	"syscall"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/gcfarm/gcfarm/store/internal/layout"
 )
 
 // The errors that callers can tell apart with errors.Is.
@@ -44,9 +26,11 @@ var (
 	ErrNoSpace   = errors.New("the disk that holds the store is full")
 )
 
-// SpaceError marks a failure that freeing disk space would cure.
+// SpaceError marks a failure that freeing disk space would cure. It goes by the
+// text, since bbolt keeps no more of some errors.
 func SpaceError(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if err != nil && !errors.Is(err, ErrNoSpace) &&
+		(strings.HasSuffix(err.Error(), syscall.ENOSPC.Error()) || strings.HasSuffix(err.Error(), syscall.EDQUOT.Error())) {
 		return fmt.Errorf("%w: %w", ErrNoSpace, err)
 	}
 	return err
@@ -54,49 +38,75 @@ func SpaceError(err error) error {
 
 // DB is the records of an open store. It is safe for concurrent use.
 type DB struct {
-	db *bolt.DB
+	// Replacing db takes both locks, in this order.
+	writing sync.Mutex
+	reading sync.RWMutex
+	db      *bolt.DB
+	// written holds the sweeps that were written to since the last Pause.
+	written map[uint64]bool
+
+	mu sync.Mutex
+	// damage says what is wrong with each sweep that is set aside.
+	damage map[uint64]string
 }
 
 // New returns the records of a file in the current format.
-func New(db *bolt.DB) *DB { return &DB{db} }
+func New(db *bolt.DB) *DB {
+	return &DB{db: db, written: map[uint64]bool{}, damage: map[uint64]string{}}
+}
 
 // Tx is a transaction. What it returns stays valid after it ends. It must not be
-// held across a write to the network.
+// held across a write to the network, or across another transaction.
 type Tx struct {
+	db *DB
 	tx *bolt.Tx
-	// opened saves finding a sweep's bucket again for each result of a batch.
-	opened map[string]*bolt.Bucket
+	// numbers and opened save finding a bucket again for each result of a batch.
+	numbers map[string]uint64
+	opened  map[layout.Place]*bolt.Bucket
+	// at is the table in use, which gets the blame if bbolt meets a broken page.
+	at layout.Place
 }
 
 // View runs fn on a consistent snapshot.
 func (d *DB) View(fn func(*Tx) error) error {
-	return d.db.View(func(tx *bolt.Tx) error { return fn(&Tx{tx: tx}) })
+	d.reading.RLock()
+	defer d.reading.RUnlock()
+	return d.guard(d.db.View, fn)
 }
 
 // Update runs fn and makes its writes durable, all of them or none.
 func (d *DB) Update(fn func(*Tx) error) error {
-	return SpaceError(d.db.Update(func(tx *bolt.Tx) error { return fn(&Tx{tx: tx}) }))
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	return SpaceError(d.guard(d.db.Update, fn))
 }
 
-// Snapshot returns a consistent copy of the whole store and its size. The copy is
-// staged in a nameless file beside the store, so a slow reader holds nothing up.
-func (d *DB) Snapshot() (io.ReadCloser, int64, error) {
-	f, err := os.CreateTemp(filepath.Dir(d.db.Path()), ".snapshot-*")
-	if err != nil {
-		return nil, 0, fmt.Errorf("stage a snapshot: %w", SpaceError(err))
+// Bolt returns the transaction beneath, for package store to copy the file.
+func (t *Tx) Bolt() *bolt.Tx { return t.tx }
+
+// Pause runs fn while nothing writes and no earlier snapshot is read. fn learns
+// which sweeps were written to since the last pause, and may return a file to
+// take the place of the present one, which is then closed.
+func (d *DB) Pause(fn func(db *bolt.DB, written map[uint64]bool) (*bolt.DB, error)) error {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	d.replace(d.db)
+	next, err := fn(d.db, d.written)
+	if d.written = map[uint64]bool{}; next != nil {
+		err = errors.Join(err, d.replace(next).Close())
 	}
-	var size int64
-	if err = os.Remove(f.Name()); err == nil {
-		err = d.db.View(func(tx *bolt.Tx) (err error) {
-			size, err = tx.WriteTo(f)
-			return err
-		})
-	}
-	if err == nil {
-		_, err = f.Seek(0, io.SeekStart)
-	}
-	if err != nil {
-		return nil, 0, errors.Join(fmt.Errorf("stage a snapshot: %w", SpaceError(err)), f.Close())
-	}
-	return f, size, nil
+	return err
+}
+
+// replace waits for the readers.
+func (d *DB) replace(next *bolt.DB) (old *bolt.DB) {
+	d.reading.Lock()
+	defer d.reading.Unlock()
+	old, d.db = d.db, next
+	return old
+}
+
+// Close waits for open transactions and closes the file.
+func (d *DB) Close() error {
+	return d.Pause(func(db *bolt.DB, _ map[uint64]bool) (*bolt.DB, error) { return nil, db.Close() })
 }

@@ -125,7 +125,7 @@ func TestArtifactsOfEverySizeReadBack(t *testing.T) {
 			t.Errorf("an unlisted artifact: %v", err)
 		}
 	}
-	if _, err := s.WriteArtifact(tables.Key{Sweep: "abc"}, "log", iotest.ErrReader(io.ErrClosedPipe)); !errors.Is(err, io.ErrClosedPipe) {
+	if _, err := s.WriteArtifact(tables.Key{Sweep: "abc", Repeat: 1}, "log", iotest.ErrReader(io.ErrClosedPipe)); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("a broken source: %v", err)
 	}
 }

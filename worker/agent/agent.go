@@ -5,6 +5,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/scratch"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -31,7 +33,7 @@ const (
 // Assignment is one trial for Config.Execute.
 type Assignment struct {
 	Spec trial.Spec
-	// ArtifactDir is an empty folder, if the spec asks for artifacts.
+	// ArtifactDir is a folder of its own, if the spec asks for artifacts.
 	ArtifactDir string
 	// Started may be called with the trial's CPUs.
 	Started func(cpus []int)
@@ -72,9 +74,10 @@ type agent struct {
 // nil. It returns an error if the coordinator refuses the worker.
 func Run(ctx context.Context, nc *nats.Conn, config Config) error {
 	js, err := jetstream.New(nc)
-	if err != nil {
+	if err = cmp.Or(err, wire.CheckServer(nc)); err != nil {
 		return err
 	}
+	scratch.RemoveAbandoned()
 	config.Worker.ID = strings.ToLower(rand.Text()[:12])
 	config.Worker.StartedAt = time.Now().UTC()
 	a := &agent{

@@ -30,14 +30,17 @@ func (a *agent) fetch(ctx context.Context) *nats.Msg {
 	case <-a.wake: // this look answers it
 	default:
 	}
-	routes := a.currentOrders().Routes
-	for range routes {
+	// The routes may change meanwhile.
+	for tried := 0; ; tried++ {
+		routes := a.currentOrders().Routes
+		if tried >= len(routes) {
+			return nil
+		}
 		a.turn = (a.turn + 1) % len(routes)
 		if job := a.pull(ctx, routes[a.turn]); job != nil || ctx.Err() != nil {
 			return job
 		}
 	}
-	return nil
 }
 
 func (a *agent) pull(ctx context.Context, consumer string) *nats.Msg {

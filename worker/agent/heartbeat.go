@@ -3,6 +3,9 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
@@ -47,6 +50,9 @@ func (a *agent) heartbeat(ctx context.Context, introduce bool) error {
 		beat.Catalog = &a.config.Catalog
 	}
 	answer, err := a.ask(ctx, wire.HeartbeatSubject, &beat)
+	if errors.Is(err, nats.ErrMaxPayload) {
+		return refusedError(fmt.Sprintf("what it offers does not fit in the %d bytes of NATS's max_payload; raise that, or declare fewer programs", a.nc.MaxPayload()))
+	}
 	if err != nil {
 		return err
 	}

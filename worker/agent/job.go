@@ -3,11 +3,11 @@ package agent
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/gcfarm/gcfarm/internal/scratch"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -78,8 +78,9 @@ func (a *agent) run(workerCtx context.Context, msg *nats.Msg, job *wire.Job) boo
 	assignment := Assignment{Spec: job.Spec, Started: func(cpus []int) { a.place(held, cpus) }}
 	var dirErr error
 	if len(job.Spec.Artifacts) > 0 {
-		if assignment.ArtifactDir, dirErr = os.MkdirTemp("", "gcfarm-artifacts-"); dirErr == nil {
-			defer func() { _ = os.RemoveAll(assignment.ArtifactDir) }()
+		var remove func()
+		if assignment.ArtifactDir, remove, dirErr = scratch.New("artifacts"); dirErr == nil {
+			defer remove()
 		} else {
 			assignment.Spec.Artifacts = nil
 		}
@@ -90,28 +91,33 @@ func (a *agent) run(workerCtx context.Context, msg *nats.Msg, job *wire.Job) boo
 		record.Warnings = append(record.Warnings, artifactLost("the artifacts", dirErr))
 	}
 
-	// A stopping worker still gets a moment to deliver.
-	parting, giveUp := context.WithCancel(wanted)
-	defer giveUp()
-	defer context.AfterFunc(workerCtx, func() { time.AfterFunc(partingTimeout, giveUp) })()
-	switch {
-	case wanted.Err() != nil:
+	// A stopping worker still gets a moment to deliver, and one to hand back.
+	moment := func() (context.Context, func()) {
+		ctx, giveUp := context.WithCancel(wanted)
+		stop := context.AfterFunc(workerCtx, func() { time.AfterFunc(partingTimeout, giveUp) })
+		return ctx, func() { stop(); giveUp() }
+	}
+	// The signal that stops the worker may have reached the trial first.
+	if stopped := workerCtx.Err() != nil && (record.Status == trial.Cancelled || record.Status == trial.Crashed); !stopped && wanted.Err() == nil {
+		parting, release := moment()
+		defer release()
+		if a.deliver(parting, held, job, &record, assignment.ArtifactDir) {
+			a.log.Info("trial finished", "trial", job.Trial, "collector", job.Spec.Collector, "workload", job.Spec.Workload,
+				"status", record.Status, "took", time.Since(held.activity.Since).Round(time.Millisecond))
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.completed++
+			return true
+		}
+	}
+	if wanted.Err() != nil {
 		a.log.Info("stopped a trial that is no longer wanted", "trial", job.Trial)
-	case workerCtx.Err() != nil && (record.Status == trial.Cancelled || record.Status == trial.Crashed):
-		// The signal that stops the worker may have reached the trial first.
-		a.log.Info("handing the trial back", "trial", job.Trial)
-		return a.persist(parting, job.Trial, func() error {
-			return a.publish(parting, &wire.Result{Ticket: job.Ticket, HandedBack: true})
-		})
-	case a.persist(parting, job.Trial, func() error { return a.deliver(parting, job, &record, assignment.ArtifactDir) }):
-		a.log.Info("trial finished", "trial", job.Trial, "collector", job.Spec.Collector, "workload", job.Spec.Workload,
-			"status", record.Status, "took", time.Since(held.activity.Since).Round(time.Millisecond))
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.completed++
 		return true
 	}
-	return wanted.Err() != nil
+	a.log.Info("handing the trial back", "trial", job.Trial)
+	parting, release := moment()
+	defer release()
+	return a.send(parting, held, &wire.Result{Ticket: job.Ticket, HandedBack: true}) == nil
 }
 
 // hold makes heartbeats name a lease until release is called.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -61,6 +62,8 @@ func serveDashboard(ctx context.Context, ln net.Listener, f *local.Farm, token s
 	select {
 	case err := <-failed:
 		return err
+	case <-f.Coordinator.Life().Done():
+		return errors.Join(context.Cause(f.Coordinator.Life()), server.Close())
 	case <-ctx.Done():
 	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), httpShutdownTimeout)

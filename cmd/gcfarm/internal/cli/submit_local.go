@@ -16,6 +16,7 @@ import (
 	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/scratch"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -35,11 +36,11 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 			return usageErrorf("--artifacts: %w", err)
 		}
 	}
-	dir, err := os.MkdirTemp("", "gcfarm-local-")
+	dir, remove, err := scratch.New("local")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	farm, err := startLocalFarm(ctx, local.Config{Data: dir, Worker: &worker}, log)
 	if err != nil {
 		return err
