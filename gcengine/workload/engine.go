@@ -5,7 +5,7 @@ const engineHeap = 256 * mib
 
 // engineWorkloads lists the workloads that exist to load a mechanism.
 func engineWorkloads() []Workload {
-	return []Workload{churn(), server(), cache(), deepStack(), pinnedIO(), graph(), fragment(), leak(), bridge()}
+	return []Workload{churn(), server(), cache(), deepStack(), pinnedIO(), graph(), fragment(), intern(), leak(), bridge()}
 }
 
 // copies returns a Run function for independent copies of body.

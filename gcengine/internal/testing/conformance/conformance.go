@@ -56,6 +56,7 @@ func smallCases() map[string]smallCase {
 		"pinned-io":    {"transfers=3000 in-flight=16 size=512B garbage=1KiB", 40, 4700, pins},
 		"graph":        {"nodes=3000 steps=20000 payload=120B rewire=100%", 550, 3100, nil},
 		"fragment":     {"phases=14 phase-size=256KiB", 500, 3800, nil},
+		"intern":       {"names=2000 held=300 size=128B requests=6000 garbage=256B collect-every=2500", 350, 3000, nil},
 		"leak":         {"requests=8000 sessions=64 size=256 leak-every=10", 270, 3500, nil},
 		"bridge":       {"graphs=400 window=10 size=20 payload=256", 300, 3100, bridge},
 	}
