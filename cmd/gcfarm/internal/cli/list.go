@@ -22,10 +22,15 @@ func newListCommand() *cobra.Command {
 		Example: "  gcfarm list\n  gcfarm list marksweep splay",
 	}
 	programs := cmd.Flags().String("programs", "", "also list the programs of this `FILE`")
+	buildFlags := cmd.Flags().StringArray("build", nil, "also list the workloads of this executable, as `NAME=PATH`; repeatable")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	fromEnv(cmd, "programs")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		known, err := worker.Catalog(cmd.Context(), worker.Config{Programs: *programs})
+		builds, err := parseBuilds(*buildFlags)
+		if err != nil {
+			return err
+		}
+		known, err := worker.Catalog(cmd.Context(), worker.Config{Programs: *programs, Builds: builds})
 		if err == nil && len(names) > 0 {
 			known, err = narrowCatalog(known, names)
 		}

@@ -14,7 +14,7 @@ import (
 
 type runFlags struct {
 	collector, workload, runtime, programs string
-	options, params                        []string
+	options, params, builds                []string
 	heap, cpus, warmup, timeout, cpuset    string
 	events, retainers, cpuProfile          string
 	verify, json                           bool
@@ -38,6 +38,8 @@ arguments are those of your own JVM, Mono or Go program.`,
 				return fmt.Errorf("unexpected argument %q; a program's arguments go after --", args[0])
 			case len(args) > 0 && f.workload != "":
 				return errors.New("give either --workload or a program after --, not both")
+			case len(f.builds) > 1:
+				return errors.New("--build is given twice; to compare builds, write a sweep")
 			case f.collector == "":
 				return errors.New("--collector is missing; 'gcfarm list' shows the choices")
 			case len(args) == 0 && f.workload == "":
@@ -63,6 +65,7 @@ arguments are those of your own JVM, Mono or Go program.`,
 	flags.StringVar(&f.retainers, "retainers", "", "write a retainer profile for 'go tool pprof' to `FILE`")
 	flags.StringVar(&f.programs, "programs", "", "`FILE` that declares runtimes and programs")
 	flags.StringVar(&f.runtime, "runtime", "", "`NAME` of a runtime from --programs (default: the one on the PATH)")
+	flags.StringArrayVar(&f.builds, "build", nil, "run the trial in this executable, which may have your own workloads, as `NAME=PATH`")
 	flags.BoolVar(&f.json, "json", false, "print the trial record")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a Go CPU profile of the trial's process to `FILE`")
 	flags.Lookup("cpuprofile").Hidden = true

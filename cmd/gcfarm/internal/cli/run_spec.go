@@ -25,7 +25,11 @@ func (f *runFlags) spec(ctx context.Context, args []string) (trial.Spec, *worker
 	if err := f.checkKind(kind, args); err != nil {
 		return trial.Spec{}, nil, err
 	}
-	direct, err := worker.NewDirect(ctx, worker.Config{CPUSet: f.cpuset, Programs: f.programs}, kind, args)
+	builds, err := parseBuilds(f.builds)
+	if err != nil {
+		return trial.Spec{}, nil, err
+	}
+	direct, err := worker.NewDirect(ctx, worker.Config{CPUSet: f.cpuset, Programs: f.programs, Builds: builds}, kind, args)
 	if err != nil {
 		return trial.Spec{}, nil, err
 	}
@@ -36,6 +40,9 @@ func (f *runFlags) spec(ctx context.Context, args []string) (trial.Spec, *worker
 	}
 
 	spec := trial.Spec{Cell: trial.Cell{Collector: collector.Name, Workload: workload.Name}, Verify: f.verify}
+	for name := range builds {
+		spec.Build = name
+	}
 	var errs [7]error
 	spec.Options, errs[0] = parseSettings("--option", f.options, collector.Option)
 	spec.Params, errs[1] = parseSettings("--param", f.params, workload.Param)

@@ -64,25 +64,31 @@ func addWorkerFlags(cmd *cobra.Command) *workerFlags {
 	flags.StringVar(&w.settings.Hardware, "hardware", "", "`NAME` of the worker's hardware class (default: derived from the machine)")
 	flags.StringVar(&w.settings.CPUSet, "cpuset", "", "`LIST` of the CPUs that trials may use, such as 2-7,10")
 	flags.StringVar(&w.settings.Programs, "programs", "", "`FILE` that declares runtimes and programs")
-	flags.StringArrayVar(&w.builds, "build", nil, "another gcfarm executable that sweeps can name, as `NAME=PATH`; repeatable")
+	flags.StringArrayVar(&w.builds, "build", nil, "another gcfarm, or an executable with your own workloads, as `NAME=PATH`; repeatable")
 	fromEnv(cmd, "name", "hardware", "cpuset", "programs")
 	return w
 }
 
 func (w *workerFlags) config() (worker.Config, error) {
 	config := w.settings
-	config.Builds = map[string]string{}
-	for _, build := range w.builds {
+	var err error
+	config.Builds, err = parseBuilds(w.builds)
+	return config, err
+}
+
+func parseBuilds(flags []string) (map[string]string, error) {
+	builds := map[string]string{}
+	for _, build := range flags {
 		name, path, _ := strings.Cut(build, "=")
 		if name == "" || path == "" {
-			return config, usageErrorf("--build %q is not NAME=PATH", build)
+			return nil, usageErrorf("--build %q is not NAME=PATH", build)
 		}
-		if _, twice := config.Builds[name]; twice {
-			return config, usageErrorf("--build names %q twice", name)
+		if _, twice := builds[name]; twice {
+			return nil, usageErrorf("--build names %q twice", name)
 		}
-		config.Builds[name] = path
+		builds[name] = path
 	}
-	return config, nil
+	return builds, nil
 }
 
 func addNATSFlags(cmd *cobra.Command, defaultURL, usage string) *broker.Client {
