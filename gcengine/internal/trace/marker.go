@@ -14,10 +14,8 @@ import (
 // Only the marker's workers may set its bits during a run; mutators hand it
 // objects through Shade.
 type Marker struct {
-	Gang *gang.Gang
-	Refs *refs.Processor
-	// Pool runs the marker. A concurrent collector switches it between runs.
-	Pool  *gang.Pool
+	Gang  *gang.Gang
+	Refs  *refs.Processor
 	Area  Area
 	Marks mem.Bitmap
 	// LiveBytes, if set, has a table for each worker, in which the size of each
@@ -27,11 +25,12 @@ type Marker struct {
 	Lines *Lines
 
 	memory mem.Memory
+	pool   *gang.Pool
 }
 
 // NewMarker returns a marker. Call Refs.Begin before each trace.
 func NewMarker(env Env, area Area, marks mem.Bitmap) *Marker {
-	k := &Marker{Pool: env.Pool, Area: area, Marks: marks, memory: env.Memory}
+	k := &Marker{pool: env.Pool, Area: area, Marks: marks, memory: env.Memory}
 	k.Gang = gang.New(env.Env.Env, k.drain)
 	k.Refs = refs.NewProcessor(env.Env, k)
 	return k
@@ -46,8 +45,16 @@ func (*Marker) Word(obj mem.Addr) uint64 { return uint64(obj) }
 // Live implements refs.Tracer.
 func (k *Marker) Live(obj mem.Addr) bool { return k.Area.Of(obj)&Mark == 0 || k.Marks.Has(obj) }
 
-// Run implements refs.Tracer. Use Gang.Run for a run that can be interrupted.
-func (k *Marker) Run(jobs ...gang.Job) { k.Gang.Run(k.Pool, jobs...) }
+// Run implements refs.Tracer. It is for pauses.
+func (k *Marker) Run(jobs ...gang.Job) { k.Gang.Run(k.pool, jobs...) }
+
+// RunUntil does the jobs, and marks until nothing is gray or yield returns true. It
+// reports whether nothing was.
+func (k *Marker) RunUntil(pool *gang.Pool, yield func() bool, jobs ...gang.Job) bool {
+	k.Gang.Interrupt = yield
+	defer func() { k.Gang.Interrupt = nil }()
+	return k.Gang.Run(pool, jobs...)
+}
 
 // Visit implements refs.Tracer.
 func (k *Marker) Visit(w *gang.Worker, slot mem.Addr) { k.Keep(w, mem.Addr(k.memory.Load(slot))) }

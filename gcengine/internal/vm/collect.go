@@ -15,7 +15,7 @@ func (t *Thread) Collect(effort Effort) {
 		h.Cycler.Await(t, effort)
 	case h.Stopper != nil:
 		p := t.Stop()
-		name, _ := h.collect(effort)
+		name, _ := h.Collect(effort)
 		p.Resume(name)
 	}
 }
@@ -37,7 +37,7 @@ func (t *Thread) reclaim() bool {
 		}
 	}
 	for effort := Quick; ; {
-		name, made := h.collect(effort)
+		name, made := h.Collect(effort)
 		if ok := t.Retry(); ok || made == Last {
 			// Nothing stops between here and the caller's return: the thread
 			// counts as running from the moment the others do.
@@ -48,7 +48,8 @@ func (t *Thread) reclaim() bool {
 	}
 }
 
-func (h *Heap) collect(effort Effort) (string, Effort) {
+// Collect runs a Stopper's collection, in a pause, and returns what that returns.
+func (h *Heap) Collect(effort Effort) (string, Effort) {
 	h.RetireBuffers()
 	h.CheckBefore()
 	n := h.BeginCollection()

@@ -212,6 +212,17 @@ func (t *Thread) Stop() Pause {
 	}
 }
 
+// StopIf is Stop, if wanted still holds once the pauses of other threads are over.
+// None can come between its last call and this pause.
+func (t *Thread) StopIf(wanted func() bool) (Pause, bool) {
+	for wanted() {
+		if p, ok := t.tryStop(); ok {
+			return p, true
+		}
+	}
+	return Pause{}, false
+}
+
 // tryStop is Stop, unless another thread's pause comes first: it then waits
 // that out and returns false.
 func (t *Thread) tryStop() (Pause, bool) {

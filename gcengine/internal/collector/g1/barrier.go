@@ -3,7 +3,6 @@ package g1
 import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/g1/remset"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
-	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
@@ -21,7 +20,7 @@ func newCrossings(h *vm.Heap, t *regions) vm.Filter {
 // WillWrite implements vm.PreWriteBarrier. While a cycle marks, no filter is set.
 func (m *mutator) WillWrite(_, _ mem.Addr, old uint64) {
 	if m.cycle.phase == marking {
-		m.keepAlive(mem.Addr(old))
+		m.shaded.Add(mem.Addr(old))
 	}
 }
 
@@ -41,24 +40,9 @@ func (m *mutator) Wrote(obj, slot, target mem.Addr) {
 func (m *mutator) LoadWeak(ref mem.Addr, i int) mem.Addr {
 	obj := m.thread.Load(ref.Slot(i))
 	if m.cycle.phase == marking {
-		m.keepAlive(obj)
+		m.shaded.Add(obj)
 	}
 	return obj
-}
-
-// keepAlive has the current cycle mark an object, which may be nil.
-func (m *mutator) keepAlive(obj mem.Addr) {
-	if m.cycle.marker.Area.Of(obj)&trace.Mark == 0 {
-		return
-	}
-	if m.overwritten = append(m.overwritten, uint64(obj)); len(m.overwritten) == overwrittenSize {
-		m.flushOverwritten()
-	}
-}
-
-func (m *mutator) flushOverwritten() {
-	m.cycle.marker.Shade(m.overwritten)
-	m.overwritten = m.overwritten[:0]
 }
 
 // dirty logs a card. A thread that logs faster than the refiners can follow has

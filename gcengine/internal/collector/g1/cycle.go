@@ -6,7 +6,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/g1/policy"
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/g1/remset"
-	"github.com/gcfarm/gcfarm/gcengine/internal/event"
+	"github.com/gcfarm/gcfarm/gcengine/internal/daemon"
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
@@ -26,12 +26,10 @@ const (
 // cycle finds the live objects of the old regions, beside the mutators.
 type cycle struct {
 	*collector
-	phase phase
-	// number tells a cycle from one that replaced it while its thread was stopped.
-	number  int
-	began   time.Duration
-	marker  *trace.Marker
-	started chan struct{}
+	phase  phase
+	began  time.Duration
+	marker *trace.Marker
+	driver *daemon.Driver
 
 	// rootRegions are the survivor regions of the snapshot. All their objects
 	// are roots, which must be scanned before they move.
@@ -50,7 +48,9 @@ func newCycle(c *collector) *cycle {
 	for range marker.Gang.Workers {
 		marker.LiveBytes = append(marker.LiveBytes, mem.Alloc[mem.Size](h.Meta.Account("regions"), len(c.regions.table)))
 	}
-	return &cycle{collector: c, marker: marker, started: make(chan struct{}, 1), deadCards: c.newCardSet()}
+	y := &cycle{collector: c, marker: marker, deadCards: c.newCardSet()}
+	y.driver = daemon.Start(h, "g1", y.run)
+	return y
 }
 
 // due reports, after an evacuation, whether a cycle should start.
@@ -64,7 +64,7 @@ func (y *cycle) start() {
 	h := y.heap
 	defer h.Events.Phase("initial-mark", h.Events.Now())
 	y.phase, y.began = marking, h.Clock()
-	y.number++
+	y.driver.Begin()
 	h.SetFilter(vm.Filter{})
 	y.evacuation.room.old = nil // nothing may enter the snapshot
 	y.rootRegions = y.rootRegions[:0]
@@ -82,22 +82,10 @@ func (y *cycle) start() {
 	}
 	y.marker.Refs.Begin(false)
 	y.keepPinned()
-	y.trace(h.Pool, always, y.marker.Roots(h.Roots()))
-	select {
-	case y.started <- struct{}{}:
-	default:
-	}
+	y.marker.RunUntil(h.Pool, always, y.marker.Roots(h.Roots()))
 }
 
 func always() bool { return true }
-
-// trace does the jobs, and marks until nothing is gray or yield, if set, returns
-// true. It reports whether nothing was.
-func (y *cycle) trace(pool *gang.Pool, yield func() bool, jobs ...gang.Job) bool {
-	y.marker.Gang.Interrupt = yield
-	defer func() { y.marker.Gang.Interrupt = nil }()
-	return y.marker.Gang.Run(pool, jobs...)
-}
 
 func (y *cycle) keepPinned() {
 	y.heap.EachPin(func(word mem.Addr, _ vm.PinCause) {
@@ -134,54 +122,28 @@ func (y *cycle) hasRootRegions() bool {
 func (y *cycle) finishRootRegions() {
 	if h := y.heap; y.hasRootRegions() {
 		defer h.Events.Phase("root-regions", h.Events.Now())
-		y.trace(h.Pool, always, y.rootRegionsJob(h.Pool, func() bool { return false }))
+		y.marker.RunUntil(h.Pool, always, y.rootRegionsJob(h.Pool, func() bool { return false }))
 	}
 }
 
-// run is the body of the cycle's thread.
-func (y *cycle) run(t *vm.Thread) {
-	wait := func() {
-		select {
-		case <-y.started:
-		case <-y.heap.Done():
-		}
-	}
-	for {
-		if t.Block(wait); y.phase == marking {
-			y.runOnce(t)
-		}
-	}
-}
-
-// runOnce takes a cycle from its snapshot to its end. At each safepoint
-// another thread's pause may finish or abandon it.
-func (y *cycle) runOnce(t *vm.Thread) {
-	h, number := y.heap, y.number
-	current := func() bool { return y.number == number && y.phase != idle }
-	// concurrently repeats a step, which yields to pauses, until it is done.
+// run takes a cycle from its snapshot to its end.
+func (y *cycle) run(c daemon.Cycle) {
+	h := y.heap
 	concurrently := func(name string, step func() (done bool)) bool {
-		t.Break("g1." + name)
-		defer h.Events.Span(event.Concurrent, t.ID, "concurrent-"+name, h.Events.Now())
-		for current() && !step() {
-			t.Poll()
-		}
-		return current()
+		return c.Break(name) && c.Concurrently("concurrent-"+name, step)
 	}
 	stopped := func(name string, work func()) bool {
-		if t.Break("g1." + name); !current() {
-			return false
-		}
-		pause := t.Stop()
-		if current() {
+		return c.Break(name) && c.Pause(func() string {
 			h.CheckBefore()
 			work()
 			h.CheckAfter()
-		}
-		pause.Resume(name)
-		return current()
+			return name
+		})
 	}
-	pool, yield := h.ConcurrentPool, t.StopRequested
-	mark := func() bool { return y.trace(pool, yield, y.rootRegionsJob(pool, yield)) && !y.hasRootRegions() }
+	pool, yield := h.ConcurrentPool, c.Thread.StopRequested
+	mark := func() bool {
+		return y.marker.RunUntil(pool, yield, y.rootRegionsJob(pool, yield)) && !y.hasRootRegions()
+	}
 	preclean := func() bool { return mark() && y.marker.Refs.Preclean(y.marker.Gang.Workers[0], yield) && mark() }
 	remark := func() {
 		n := h.BeginCollection()
@@ -192,7 +154,6 @@ func (y *cycle) runOnce(t *vm.Thread) {
 	if concurrently("mark", mark) && concurrently("preclean", preclean) && stopped("remark", remark) && concurrently("scrub", y.scrubStep) {
 		stopped("cleanup", y.cleanup)
 	}
-	t.Break("g1.cycle-end")
 }
 
 // remark ends marking, and frees the regions in which it found nothing.
@@ -250,6 +211,7 @@ func (y *cycle) cleanup() {
 		y.regions.table[candidate.Region].snapshot = false
 	}
 	y.phase = idle
+	y.driver.End()
 	y.policy.RecordCycle(y.heap.Clock() - y.began)
 	y.policy.SetCandidates(y.candidates)
 	y.counters.cycles.Add(1)
@@ -279,6 +241,7 @@ func (y *cycle) abandon() {
 		return
 	}
 	y.phase = idle
+	y.driver.End()
 	y.marker.Gang.Discard()
 	y.marker.Refs.Abandon()
 	y.marker.Area.Set(y.heap.Objects, 0)

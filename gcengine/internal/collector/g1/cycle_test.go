@@ -35,6 +35,7 @@ func newScene(t *testing.T, h *gcengine.Heap, m *gcengine.Mutator) *scene {
 // anything is old and none is on.
 func play(t *testing.T, options string, body func(s *scene, m *gcengine.Mutator)) {
 	h := heaptest.New(t, "g1", "ihop=0% adaptive-ihop=false", options)
+	heaptest.Inline(t, h)
 	breakpoints := heaptest.NewBreakpoints(t, h)
 	heaptest.Run(t, h, func(m *gcengine.Mutator) {
 		s := newScene(t, h, m)
@@ -184,6 +185,24 @@ func TestFullCollectionAbandonsTheCycle(t *testing.T) {
 			s.check(m.Referent(m.Get(keptRef)), 1)
 			if m.Referent(m.Get(droppedRef)) != gcengine.Nil {
 				t.Errorf("abandoned at %s: a dead referent survived", breakpoint)
+			}
+		})
+	}
+}
+
+func TestADaemonThatLosesTheRaceForAPauseAddsNone(t *testing.T) {
+	for _, pause := range []string{"remark", "cleanup"} {
+		play(t, "", func(s *scene, m *gcengine.Mutator) {
+			s.node(1)
+			m.Collect()
+			s.runTo(pause)
+			before := len(s.h.Stats().Pauses)
+			s.runTo("stop")
+			end := s.breakpoints.Hold("g1.cycle-end")
+			s.held.Overtake(m, m.Collect)
+			end.Await(m)
+			if pauses := s.h.Stats().Pauses[before:]; len(pauses) != 1 {
+				t.Errorf("the cycle, abandoned before its %s, ended with the pauses %v", pause, pauses)
 			}
 		})
 	}

@@ -88,7 +88,6 @@ func newCollector(h *vm.Heap) (vm.Stopper, error) {
 	c.crossings = newCrossings(h, regions)
 	h.SetFilter(c.crossings)
 	c.replan()
-	h.Daemon("g1-marker", c.cycle.run)
 	for range h.ConcurrentPool.Size() {
 		h.Daemon("g1-refiner", c.runRefiner)
 	}

@@ -5,6 +5,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 	"github.com/gcfarm/gcfarm/gcengine/internal/space"
+	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
@@ -25,22 +26,18 @@ type mutator struct {
 	thread     *vm.Thread
 	bufferSize mem.Size
 	log        cardLog
-	// overwritten holds objects that the marker has yet to be told of.
-	overwritten []uint64
+	shaded     trace.Shaded
 	// adder is made when the thread first has to refine.
 	adder *remset.Adder
 }
-
-// overwrittenSize is how many objects a thread gathers for the marker.
-const overwrittenSize = 256
 
 // Attach implements vm.Collector.
 func (c *collector) Attach(t *vm.Thread) vm.Allocator {
 	t.SetPlain(mem.Range{})
 	return &mutator{
 		collector: c, thread: t, log: c.cards.newLog(),
-		bufferSize:  min(space.BufferSize(c.heap.Objects.Size()), c.regions.size/4),
-		overwritten: mem.Alloc[uint64](c.heap.Meta.Account("satb"), overwrittenSize)[:0],
+		bufferSize: min(space.BufferSize(c.heap.Objects.Size()), c.regions.size/4),
+		shaded:     c.cycle.marker.NewShaded(c.heap.Meta.Account("satb")),
 	}
 }
 
@@ -118,12 +115,12 @@ func (m *mutator) Retire() {
 // flush hands over what the barriers have gathered.
 func (m *mutator) flush() {
 	m.cards.publish(&m.log)
-	m.flushOverwritten()
+	m.shaded.Flush()
 }
 
 // Detach implements vm.Detacher.
 func (m *mutator) Detach() {
-	mem.Free(m.heap.Meta.Account("satb"), m.overwritten)
+	m.shaded.Free()
 	if m.adder != nil {
 		m.adder.Free()
 	}

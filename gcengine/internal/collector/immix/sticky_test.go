@@ -1,12 +1,10 @@
 package immix_test
 
 import (
-	"runtime"
 	"testing"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
-	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
 // inSticky runs on a heap that is verified, but whose mutators use the inlined filter.
@@ -79,20 +77,10 @@ func TestALargeArrayIsLoggedByStretches(t *testing.T) {
 func TestAPauseWaitsForAHalfLoggedObject(t *testing.T) {
 	inSticky(t, func(w world, breakpoints *heaptest.Breakpoints) {
 		holder, hold := w.old(w.newCell(0)), breakpoints.Hold("immix.log")
-		threads := make(chan *vm.Thread, 1)
-		wait := heaptest.Go(t, w.heap, func(m *gcengine.Mutator) {
-			threads <- heaptest.Thread(m)
-			m.Store(m.Get(holder), 0, gcengine.Nil)
-		})
+		wait := heaptest.Go(t, w.heap, func(m *gcengine.Mutator) { m.Store(m.Get(holder), 0, gcengine.Nil) })
 		hold.Await(w.Mutator)
-		go func() {
-			for first := <-threads; !first.StopRequested(); {
-				runtime.Gosched()
-			}
-			hold.Release()
-		}()
 		w.give(holder, 1, 7)
-		w.CollectYoung()
+		hold.Overtake(w.Mutator, w.CollectYoung)
 		w.Block(gcengine.Nil, wait)
 		w.wantCell(holder, 1, 7)
 		w.wantCounter("logged_objects", 1)

@@ -3,19 +3,12 @@ package sgen
 import (
 	"sync/atomic"
 
-	"github.com/gcfarm/gcfarm/gcengine/internal/event"
+	"github.com/gcfarm/gcfarm/gcengine/internal/daemon"
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 	"github.com/gcfarm/gcfarm/gcengine/internal/trace"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
-)
-
-// The daemon's breakpoints.
-const (
-	breakMarkStart = "sgen.mark-start"
-	breakPreclean  = "sgen.preclean"
-	breakFinish    = "sgen.finish"
 )
 
 // precleanWords is how many words of the mod-union table the daemon scans between
@@ -30,12 +23,9 @@ type concurrent struct {
 	// modUnion has the cards on which an old object was stored while marking.
 	modUnion cardTable
 	// dirty holds the cards taken from it and not yet scanned.
-	dirty mem.Vector[dirtyWord]
-	wake  chan struct{}
+	dirty  mem.Vector[dirtyWord]
+	driver *daemon.Driver
 
-	// cycle is odd while marking. The daemon finds its work abandoned or
-	// finished by a change of it.
-	cycle uint64
 	// eager makes any minor collection start a cycle, as under stress, and ready
 	// makes the next collection finish it.
 	eager, ready bool
@@ -49,33 +39,29 @@ func newConcurrent(c *collector) *concurrent {
 	k := &concurrent{
 		collector: c, marker: trace.NewMarker(h.TraceEnv(), newArea(h), c.marks),
 		modUnion: newCardTable(account, h.Objects.End), dirty: mem.NewVector[dirtyWord](account),
-		wake: make(chan struct{}, 1), abandoned: h.Counters.Get("sgen.abandoned_cycles"),
+		abandoned: h.Counters.Get("sgen.abandoned_cycles"),
 	}
 	k.marker.Area.Set(h.Objects, trace.Mark)
 	c.nursery.markArea = &k.marker.Area
 	if h.Options.Size("stress") > 0 {
 		k.eager = true
 	}
-	h.Daemon("sgen-marker", k.serve)
+	k.driver = daemon.Start(h, "sgen", k.run)
 	return k
 }
 
-func (k *concurrent) marking() bool { return k != nil && k.cycle%2 == 1 }
+func (k *concurrent) marking() bool { return k != nil && k.driver.On() }
 
 // start begins a cycle, at the end of a minor pause. The finishing pause scans
 // all roots again, so this only has to find the daemon its work.
 func (k *concurrent) start() {
-	k.cycle++
+	k.driver.Begin()
 	k.heap.SetFilter(vm.Filter{})
 	k.marker.Refs.Begin(false)
 	for _, slots := range k.heap.Roots() {
 		k.marker.Scan(k.marker.Gang.Workers[0], slots)
 	}
 	k.scanNursery(k.marker.Gang.Workers[0], 0)
-	select {
-	case k.wake <- struct{}{}:
-	default:
-	}
 }
 
 // shade hands promoted objects to the marker.
@@ -103,60 +89,29 @@ func (k *concurrent) rescan(w *gang.Worker, obj mem.Addr, h object.Header, slots
 	}
 }
 
-func (k *concurrent) serve(t *vm.Thread) {
-	for {
-		t.Block(func() {
-			select {
-			case <-k.wake:
-			case <-k.heap.Done():
-			}
-		})
-		if cycle := k.cycle; k.marking() && k.mark(t, func() bool { return k.cycle == cycle }) {
-			k.ready = true
-			t.Collect(vm.Quick)
-		}
-	}
-}
-
-// mark does a cycle's concurrent work. It returns false if a pause has ended the
-// cycle meanwhile.
-func (k *concurrent) mark(t *vm.Thread, current func() bool) bool {
-	events, marker := k.heap.Events, k.marker
-	// work repeats a step that yields to pauses, until it is complete.
-	work := func(phase string, step func() bool) bool {
-		for done := false; !done && current(); t.Poll() {
-			start := events.Now()
-			marker.Gang.Interrupt = t.StopRequested
-			done = step()
-			marker.Gang.Interrupt = nil
-			events.Span(event.Concurrent, t.ID, phase, start)
-		}
-		return current()
-	}
-	drain := func() bool { return marker.Gang.Run(k.heap.ConcurrentPool) }
-
-	t.Break(breakMarkStart)
-	if !work("major.mark", drain) {
-		return false
-	}
-	if t.Break(breakPreclean); !current() {
-		return false
+// run does a cycle's concurrent work, and asks for its finishing pause.
+func (k *concurrent) run(c daemon.Cycle) {
+	marker, yield := k.marker, c.Thread.StopRequested
+	drain := func() bool { return marker.RunUntil(k.heap.ConcurrentPool, yield) }
+	if !c.Break("mark-start") || !c.Concurrently("major.mark", drain) || !c.Break("preclean") {
+		return
 	}
 	k.modUnion.take(&k.dirty)
-	precleanCards := func() bool {
-		for k.dirty.Len() > 0 && !t.StopRequested() {
+	preclean := func() bool {
+		for k.dirty.Len() > 0 && !yield() {
 			rest := max(k.dirty.Len()-precleanWords, 0)
 			k.cardsJob("mod-union", k.dirty.Items[rest:], k.rescan).Do(marker.Gang.Workers[0], 0)
 			k.dirty.Items = k.dirty.Items[:rest]
 		}
-		return k.dirty.Len() == 0 && drain()
+		return k.dirty.Len() == 0 && drain() && marker.Refs.Preclean(marker.Gang.Workers[0], yield) && drain()
 	}
-	precleanRefs := func() bool { return marker.Refs.Preclean(marker.Gang.Workers[0], t.StopRequested) && drain() }
-	if !work("major.preclean", precleanCards) || !work("major.preclean", precleanRefs) {
-		return false
+	if c.Concurrently("major.preclean", preclean) && c.Break("finish") {
+		k.ready = true
+		c.Pause(func() string {
+			name, _ := k.heap.Collect(vm.Quick)
+			return name
+		})
 	}
-	t.Break(breakFinish)
-	return current()
 }
 
 // finish is the finishing pause.
@@ -196,7 +151,7 @@ func (k *concurrent) abandon() {
 }
 
 func (k *concurrent) end() {
-	k.cycle++
+	k.driver.End()
 	k.ready = false
 	k.heap.SetFilter(k.nursery.filter())
 	k.dirty.Clear()

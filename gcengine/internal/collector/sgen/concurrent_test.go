@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 )
 
@@ -20,6 +22,7 @@ func withCycle(t *testing.T, test func(c cycle)) {
 		// Under stress every minor collection starts a cycle; at this interval
 		// none is forced.
 		h := heaptest.New(t, "sgen", "major=marksweep-conc stress=1GiB", options)
+		heaptest.Inline(t, h)
 		breakpoints := heaptest.NewBreakpoints(t, h)
 		heaptest.Run(t, h, func(m *gcengine.Mutator) { test(cycle{newCells(m), t, h, breakpoints}) })
 	}
@@ -56,12 +59,50 @@ func (c cycle) weaklyHeld(values ...uint64) []gcengine.Root {
 	return weak
 }
 
+// unmarked reads a referent past the weak barrier, and so gives an object that the
+// marker has not seen, as a load from an object that it has yet to scan would.
+func (c cycle) unmarked(weak gcengine.Root) gcengine.Ref {
+	return gcengine.Ref(heaptest.Thread(c.m).Load(mem.Addr(c.m.Get(weak)).Slot(object.ReferentSlot)))
+}
+
+func TestAReferentReadDuringMarkingLivesThroughTheCycle(t *testing.T) {
+	for _, breakpoint := range []string{"sgen.mark-start", "sgen.finish"} {
+		withCycle(t, func(c cycle) {
+			m, weak := c.m, c.weaklyHeld(1, 2, 3)
+			hold := c.startAndHold(breakpoint)
+			m.Referent(m.Get(weak[0]))
+			m.Block(gcengine.Nil, heaptest.Go(t, c.heap, func(m *gcengine.Mutator) { m.Referent(m.Get(weak[1])) }))
+			c.finish(hold)
+			for i, w := range weak {
+				if alive(m, w) != (i < 2) {
+					t.Errorf("read at %s, referent %d: alive = %v", breakpoint, i, alive(m, w))
+				}
+			}
+		})
+	}
+}
+
+func TestADaemonThatLosesTheRaceForAPauseAddsNone(t *testing.T) {
+	withCycle(t, func(c cycle) {
+		hold, end := c.startAndHold("sgen.finish"), c.breakpoints.Hold("sgen.cycle-end")
+		before, stop := len(c.heap.Stats().Pauses), c.breakpoints.Hold("sgen.stop")
+		hold.Release()
+		stop.Await(c.m)
+		stop.Overtake(c.m, c.m.CollectYoung)
+		end.Await(c.m)
+		if pauses := c.heap.Stats().Pauses[before:]; len(pauses) != 1 {
+			t.Errorf("the cycle ended with the pauses %v", pauses)
+		}
+		wantCounter(t, c.heap, "sgen.major", 1)
+	})
+}
+
 func TestPrecleaningDropsReferentsMarkedSinceDiscovery(t *testing.T) {
 	withCycle(t, func(c cycle) {
 		m, holder := c.m, c.old(c.new(0))
 		weak := c.weaklyHeld(1, 2)
 		hold := c.startAndHold("sgen.preclean")
-		rescued := m.Referent(m.Get(weak[0]))
+		rescued := c.unmarked(weak[0])
 		m.Store(m.Get(holder), 0, rescued)
 		c.finish(hold)
 
@@ -79,7 +120,7 @@ func TestFinishingPauseFindsLateEdges(t *testing.T) {
 		m, holder := c.m, c.old(c.new(0))
 		weak := c.weaklyHeld(0, 1, 2, 3, 4, 5)
 		hold := c.startAndHold("sgen.finish")
-		referent := func(i int) gcengine.Ref { return m.Referent(m.Get(weak[i])) }
+		referent := func(i int) gcengine.Ref { return c.unmarked(weak[i]) }
 
 		obj := referent(0)
 		m.Store(m.Get(holder), 0, obj)

@@ -21,6 +21,7 @@
 //  1. At the end of a minor pause, the roots are marked.
 //  2. A daemon marks on. The write barrier notes stores into old objects in the
 //     mod-union table, and minor collections hand over what they promote.
+//     The weak barrier hands over the referents that are read.
 //  3. The daemon precleans that table and the discovered references.
 //  4. The finishing pause is a minor collection, a rescan of the roots, the
 //     nursery and the table, reference processing, and the sweep.

@@ -31,7 +31,7 @@ func Plan() vm.Plan {
 		Concurrent: true,
 		Pins:       true,
 		New:        vm.InPauses(newCollector),
-		Barriers:   vm.BarriersOf(func(m *mutator) vm.Barriers { return vm.Barriers{After: m, Detach: m} }),
+		Barriers:   vm.BarriersOf(func(m *mutator) vm.Barriers { return vm.Barriers{After: m, Weak: m, Detach: m} }),
 	}
 }
 
@@ -116,11 +116,17 @@ type mutator struct {
 	// area and stores are copies, to keep the barrier's loads few.
 	area   trace.Area
 	stores storeLog
+	// shaded is unused unless the major collector is concurrent.
+	shaded trace.Shaded
 }
 
 func (c *collector) Attach(t *vm.Thread) vm.Allocator {
 	t.SetPlain(mem.Range{})
-	return &mutator{collector: c, thread: t, area: c.nursery.area, stores: c.remset.newLog()}
+	m := &mutator{collector: c, thread: t, area: c.nursery.area, stores: c.remset.newLog()}
+	if c.conc != nil {
+		m.shaded = c.conc.marker.NewShaded(c.heap.Meta.Account("gray"))
+	}
+	return m
 }
 
 func (m *mutator) Allocate(h object.Header) mem.Addr {
@@ -139,9 +145,25 @@ func (m *mutator) Allocate(h object.Header) mem.Addr {
 	return m.thread.Refill(buffer, size)
 }
 
-func (m *mutator) Retire() { m.thread.SetPlain(mem.Range{}) }
+func (m *mutator) Retire() {
+	m.thread.SetPlain(mem.Range{})
+	m.shaded.Flush()
+}
 
-func (m *mutator) Detach() { m.stores.close() }
+func (m *mutator) Detach() {
+	m.stores.close()
+	m.shaded.Free()
+}
+
+// LoadWeak implements vm.WeakBarrier. Marking by incremental update would be safe
+// without it, but would clear a soft reference that was used after its discovery.
+func (m *mutator) LoadWeak(ref mem.Addr, i int) mem.Addr {
+	obj := m.thread.Load(ref.Slot(i))
+	if m.conc.marking() && !m.conc.marker.Live(obj) {
+		m.shaded.Add(obj)
+	}
+	return obj
+}
 
 // Wrote implements vm.PostWriteBarrier.
 func (m *mutator) Wrote(obj, slot, target mem.Addr) {

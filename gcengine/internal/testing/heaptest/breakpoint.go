@@ -1,6 +1,7 @@
 package heaptest
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -111,3 +112,15 @@ func (h *Hold) Reached() bool {
 
 // Release lets the thread go on, now or when it arrives.
 func (h *Hold) Release() { h.once.Do(func() { close(h.released) }) }
+
+// Overtake has m collect while a thread is held at a point where it counts as
+// running. That thread is released once m's pause has been asked for.
+func (h *Hold) Overtake(m *gcengine.Mutator, collect func()) {
+	go func() {
+		for !Thread(m).StopRequested() {
+			runtime.Gosched()
+		}
+		h.Release()
+	}()
+	collect()
+}
