@@ -70,10 +70,11 @@ func (m *Mutator) load(obj Ref, i int, slow func(*Mutator, Ref, int) Ref) (word 
 }
 
 // Store puts a reference in slot i of a record or reference array.
-func (m *Mutator) Store(obj Ref, i int, value Ref) { m.store(obj, i, value, (*Mutator).storeHeldUp) }
+func (m *Mutator) Store(obj Ref, i int, value Ref) { m.store(obj, i, value, (*Mutator).storeFiltered) }
 
-func (m *Mutator) store(obj Ref, i int, value Ref, heldUp func(*Mutator, Ref, int, Ref) bool) {
-	if uint64(obj)-m.t.PlainStart >= m.t.PlainSize && heldUp(m, obj, i, value) {
+func (m *Mutator) store(obj Ref, i int, value Ref, filtered func(*Mutator, Ref, int, Ref)) {
+	if uint64(obj)-m.t.PlainStart >= m.t.PlainSize {
+		filtered(m, obj, i, value)
 		return
 	}
 	if mem.PlainSlots {

@@ -14,42 +14,46 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
-// storeHeldUp does a store that the filter holds up, and reports whether it did.
-func (m *Mutator) storeHeldUp(obj Ref, i int, value Ref) bool {
-	return m.storeIf(obj, i, value, (*Mutator).filters, (*Mutator).storeSlow)
+func (m *Mutator) storeFiltered(obj Ref, i int, value Ref) {
+	m.storeUnless(obj, i, value, (*Mutator).filter, (*Mutator).storeSlow)
 }
 
-func (m *Mutator) storeIf(obj Ref, i int, value Ref, filters func(*Mutator, Ref, int, Ref) bool, slow func(*Mutator, Ref, int, Ref)) bool {
-	if filters(m, obj, i, value) {
+func (m *Mutator) storeUnless(obj Ref, i int, value Ref, filter func(*Mutator, Ref, int, Ref) uint64, slow func(*Mutator, Ref, int, Ref)) {
+	if filter(m, obj, i, value) != 0 {
 		slow(m, obj, i, value)
-		return true
+	} else if mem.PlainSlots {
+		*(*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)) = uint64(value) | m.t.Good
+	} else {
+		atomic.StoreUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)), uint64(value)|m.t.Good)
 	}
-	return false
 }
 
-func (m *Mutator) filters(obj Ref, i int, value Ref) bool {
-	return m.filtersBy(obj, i, value, (*Mutator).filtersZone, (*Mutator).filtersWord)
+// filter returns 0 if a store needs no barrier. A bool would take more instructions.
+func (m *Mutator) filter(obj Ref, i int, value Ref) uint64 {
+	return m.filterBy(obj, i, value, (*Mutator).filterZone, (*Mutator).filterWord)
 }
 
-func (m *Mutator) filtersBy(obj Ref, i int, value Ref, zone func(*Mutator, Ref, Ref) bool, word func(*Mutator, Ref, int) bool) bool {
+func (m *Mutator) filterBy(obj Ref, i int, value Ref, zone func(*Mutator, Ref, Ref) uint64, word func(*Mutator, Ref, int) uint64) uint64 {
 	if m.t.Filter.Kind == vm.ByZone {
 		return zone(m, obj, value)
 	}
 	return word(m, obj, i)
 }
 
-// filtersZone indexes the zones unchecked: they cover nil and all objects.
-func (m *Mutator) filtersZone(obj, value Ref) bool {
-	zones, shift := m.t.Filter.Zones, m.t.Filter.Shift&63
-	return *(*uint64)(unsafe.Add(zones, value>>shift*mem.Word))&^*(*uint64)(unsafe.Add(zones, obj>>shift*mem.Word)) != 0
+// filterZone indexes the zones unchecked: they cover nil and all objects.
+func (m *Mutator) filterZone(obj, value Ref) uint64 {
+	zones := m.t.Filter.Zones
+	return *(*uint64)(unsafe.Add(zones, value>>vm.ZoneShift*mem.Word)) &^ *(*uint64)(unsafe.Add(zones, obj>>vm.ZoneShift*mem.Word))
 }
 
-// filtersWord is the two filters that read the object. Other threads may be
-// writing what they read.
-func (m *Mutator) filtersWord(obj Ref, i int) bool {
+// filterWord is the two filters that read the object, which other threads may be
+// writing. Without a filter nothing is read, as obj may be yet to be checked.
+func (m *Mutator) filterWord(obj Ref, i int) uint64 {
 	if m.t.Filter.Kind == vm.ByHeader {
-		return atomic.LoadUint64((*uint64)(unsafe.Add(m.t.Memory.Base, obj)))&uint64(object.Unlogged) != 0
+		return atomic.LoadUint64((*uint64)(unsafe.Add(m.t.Memory.Base, obj))) & uint64(object.Unlogged)
 	}
-	return m.t.Filter.Kind != vm.ByWord ||
-		(atomic.LoadUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)))^m.t.Good)&m.t.Filter.Mask != 0
+	if m.t.Filter.Kind == vm.ByWord {
+		return (atomic.LoadUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word))) ^ m.t.Good) & m.t.Filter.Mask
+	}
+	return 1
 }

@@ -23,7 +23,7 @@ func TestFastPathsInline(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	names := []string{"Frame.Get", "Frame.get", "Frame.Set", "Frame.set"}
-	for name := range strings.FieldsSeq("New new NewPair newPair Load load Store store storeHeldUp storeIf filters filtersBy filtersZone filtersWord Word SetWord word Poll poll Push push Peek Pop pop Leave leave") {
+	for name := range strings.FieldsSeq("New new NewPair newPair Load load Store store storeFiltered storeUnless filter filterBy filterZone filterWord Word SetWord word Poll poll Push push Peek Pop pop Leave leave") {
 		names = append(names, "(*Mutator)."+name)
 	}
 	for _, name := range names {
@@ -34,7 +34,7 @@ func TestFastPathsInline(t *testing.T) {
 		}
 	}
 	// Fill calls Store, and must get all of the filter with it.
-	for _, name := range []string{"filtersZone", "filtersWord"} {
+	for _, name := range []string{"filterZone", "filterWord"} {
 		if !regexp.MustCompile(`array\.go:.*inlining call to \(\*Mutator\)\.` + name).Match(output) {
 			t.Errorf("%s does not end up in the callers of Store", name)
 		}

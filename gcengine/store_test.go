@@ -1,46 +1,73 @@
 package gcengine_test
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 )
 
-// BenchmarkStore stores into old objects. With "old" each is given its neighbour,
-// which leaves nothing to remember, and with "young" a new object. A collector
-// without a write barrier shows what a plain store costs.
+// stores is what a mutator is to store in which old objects.
+type stores struct {
+	m        *gcengine.Mutator
+	from, to [256]gcengine.Ref
+}
+
+// newStores gives each old object its neighbour, which leaves nothing to remember, or
+// else a young object.
+func newStores(m *gcengine.Mutator, young bool) *stores {
+	s, cell := &stores{m: m}, defineCell(m)
+	f := m.Enter(len(s.from))
+	for i := range s.from {
+		f.Set(i, m.New(cell))
+	}
+	m.Collect()
+	fresh := m.New(cell)
+	for i := range s.from {
+		if s.from[i], s.to[i] = f.Get(i), f.Get(i^1); young {
+			s.to[i] = fresh
+		}
+	}
+	return s
+}
+
+const storesPerBurst = 1 << 16
+
+//go:noinline
+func (s *stores) burst() time.Duration {
+	m, start := s.m, time.Now()
+	for i := range storesPerBurst {
+		m.Store(s.from[uint8(i)], 0, s.to[uint8(i)])
+	}
+	return time.Since(start)
+}
+
+// BenchmarkStore reports the median cost of a store into an old object against a
+// plain one, which is that of marksweep. An iteration is a burst of each.
 func BenchmarkStore(b *testing.B) {
-	const objects = 256
+	open := func(b *testing.B, collector string, young bool, body func(*stores)) {
+		h := heaptest.Open(b, gcengine.Config{Collector: collector, HeapSize: 64 << 20})
+		heaptest.Run(b, h, func(m *gcengine.Mutator) { body(newStores(m, young)) })
+	}
 	for _, target := range []string{"old", "young"} {
 		for _, c := range gcengine.Collectors() {
 			b.Run(target+"/"+c.Name, func(b *testing.B) {
-				h := heaptest.Open(b, gcengine.Config{Collector: c.Name, HeapSize: 64 << 20})
-				heaptest.Run(b, h, func(m *gcengine.Mutator) {
-					node := m.Define(gcengine.TypeSpec{Name: "Node", Refs: 2})
-					f := m.Enter(objects)
-					for i := range objects {
-						f.Set(i, m.New(node))
-					}
-					m.Collect()
-					young := m.New(node)
-					var from, to [objects]gcengine.Ref
-					for i := range objects {
-						if from[i], to[i] = f.Get(i), f.Get(i^1); target == "young" {
-							to[i] = young
+				var ratios, times []float64
+				open(b, "marksweep", false, func(plain *stores) {
+					open(b, c.Name, target == "young", func(s *stores) {
+						for b.Loop() {
+							took := float64(s.burst())
+							ratios, times = append(ratios, took/float64(plain.burst())), append(times, took/storesPerBurst)
 						}
-					}
-					b.ResetTimer()
-					storeEach(m, &from, &to, b.N)
+					})
 				})
+				slices.Sort(ratios)
+				slices.Sort(times)
+				b.ReportMetric(ratios[len(ratios)/2], "×plain")
+				b.ReportMetric(times[len(times)/2], "ns/store")
 			})
 		}
-	}
-}
-
-//go:noinline
-func storeEach(m *gcengine.Mutator, from, to *[256]gcengine.Ref, n int) {
-	for i := range n {
-		m.Store(from[uint8(i)], 0, to[uint8(i)])
 	}
 }

@@ -12,8 +12,7 @@ import (
 // Only the inlined path reads its fields.
 type Filter struct {
 	Kind FilterKind
-	// Shift and Zones are those of a zone filter, and Mask that of a word filter.
-	Shift uint8
+	// Zones are those of a zone filter, and Mask that of a word filter.
 	Zones unsafe.Pointer
 	Mask  uint64
 }
@@ -40,26 +39,27 @@ func WordFilter(mask uint64) Filter { return Filter{Kind: ByWord, Mask: mask} }
 // its object lacks. What is overwritten plays no part, so no PreWriteBarrier is
 // called under it.
 func ZoneFilter(z Zones) Filter {
-	return Filter{Kind: ByZone, Shift: z.shift, Zones: unsafe.Pointer(unsafe.SliceData(z.table))}
+	return Filter{Kind: ByZone, Zones: unsafe.Pointer(unsafe.SliceData(z))}
 }
 
-// Zones gives a set of bits to each granule of the heap. That of nil has none.
-type Zones struct {
-	table []uint64
-	shift uint8
+// ZoneShift gives the size of a zone, 16 KiB. As a variable it would cost the inlined
+// path a fifth more instructions.
+const ZoneShift = 14
+
+// Zones gives a set of bits to each zone of the heap. That of nil has none.
+type Zones []uint64
+
+// NewZones returns zones with no bit set.
+func NewZones(h *Heap) Zones {
+	return mem.Alloc[uint64](h.Meta.Account("zones"), int(h.Objects.End>>ZoneShift)+1)
 }
 
-// NewZones returns zones of 1<<shift bytes, with no bit set.
-func NewZones(h *Heap, shift uint8) Zones {
-	return Zones{table: mem.Alloc[uint64](h.Meta.Account("zones"), int(h.Objects.End>>shift)+1), shift: shift}
-}
-
-// Set gives bits to the granules of r, which is aligned to them. Mutators read
+// Set gives bits to the zones of r, which is aligned to them. Mutators read
 // zones without a lock, so call it in a pause or before r holds an object.
 func (z Zones) Set(r mem.Range, bits uint64) {
-	granules := z.table[r.Start>>z.shift : r.End>>z.shift]
-	for i := range granules {
-		granules[i] = bits
+	zones := z[r.Start>>ZoneShift : r.End>>ZoneShift]
+	for i := range zones {
+		zones[i] = bits
 	}
 }
 

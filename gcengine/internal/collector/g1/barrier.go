@@ -6,11 +6,14 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
+// A region must be made of whole zones.
+const _ = minRegionSize - 1<<vm.ZoneShift
+
 // newCrossings returns the filter that holds up the references that leave their
 // region. A zone is its region's number beside that number's complement, so of
 // any two, each has a bit that the other lacks.
 func newCrossings(h *vm.Heap, t *regions) vm.Filter {
-	zones := vm.NewZones(h, t.shift)
+	zones := vm.NewZones(h)
 	for i := range t.all {
 		zones.Set(t.all[i].Range, uint64(i)<<32|uint64(^uint32(i)))
 	}

@@ -14,6 +14,9 @@ import (
 // young is how the copier treats the nursery.
 const young = trace.Move | trace.Remember | trace.Unrecorded
 
+// A block must be made of whole zones.
+const _ = uint(space.BlockShift - vm.ZoneShift)
+
 // minFragment is the smallest gap that is worth giving to a thread.
 const minFragment = 256
 
@@ -42,7 +45,7 @@ type nursery struct {
 func newNursery(h *vm.Heap, pages *space.Pages) *nursery {
 	account := h.Meta.Account("fragments")
 	return &nursery{
-		heap: h, pages: pages, area: newArea(h), zones: vm.NewZones(h, space.BlockShift),
+		heap: h, pages: pages, area: newArea(h), zones: vm.NewZones(h),
 		extents: mem.NewVector[mem.Range](account), fragments: mem.NewVector[mem.Range](account), spare: mem.NewVector[mem.Range](account),
 	}
 }
