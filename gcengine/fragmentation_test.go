@@ -63,9 +63,7 @@ func TestTheLastCollectionMakesRoomOrNamesFragmentation(t *testing.T) {
 	}
 	configs := []string{"sgen major=copying", "sgen major=marksweep-conc remset=ssb"}
 	for _, c := range gcengine.Collectors()[1:] {
-		if !strings.HasSuffix(c.Name, "immix") {
-			configs = append(configs, c.Name)
-		}
+		configs = append(configs, c.Name)
 	}
 	for _, config := range configs {
 		for _, s := range sieves {
@@ -128,7 +126,7 @@ func TestMakingRoomKeepsPinsAndWeakTables(t *testing.T) {
 }
 
 func TestAFullHeapIsNotCalledFragmented(t *testing.T) {
-	for _, config := range []string{"nogc", "semispace", "marksweep", "markcompact", "sgen", "sgen major=copying", "g1"} {
+	for _, config := range []string{"nogc", "semispace", "marksweep", "markcompact", "immix", "sticky-immix", "sgen", "sgen major=copying", "g1"} {
 		collector, options, _ := strings.Cut(config, " ")
 		err := heaptest.Open(t, gcengine.Config{Collector: collector, Options: heaptest.Options(options)}).Run(func(m *gcengine.Mutator) error {
 			for bytes := defineBytes(m); ; {

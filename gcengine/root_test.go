@@ -52,7 +52,7 @@ func leftovers() map[string]func(m *gcengine.Mutator, n int) {
 }
 
 // pausingGenerations lists the collectors whose young collections are pauses.
-func pausingGenerations() []string { return []string{"sgen", "g1"} }
+func pausingGenerations() []string { return []string{"sticky-immix", "sgen", "g1"} }
 
 // grownOld makes n leftovers, and collects until they are old.
 func grownOld(m *gcengine.Mutator, leave func(*gcengine.Mutator, int), n int) {

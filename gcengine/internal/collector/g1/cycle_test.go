@@ -87,6 +87,12 @@ func (s *scene) expect(counter string, want int64) {
 // The only reference to an old object moves into a young one, which the marker
 // never scans, on a thread that then exits.
 func TestOverwrittenReferenceIsMarked(t *testing.T) {
+	overwrittenReferenceIsMarked(t, func(m *gcengine.Mutator, obj gcengine.Ref) { m.Store(obj, 0, gcengine.Nil) })
+	overwrittenReferenceIsMarked(t, func(m *gcengine.Mutator, obj gcengine.Ref) { m.CompareAndSwap(obj, 0, m.Load(obj, 0), gcengine.Nil) })
+	overwrittenReferenceIsMarked(t, func(m *gcengine.Mutator, obj gcengine.Ref) { m.Fill(obj, 0, 1, gcengine.Nil) })
+}
+
+func overwrittenReferenceIsMarked(t *testing.T, overwrite func(*gcengine.Mutator, gcengine.Ref)) {
 	play(t, "", func(s *scene, m *gcengine.Mutator) {
 		parent, child := s.node(1), s.node(2)
 		m.Store(m.Get(parent), 0, m.Get(child))
@@ -96,7 +102,7 @@ func TestOverwrittenReferenceIsMarked(t *testing.T) {
 		young := s.node(3)
 		m.Block(gcengine.Nil, heaptest.Go(t, s.h, func(m *gcengine.Mutator) {
 			m.Store(m.Get(young), 0, m.Load(m.Get(parent), 0))
-			m.Store(m.Get(parent), 0, gcengine.Nil)
+			overwrite(m, m.Get(parent))
 		}))
 		s.runTo("cycle-end")
 		s.check(m.Load(m.Get(young), 0), 2)

@@ -20,8 +20,8 @@ func (c *collector) Collect(effort vm.Effort) (name string, made vm.Effort) {
 		if c.full(effort == vm.Last) {
 			name = "defrag"
 		}
-		if effort == vm.Last {
-			c.squeeze()
+		if effort == vm.Last && c.policy.defrag != "off" {
+			c.makeRoom()
 		}
 	}
 	c.headroom.refill()
@@ -68,22 +68,6 @@ func (c *collector) full(clearSoft bool) (defragmented bool) {
 	c.policy.fullDone(c.room(), c.blocks.markedBytes()-live)
 	h.Events.Phase("sweep", start)
 	return defragmented
-}
-
-// squeeze evacuates the sparsest blocks, again and again. Each pass knows them
-// exactly, and has the room that the one before has won. It must add an eighth to
-// that, which bounds the passes.
-func (c *collector) squeeze() {
-	for e := c.evacuation; c.policy.defrag != "off"; {
-		free := c.pages.Free()
-		if gain := e.chooseSparse(blockSize, bySparseness); gain < blockSize {
-			e.candidates.Clear()
-			return
-		}
-		if c.full(true); c.pages.Free() <= free+free/8 {
-			return
-		}
-	}
 }
 
 // young collects the fresh lines and the new large objects.

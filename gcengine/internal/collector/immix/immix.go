@@ -89,7 +89,7 @@ func newCollector(h *vm.Heap, sticky bool) *collector {
 	c.marker.Lines = lines
 	c.marker.Area.Set(h.Objects, trace.Mark)
 	c.evacuation = newEvacuation(c, lines)
-	h.MaxInline = trace.MaxLined
+	h.MaxInline, h.CopyReserve = trace.MaxLined, c.headroom.held
 	return c
 }
 

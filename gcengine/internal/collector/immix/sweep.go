@@ -14,11 +14,15 @@ func (s *blocks) lineMarks(b *block) []uint8 {
 func (s *blocks) clearMarks() {
 	for b := range s.all {
 		if s.touch(b); b.live > 0 {
-			b.live = 0
-			s.marks.Clear(b.bounds())
-			clear(s.lineMarks(b))
+			s.unmark(b)
 		}
 	}
+}
+
+func (s *blocks) unmark(b *block) {
+	b.live = 0
+	s.marks.Clear(b.bounds())
+	clear(s.lineMarks(b))
 }
 
 // sweep finds the holes of the touched blocks from their line marks, and frees those
