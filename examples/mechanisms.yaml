@@ -11,6 +11,8 @@ collectors:
   - {name: g1, options: {gc-threads: 2, remset-fine: 2, remset-par-tables: true, refine-cards: 64, ihop: 10%, adaptive-ihop: false}}
   - {name: zgc, options: {gc-threads: 2, conc-threads: 2}}
   - {name: zgc, options: {gc-threads: 2, cycle-interval: 2ms}}
+  - {name: genzgc, options: {gc-threads: 2, conc-threads: 2}}
+  - {name: genzgc, options: {gc-threads: 2, cycle-interval: 2ms}}
   - {name: immix, options: {gc-threads: 2}}
   - {name: sticky-immix, options: {gc-threads: 2}}
 workloads:
