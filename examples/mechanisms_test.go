@@ -54,9 +54,10 @@ func TestTheMechanismsSweepReachesEveryCounter(t *testing.T) {
 }
 
 func unreached(collector gcengine.Collector, totals map[string]int64) []string {
-	concurrent := slices.ContainsFunc(collector.Options, func(o gcengine.Option) bool { return o.Name == "conc-threads" })
+	// Every collector reports this counter, with those of reference processing.
+	precleans := slices.Contains([]string{"sgen", "g1", "zgc"}, collector.Name)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(totals)), func(name string) bool {
-		return totals[name] > 0 || name == "refs.precleaned" && !concurrent
+		return totals[name] > 0 || name == "refs.precleaned" && !precleans
 	})
 }
 
