@@ -70,6 +70,9 @@ func jvmOptions() []gcengine.Option {
 		boolOption("UseCompactObjectHeaders", "8-byte object headers (JDK 24 and later)"),
 		boolOption("UseStringDeduplication", "let equal strings share their bytes"),
 		boolOption("DisableExplicitGC", "ignore System.gc()"),
+		boolOption("ExplicitGCInvokesConcurrent", "let System.gc() start a concurrent cycle, where the collector has one"),
+		sizeOption("MetaspaceSize", mib, 0, "class metadata at which the first collection for it starts"),
+		boolOption("UseCountedLoopSafepoints", "poll for safepoints within counted loops"),
 		intOption("SoftRefLRUPolicyMSPerMB", 0, 1e6, "milliseconds that a soft reference survives for each free MiB"),
 	}
 }

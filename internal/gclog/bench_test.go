@@ -27,7 +27,7 @@ func BenchmarkImport(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "gc.log")
 			b.SetBytes(writeLongLog(b, path, keep(sample(b, c.sample), c.lines), *logMiB*mib))
 			for b.Loop() {
-				if _, err := Import([]string{path}, nil); err != nil {
+				if _, err := Import(b.Context(), []string{path}, nil); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -97,11 +97,25 @@ func readClock(field []byte) (int64, bool) {
 	return ns, ok && len(rest) == 0
 }
 
+const wallClockLayout = "2006-01-02T15:04:05.000-0700"
+
+// readWallClock is time.Parse for that layout, which would take longer than all else that is done with a line.
 func readWallClock(field []byte) (int64, bool) {
-	const layout = "2006-01-02T15:04:05.000-0700"
-	if len(field) != len(layout) {
+	if len(field) != len(wallClockLayout) || field[10] != 'T' || (field[23] != '+' && field[23] != '-') {
 		return 0, false
 	}
-	t, err := time.Parse(layout, string(field))
-	return t.UnixNano(), err == nil && t.Unix() >= 0 && t.Unix() <= maxValue/int64(second)
+	valid := true
+	number := func(from, to int) int {
+		n, rest, ok := integer(field[from:to])
+		valid = valid && ok && len(rest) == 0
+		return int(n)
+	}
+	t := time.Date(number(0, 4), time.Month(number(5, 7)), number(8, 10), number(11, 13), number(14, 16), number(17, 19),
+		number(20, 23)*millisecond, time.UTC)
+	zone := time.Duration(number(24, 26)*60+number(26, 28)) * time.Minute
+	if field[23] == '+' {
+		zone = -zone
+	}
+	t = t.Add(zone)
+	return t.UnixNano(), valid && t.Unix() >= 0 && t.Unix() <= maxValue/int64(second)
 }

@@ -3,8 +3,12 @@ package gclog
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gcfarm/gcfarm/internal/report/diagnosis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // fuzzParser checks that no text makes a parser panic or report a negative figure.
@@ -40,22 +44,75 @@ func FuzzMono(f *testing.F) {
 	fuzzParser(f, func(emit func(Event)) parser { return NewMono(emit) }, "mono")
 }
 
+// FuzzImport covers all that lies between a file and a record: the wrappers, the
+// order, the runs, the parser of JDK 8 and the diagnosis.
 func FuzzImport(f *testing.F) {
+	head := func(text string, lines int) string {
+		all := strings.SplitAfter(text, "\n")
+		return strings.Join(all[:min(len(all), lines)], "")
+	}
 	f.Add([]byte(sample(f, "go")))
 	f.Add([]byte(compress(sample(f, "mono"))))
 	f.Add([]byte(keep(sample(f, "jdk11-serial"), `\[gc *\]`)))
+	f.Add([]byte(head(keep(sample(f, "jdk25-z"), `Collection|Live:|Reclaimed:|Pause`), 16)))
+	f.Add([]byte(wrapLines("[\n", ",\n", `{"a":[%s]}`, "]")(head(sample(f, "go"), 3))))
+	f.Add([]byte(legacyShenandoah))
+	f.Add([]byte(legacyOf7))
+	for _, log := range awkwardLogs(f) {
+		f.Add([]byte(head(keep(sample(f, log.path()), `Using|VM|GC|CMS|Eden|stopped|message|OutOf`), 12)))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		record, err := Import([]string{Stdin}, bytes.NewReader(data))
-		if err != nil {
-			return
+		together, errTogether := ImportUpload(t.Context(), "log", bytes.NewReader(data), mib, false)
+		each, errEach := ImportUpload(t.Context(), "log", bytes.NewReader(data), mib, true)
+		var collections int64
+		for _, run := range each {
+			collections += *run.Record.Collections
 		}
-		if _, err := json.Marshal(record); err != nil {
-			t.Error(err)
+		if errTogether == nil && errEach == nil && collections != *together[0].Record.Collections {
+			t.Errorf("the runs have %d collections apart, and %d together", collections, *together[0].Record.Collections)
 		}
-		for _, point := range record.MMU {
-			if point.Utilization < 0 || point.Utilization > 1 {
-				t.Errorf("MMU %+v", point)
-			}
+		Label(each, "", "")
+		for _, run := range append(each, together...) {
+			checkPossible(t, run.Record)
 		}
 	})
+}
+
+func FuzzRecording(f *testing.F) {
+	for _, name := range []string{"g1", "zgc"} {
+		var printed struct {
+			Recording struct{ Events []json.RawMessage }
+		}
+		if err := json.Unmarshal([]byte(unzip(f, "recorded/"+name+".json.gz")), &printed); err != nil {
+			f.Fatal(err)
+		}
+		for events := range slices.Chunk(printed.Recording.Events[:48], 8) {
+			seed, _ := json.Marshal(events)
+			f.Add(seed)
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if record, err := readRecording(bytes.NewReader(data)); err == nil {
+			checkPossible(t, record)
+		}
+	})
+}
+
+func checkPossible(t *testing.T, r trial.Record) {
+	if _, err := json.Marshal(r); err != nil {
+		t.Error(err)
+	}
+	for _, point := range r.MMU {
+		if point.Utilization < 0 || point.Utilization > 1 {
+			t.Errorf("MMU %+v", point)
+		}
+	}
+	for _, figure := range []*int64{r.WallNS, r.LiveBytes, r.AllocatedBytes, r.PromotedBytes} {
+		if figure != nil && *figure < 0 {
+			t.Errorf("a negative figure in %+v", r)
+		}
+	}
+	if _, err := diagnosis.SweepFile(&r); err != nil {
+		t.Error(err)
+	}
 }

@@ -4,17 +4,14 @@ import "bytes"
 
 // collectionLine parses what follows "GC(id) ".
 func (h *HotSpot) collectionLine(id int64, text []byte) {
-	if slot := &h.seen[id%int64(len(h.seen))]; *slot != id+1 {
-		*slot = id + 1
-		if h.collections++; h.collections == 1 {
-			h.facts.FirstID = id
-		}
-		h.facts.FirstID, h.lastID = min(h.facts.FirstID, id), max(h.lastID, id)
+	if h.numbers.note(id, roleOf(text)) {
+		h.heap.known = h.heap.known || (id == 0 && h.numbers.count == 1)
 		h.emit(Event{Kind: Collection, End: h.now()})
 	}
 	// Generational ZGC marks its lines "y: ", "Y: " or "O: ".
+	var generation byte
 	if len(text) > 3 && text[1] == ':' && text[2] == ' ' {
-		text = text[3:]
+		generation, text = text[0], text[3:]
 	}
 	if h.facts.Collector == "" {
 		h.facts.Collector = guessCollector(text)
@@ -24,21 +21,32 @@ func (h *HotSpot) collectionLine(id int64, text []byte) {
 		h.pauseLine(id, text)
 	case hasPrefix(text, "Concurrent "):
 		h.concurrentLine(text)
-	case hasPrefix(text, "Garbage Collection ("), hasPrefix(text, "Major Collection ("), hasPrefix(text, "Minor Collection ("):
-		if _, used, ok := heapChange(text); ok {
-			// ZGC logs this line and its stalls under the same tag.
-			h.facts.StallsLogged = true
-			h.emit(Event{Kind: Occupancy, End: h.now(), Bytes: used})
-		}
 	case hasPrefix(text, "User="):
-		user, okUser := duration(text[len("User="):], second, "s")
-		system, okSystem := duration(after(text, "Sys="), second, "s")
-		if okUser && okSystem {
-			h.emit(Event{Kind: PauseCPU, End: h.stopEnd, Duration: user + system})
+		if cpu, length, ok := cpuTimes(text[len("User="):], "Sys=", "Real=", "s"); ok {
+			h.emit(Event{Kind: PauseCPU, End: h.stops.end, Duration: cpu, Period: length})
 		}
-	case hasPrefix(text, "Max Capacity: "):
-		h.heapLimit(text[len("Max Capacity: "):])
+	case h.facts.Collector == "jvm/zgc":
+		h.zgcLine(id, generation, text)
+	case hasPrefix(text, "To-space exhausted"):
+		h.emit(Event{Kind: EvacuationFailure, End: h.now()})
+	case hasPrefix(text, "Old regions: "):
+		before, rest, okBefore := integer(text[len("Old regions: "):])
+		if n, _, ok := integer(after(rest, "->")); ok && okBefore && h.regionBytes > 0 && n < maxSize/h.regionBytes {
+			h.oldGrowth = max(n-before, 0) * h.regionBytes
+		}
+	case hasPrefix(text, "ParOldGen: "), hasPrefix(text, "PSOldGen: "), hasPrefix(text, "Tenured: "), hasPrefix(text, "CMS: "):
+		if old := heapChange(text); old.ok {
+			h.oldGrowth = max(old.after-old.before, 0)
+		}
 	}
+}
+
+// cpuTimes reads the user time that text starts with, and the two that follow their labels.
+func cpuTimes(text []byte, systemLabel, realLabel, suffix string) (cpu, length int64, ok bool) {
+	user, okUser := duration(text, second, suffix)
+	system, okSystem := duration(after(text, systemLabel), second, suffix)
+	length, okLength := duration(after(text, realLabel), second, suffix)
+	return user + system, length, okUser && okSystem && okLength
 }
 
 // phase splits "Pause Young (Normal) 14M->12M(128M) 7.033ms" into its name and
@@ -48,12 +56,18 @@ func phase(text []byte) (name []byte, ns int64, ok bool) {
 	if ns, ok = duration(last, millisecond, "ms"); !ok {
 		return nil, 0, false
 	}
+	return text[:phaseNameEnd(text)], ns, true
+}
+
+func phaseNameEnd(text []byte) int {
 	for i := 1; i < len(text); i++ {
 		if c := text[i]; (c == '(' || isDigit(c)) && text[i-1] == ' ' {
-			return text[:i-1], ns, true
+			return i - 1
+		} else if c == ',' {
+			return i
 		}
 	}
-	return text, ns, true
+	return len(text)
 }
 
 // isPause tells a pause from the parts of one, which ZGC also calls "Pause …"
@@ -75,11 +89,21 @@ func (h *HotSpot) pauseLine(id int64, text []byte) {
 		return
 	}
 	pause := Event{Kind: Pause, Name: h.names.intern(name), End: h.now(), Duration: ns}
+	var kind pauseKind
+	switch h.facts.Collector {
+	case "jvm/zgc":
+		pause.Cause = h.cycleOf(id).cause
+	case "jvm/shenandoah":
+		pause.Cause = shenandoahPauseCause(pause.Name, h.request)
+	default:
+		kind = readKind(text[min(len(name)+1, len(text)):], h.names)
+		pause.Cause = kind.causeOf(pause.Name)
+	}
 	h.pauses++
 	h.noteJNICause(text)
-	if h.stopEnd = pause.End; h.stop.Name == "" || ns > h.stop.Duration {
-		h.stop = pause
-	}
+	h.stops.pause(pause)
+	promoted := h.oldGrowth
+	h.oldGrowth = -1
 	// On JDK 11, Serial runs a full collection within the young one that failed,
 	// and the young one's line, which comes last, counts the time of both.
 	if h.held.Name == "Pause Full" && pause.Name == "Pause Young" && id < h.heldID {
@@ -88,7 +112,17 @@ func (h *HotSpot) pauseLine(id int64, text []byte) {
 	}
 	h.release()
 	h.held, h.heldID = pause, id
-	h.occupancy(text, pause)
+	if h.facts.Collector == "jvm/shenandoah" {
+		h.heap.shenandoahPause(pause, text)
+		return
+	}
+	heap := heapChange(text)
+	h.heap.occupancy(pause, heap)
+	// CMS sweeps between its pauses, so their figures do not tell what was allocated.
+	if heap.ok && h.facts.Collector != "jvm/cms" {
+		h.heap.flow(pause.End, heap.before, heap.after)
+	}
+	h.heap.pause(pause, kind, heap, promoted)
 }
 
 func (h *HotSpot) release() {
@@ -109,24 +143,10 @@ func (h *HotSpot) concurrentLine(text []byte) {
 	}
 	event := Event{Kind: Concurrent, Name: h.names.intern(name), End: h.now(), Duration: ns}
 	h.emit(event)
-	h.occupancy(text, event)
-}
-
-func (h *HotSpot) occupancy(text []byte, phase Event) {
-	if before, used, ok := heapChange(text); ok {
-		h.emit(Event{Kind: Occupancy, End: phase.End - phase.Duration, Bytes: before})
-		h.emit(Event{Kind: Occupancy, End: phase.End, Bytes: used})
+	switch {
+	case h.facts.Collector == "jvm/shenandoah":
+		h.heap.shenandoahPhase(event, text)
+	case event.Name == "Concurrent Sweep":
+		h.heap.swept(1)
 	}
-}
-
-// heapChange finds "14M->12M(128M)" or "3334M(84%)->2230M(56%)".
-func heapChange(text []byte) (before, used int64, ok bool) {
-	right := after(text, "->")
-	if right == nil {
-		return 0, 0, false
-	}
-	_, left := lastWord(text[:len(text)-len(right)])
-	before, _, okBefore := size(left)
-	used, _, ok = size(right)
-	return before, used, ok && okBefore
 }

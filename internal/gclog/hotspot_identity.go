@@ -14,8 +14,8 @@ func (h *HotSpot) startLine(message []byte) bool {
 	}
 	// Any program might print the others, so without tags they count only in the
 	// log's opening, and decorated as the log is.
-	inOpening := h.facts.Lines > 0 && h.collections == 0
-	alike := bytes.Count(h.decorators, []byte("[")) == bytes.Count(h.latest, []byte("["))
+	inOpening := h.facts.Lines > 0 && h.numbers.count == 0
+	alike := bytes.Count(h.decorators, []byte("[")) == bytes.Count(h.lastDecorators, []byte("["))
 	if known := hasGCTags(h.decorators) || (inOpening && alike); !known {
 		return false
 	}
@@ -29,6 +29,10 @@ func (h *HotSpot) startLine(message []byte) bool {
 		}
 	case hasPrefix(message, "Heap Max Capacity: "), hasPrefix(message, "Max Capacity: "):
 		h.heapLimit(after(message, ": "))
+	case hasPrefix(message, "Heap Region Size: "), hasPrefix(message, "Heap region size: "):
+		if n, _, ok := size(after(message, ": ")); ok {
+			h.regionBytes = n
+		}
 	case hasPrefix(message, "Heap address: ") && h.facts.HeapBytes == 0:
 		h.heapLimit(after(message, "size: "))
 	default:
@@ -43,17 +47,7 @@ func (h *HotSpot) heapLimit(text []byte) {
 	}
 }
 
-// start begins a run. A log that was appended to holds several.
 func (h *HotSpot) start(collector string) {
-	if h.collections > 0 {
-		h.release()
-		// The old run ends with its last event: the lines since may be the new one's.
-		h.clock.restart(&h.facts)
-		clear(h.seen)
-		if h.facts.Collector != "" && h.facts.Collector != collector {
-			h.facts.Mixed = h.facts.Collector
-		}
-	}
 	h.facts.Collector, h.facts.PausesLogged, h.facts.FromStart = collector, true, true
 	h.facts.StallsLogged = h.facts.StallsLogged || collector == "jvm/zgc"
 }

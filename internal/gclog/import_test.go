@@ -3,6 +3,8 @@ package gclog
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -53,7 +55,12 @@ var known = []struct {
 
 func sample(t testing.TB, name string) string {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", name+".log.gz"))
+	return unzip(t, name+".log.gz")
+}
+
+func unzip(t testing.TB, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +77,7 @@ func sample(t testing.TB, name string) string {
 
 func importText(t testing.TB, text string) trial.Record {
 	t.Helper()
-	record, err := Import([]string{Stdin}, strings.NewReader(text))
+	record, err := Import(t.Context(), []string{Stdin}, strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -116,6 +123,41 @@ func replace(pattern, with string) func(string) string {
 // keep returns the lines that match.
 func keep(text, pattern string) string {
 	return strings.Join(regexp.MustCompile("(?m)^.*(?:"+pattern+").*\n").FindAllString(text, -1), "")
+}
+
+func reverse(text string) string {
+	lines := strings.SplitAfter(text, "\n")
+	slices.Reverse(lines)
+	return strings.Join(lines, "")
+}
+
+// wrapLines puts each line, as a JSON string, into a form.
+func wrapLines(opening, between, form, closing string) func(string) string {
+	return func(text string) string {
+		var entries []string
+		for line := range strings.Lines(text) {
+			quoted, _ := json.Marshal(line)
+			entries = append(entries, fmt.Sprintf(form, quoted))
+		}
+		return opening + strings.Join(entries, between) + closing
+	}
+}
+
+// asCSV puts each line in the second column, or in the first if that is "@message".
+func asCSV(comma rune, header ...string) func(string) string {
+	return func(text string) string {
+		rows := [][]string{header}
+		for line := range strings.Lines(text) {
+			row := slices.Repeat([]string{"web shop"}, len(header))
+			row[1-strings.Count(header[0], "@")] = strings.TrimSuffix(line, "\n")
+			rows = append(rows, row)
+		}
+		var out strings.Builder
+		writer := csv.NewWriter(&out)
+		writer.Comma = comma
+		_ = writer.WriteAll(rows)
+		return out.String()
+	}
 }
 
 func TestKnownLogs(t *testing.T) {
@@ -169,13 +211,27 @@ func TestOtherFormsGiveTheSameRecord(t *testing.T) {
 		"unended program output": replace(`^(\[.*GC\()`, "[main] 50% done...$1"),
 		"container prefix":       replace(`^\[`, "2026-01-01T00:00:00Z stdout F ["),
 		"truncated while open":   func(text string) string { return strings.Repeat("\x00", 3*maxLine) + text },
+		"newest first":           reverse,
+		"logged twice":           replace(`^(\[[^]]*\])(\[.*?\]\[.*?\])( .*)$`, "$1$2$3\n$1[4242]$3"),
+		"logged twice alike":     replace(`^\[.*$`, "$0\n$0"),
+		"Docker":                 wrapLines("", "", `{"log":%s,"stream":"stdout"}`+"\n", ""),
+		"nested JSON":            wrapLines("", "", `{"message": "shipped", "event": {"tags": ["a"], "original": %s}, "n": 1}`+"\n", ""),
+		"a JSON array":           wrapLines("[\n", ",\n", "  {\n    \"textPayload\": %s\n  }", "\n]"),
+		"JSON on one line":       wrapLines(`{"events":[`, ",", `{"at":1,"message":%s}`, `],"next":"x"}`),
+		"JSON, newest first":     func(text string) string { return reverse(wrapLines("", "", `{"msg":%s}`+"\n", "")(text)) },
+		"CSV":                    asCSV(',', "time", "Message", "host"),
+		"CSV with semicolons":    asCSV(';', "Zeit", "Nachricht"),
+		"CSV, the line first":    asCSV(',', "@message", "host"),
+		"TSV":                    asCSV('\t', "time", "_raw", "host"),
 		"a very long line":       func(text string) string { return text + "\n" + strings.Repeat("x", 2*maxLine) + "\n" },
 	}
-	for _, name := range []string{"jdk11-g1", "jdk17-shenandoah", "jdk25-z", "go", "mono"} {
+	for _, name := range []string{"jdk11-g1", "jdk17-shenandoah", "jdk25-z", "jdk8-cms-everything", "go", "mono"} {
 		text := sample(t, name)
 		want := importText(t, text)
 		for form, change := range forms {
-			if form == "decimal commas" && !strings.HasPrefix(name, "jdk") {
+			unified := strings.HasPrefix(name, "jdk") && !strings.HasPrefix(name, "jdk8")
+			if (!unified && (form == "decimal commas" || strings.HasPrefix(form, "logged twice"))) ||
+				(name == "mono" && strings.Contains(form, "newest first")) {
 				continue
 			}
 			if got := importText(t, change(text)); !reflect.DeepEqual(got, want) {
@@ -295,11 +351,11 @@ func TestRotatedSet(t *testing.T) {
 		n := len(lines) / 3
 		a, b, c := strings.Join(lines[:n], ""), strings.Join(lines[n:2*n], ""), strings.Join(lines[2*n:], "")
 		paths := writeFiles(t, c, "", compress(a), b)
-		got, err := Import(append(paths, paths[0]), nil)
+		got, err := Import(t.Context(), append(paths, paths[0]), nil)
 		if want := importText(t, text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %v; warnings %v", name, err, got.Warnings)
 		}
-		if got, err := Import(paths[:3], nil); err != nil || warning(got, "missing-collections") == "" {
+		if got, err := Import(t.Context(), paths[:3], nil); err != nil || warning(got, "missing-collections") == "" {
 			t.Errorf("%s without its middle: %v; warnings %v", name, err, got.Warnings)
 		}
 	}
@@ -307,7 +363,7 @@ func TestRotatedSet(t *testing.T) {
 
 func TestSeveralRuns(t *testing.T) {
 	first, second := sample(t, "jdk17-g1"), sample(t, "jdk21-g1")
-	if _, err := Import(writeFiles(t, first, second), nil); !errors.Is(err, ErrSeveralRuns) {
+	if _, err := Import(t.Context(), writeFiles(t, first, second), nil); !errors.Is(err, ErrSeveralRuns) {
 		t.Errorf("two runs in two files: %v", err)
 	}
 	r := importText(t, first+second)
@@ -320,26 +376,20 @@ func TestSeveralRuns(t *testing.T) {
 }
 
 func TestOtherFilesAreRefused(t *testing.T) {
-	jdk8, err := os.ReadFile("testdata/jdk8.log")
-	if err != nil {
-		t.Fatal(err)
-	}
 	for _, c := range []struct{ text, want string }{
-		{string(jdk8), "JDK 8"},
 		{"", "empty"},
 		{"\r\n \n", "empty"},
 		{compress(""), "empty"},
 		{"name,age\nAda,36\n", "no line of it is from a GC log"},
 		{"\x7fELF\x02\x01\x00\n\x00", "no line of it is from a GC log"},
 		{"PK\x03\x04", "zip"},
-		{"FLR\x00\x00\x02", "flight recording"},
 		{"<?xml version=\"1.0\" ?>\n<verbosegc>\n", "OpenJ9"},
 		{`{"collector":"g1","status":"ok"}`, "trial records"},
 		{keep(sample(t, "jdk17-g1"), `\[safepoint`), "neither a collector nor a collection"},
 		{sample(t, "jdk17-g1") + sample(t, "jdk17-z"), "both jvm/g1 and jvm/zgc"},
 	} {
 		path := writeFiles(t, c.text)[0]
-		if _, err := Import([]string{path}, nil); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), path) {
+		if _, err := Import(t.Context(), []string{path}, nil); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("%.30q: error %v, want the file's name and %q", c.text, err, c.want)
 		}
 	}

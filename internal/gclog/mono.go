@@ -7,15 +7,20 @@ package gclog
 type Mono struct {
 	emit  func(Event)
 	facts Facts
+	names names
+	// finishing is the stop of the latest collection, if that ended a concurrent one.
+	finishing int64
 }
 
 // NewMono returns a parser that passes events to emit.
 func NewMono(emit func(Event)) *Mono {
-	return &Mono{emit: emit, facts: Facts{Collector: "mono/sgen", PausesLogged: true, FromStart: true}}
+	return &Mono{emit: emit, names: names{}, finishing: -1, facts: Facts{Collector: "mono/sgen", PausesLogged: true, FromStart: true}}
 }
 
 // Finish ends the log.
 func (m *Mono) Finish() Facts { return m.facts }
+
+func (m *Mono) sofar() *Facts { return &m.facts }
 
 // Line parses one line, without its ending, and reports whether it belongs to the log.
 func (m *Mono) Line(line []byte) bool {
@@ -35,10 +40,24 @@ func (m *Mono) Line(line []byte) bool {
 	default:
 		return true
 	}
+	label, _ := group(after(text, ": "))
+	cause := m.names.intern(label)
+	if cause == "user request" {
+		cause = "GC.Collect()"
+	}
 	m.emit(Event{Kind: Collection})
-	// An overflow collection shares the stop of the one before it, and has no stw of its own.
-	if ns, ok := duration(after(text, " stw "), millisecond, "ms"); ok {
-		m.emit(Event{Kind: Pause, Name: name, Duration: ns})
+	m.emit(Event{Kind: Trigger, Cause: cause})
+	// An overflow collection shares the stop of the one before it, and has no stw of
+	// its own. A forced one that first ends a concurrent one repeats the stw of that.
+	ns, ok := duration(after(text, " stw "), millisecond, "ms")
+	if ok && (name != "Major" || ns != m.finishing) {
+		m.emit(Event{Kind: Pause, Name: name, Cause: cause, Duration: ns})
+	}
+	if m.finishing = -1; name == "Major Finish" {
+		m.finishing = ns
+	}
+	if promoted, _, ok := size(after(text, " promoted ")); ok {
+		m.emit(Event{Kind: Promotion, Bytes: promoted})
 	}
 	return true
 }

@@ -3,25 +3,29 @@ package gclog
 // relay hands events to another goroutine in batches, so that summing them,
 // which is a third of the work for a dense log, overlaps with parsing.
 type relay struct {
-	batch      []Event
-	full, free chan []Event
+	batch      []relayed
+	full, free chan []relayed
+}
+
+type relayed struct {
+	to *account
+	Event
 }
 
 const (
-	relayBatch   = 4096
+	relayBatch   = 1024
 	relayBatches = 4
 )
 
-func newRelay(use func(Event)) *relay {
-	r := &relay{full: make(chan []Event, relayBatches), free: make(chan []Event, relayBatches)}
+func newRelay() *relay {
+	r := &relay{full: make(chan []relayed, relayBatches), free: make(chan []relayed, relayBatches)}
 	for range relayBatches - 1 {
 		r.free <- nil
 	}
 	go func() {
-		defer close(r.free)
 		for batch := range r.full {
 			for i := range batch {
-				use(batch[i])
+				batch[i].to.add(&batch[i].Event)
 			}
 			r.free <- batch[:0]
 		}
@@ -29,18 +33,25 @@ func newRelay(use func(Event)) *relay {
 	return r
 }
 
-func (r *relay) add(e Event) {
-	if r.batch = append(r.batch, e); len(r.batch) == relayBatch {
+func (r *relay) add(to *account, e Event) {
+	if r.batch = append(r.batch, relayed{to, e}); len(r.batch) == relayBatch {
 		r.full <- r.batch
 		r.batch = <-r.free
 	}
 }
 
-// close returns once every event has been used.
-func (r *relay) close() {
+// flush returns once every event has been used.
+func (r *relay) flush() {
 	r.full <- r.batch
-	close(r.full)
-	for open := true; open; {
-		_, open = <-r.free
+	var batches [relayBatches][]relayed
+	for i := range batches {
+		batches[i] = <-r.free
+	}
+	r.batch = batches[0]
+	for _, batch := range batches[1:] {
+		r.free <- batch
 	}
 }
+
+// close ends the goroutine.
+func (r *relay) close() { close(r.full) }

@@ -21,6 +21,9 @@ const maxValue = 1 << 61
 // maxDuration is longer than any pause or phase: about 13 days.
 const maxDuration = 1 << 50
 
+// maxSize is larger than any heap.
+const maxSize = 1 << 50
+
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func hasPrefix(b []byte, prefix string) bool {
@@ -78,9 +81,13 @@ func duration(b []byte, unit int64, suffix string) (int64, bool) {
 	return n, ok && n < maxDuration && hasPrefix(rest, suffix)
 }
 
-// size reads 14M, 128 MB or 512K.
+// size reads 14M, 128 MB, 512K or 3288.5K.
 func size(b []byte) (n int64, rest []byte, ok bool) {
 	n, rest, ok = integer(b)
+	var tenths int64
+	if len(rest) > 2 && (rest[0] == '.' || rest[0] == ',') && isDigit(rest[1]) {
+		tenths, rest = int64(rest[1]-'0'), rest[2:]
+	}
 	if hasPrefix(rest, " ") {
 		rest = rest[1:]
 	}
@@ -101,7 +108,7 @@ func size(b []byte) (n int64, rest []byte, ok bool) {
 		return 0, nil, false
 	}
 	n, ok = scale(n, unit, true)
-	return n, rest[1:], ok
+	return n + tenths*unit/10, rest[1:], ok && n < maxSize
 }
 
 // scale multiplies a number that was read, and fails if it becomes too large.
@@ -114,4 +121,54 @@ func scale(n, unit int64, ok bool) (int64, bool) {
 func lastWord(b []byte) (before, word []byte) {
 	i := bytes.LastIndexByte(b, ' ')
 	return b[:max(i, 0)], b[i+1:]
+}
+
+// group reads what b starts with in round brackets, which may hold others, as in
+// "(System.gc())". It returns nil and b if there is none.
+func group(b []byte) (inside, rest []byte) {
+	if !hasPrefix(b, "(") {
+		return nil, b
+	}
+	depth := 0
+	for i, c := range b {
+		switch c {
+		case '(':
+			depth++
+		case ')':
+			if depth--; depth == 0 {
+				return b[1:i], bytes.TrimPrefix(b[i+1:], []byte(" "))
+			}
+		}
+	}
+	return nil, b
+}
+
+func hasSuffix(b []byte, suffix string) bool {
+	return len(b) >= len(suffix) && string(b[len(b)-len(suffix):]) == suffix
+}
+
+// change is the heap, or a part of it, around a collection.
+type change struct {
+	before, after int64
+	// capacity is 0 if it was not logged.
+	capacity int64
+	ok       bool
+}
+
+// heapChange finds "14M->12M(128M)", "3334M(84%)->2230M(56%)" or "1K(8K)->2K(8K)".
+func heapChange(text []byte) (c change) {
+	right := after(text, "->")
+	if right == nil {
+		return c
+	}
+	_, left := lastWord(text[:len(text)-len(right)])
+	var okBefore bool
+	c.before, _, okBefore = size(left)
+	c.after, right, c.ok = size(right)
+	if c.ok = c.ok && okBefore; hasPrefix(right, "(") {
+		if capacity, _, ok := size(right[1:]); ok {
+			c.capacity = capacity
+		}
+	}
+	return c
 }

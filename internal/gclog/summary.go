@@ -25,25 +25,43 @@ type Summary struct {
 	paced                                    bool
 	phases, counters                         tally
 
-	// exact holds every pause, for the MMU, until there are too many.
+	// exact holds every pause and stall, for the MMU, until there are too many.
 	exact   []trial.Span
 	tooMany bool
 	drawn   drawing
+
+	allocated, promoted *int64
+	causes              causeTally
+	// watch follows the run for its diagnosis. It is nil where several runs are
+	// counted together, and each has its own.
+	watch *watch
 }
 
 // maxExactPauses bounds the memory that the MMU may take.
 const maxExactPauses = 1 << 19
 
+const minCollectionsForAllocation = 10
+
 // NewSummary returns a summary that takes its pauses from events of one kind,
 // Pause or Safepoint. With a window, it counts only what happened within.
 func NewSummary(pauses EventKind, window *Window) *Summary {
-	return &Summary{window: window, pauseKind: pauses}
+	s := &Summary{window: window, pauseKind: pauses, watch: &watch{pauseKind: pauses}}
+	if window != nil {
+		s.watch.origin = window.Start
+	}
+	return s
 }
 
 // Add counts an event.
 func (s *Summary) Add(e Event) {
 	if !s.clip(&e) {
 		return
+	}
+	if s.watch != nil {
+		s.watch.add(&e)
+	}
+	if e.Kind == Safepoint {
+		s.toSafepoint.Add(e.ToSafepoint)
 	}
 	span := trial.Span{Name: e.Name, StartNS: e.End - e.Duration, DurationNS: e.Duration}
 	switch e.Kind {
@@ -57,6 +75,7 @@ func (s *Summary) Add(e Event) {
 		s.countStall(e)
 		if e.Kind == Stall {
 			s.drawn.stalls.add(span)
+			s.keepExact(span)
 		}
 	case Concurrent:
 		*s.phases.at(e.Name) += e.Duration
@@ -64,27 +83,40 @@ func (s *Summary) Add(e Event) {
 	case Occupancy:
 		s.drawn.occupancy.add(trial.Occupancy{AtNS: e.End, Bytes: e.Bytes})
 	case PauseCPU:
-		if s.pauseCPU == nil {
-			s.pauseCPU = new(int64)
-		}
-		*s.pauseCPU += e.Duration
+		addTo(&s.pauseCPU, e.Duration)
+	case Allocation:
+		addTo(&s.allocated, e.Bytes)
+	case Promotion:
+		addTo(&s.promoted, e.Bytes)
 	case AssistCPU:
 		*s.counters.at("go.assist_cpu_ns") += e.Duration
 	case Live:
 		most := s.counters.at("go.max_live_bytes")
 		*most = max(*most, e.Bytes)
-	default: // The kind of pause that this summary does not count.
+	default: // It is for the watch alone.
 	}
 }
 
+// addTo adds to a sum that is nil until it has a part.
+func addTo(sum **int64, n int64) {
+	if *sum == nil {
+		*sum = new(int64)
+	}
+	**sum = min(**sum+n, maxValue)
+}
+
 func (s *Summary) addPause(e Event, span trial.Span) {
+	s.causes.add(e.Cause, e.Duration)
 	s.pauses.Add(e.Duration)
 	*s.phases.at(e.Name) += e.Duration
 	if e.Kind == Safepoint {
-		s.toSafepoint.Add(e.ToSafepoint)
 		s.atSafepoint.Add(e.Duration - e.ToSafepoint)
 	}
 	s.drawn.pauses.add(span)
+	s.keepExact(span)
+}
+
+func (s *Summary) keepExact(span trial.Span) {
 	if s.tooMany = s.tooMany || len(s.exact) == maxExactPauses; s.tooMany {
 		s.exact = nil
 	} else {
@@ -133,13 +165,29 @@ func (s *Summary) clip(e *Event) bool {
 // Fill writes the figures into a record. What the log could not have shown is
 // left absent.
 func (s *Summary) Fill(r *trial.Record, facts Facts) {
+	window := Window{facts.First, facts.Last}
+	if s.window != nil {
+		window = *s.window
+	}
+	r.PromotedBytes = s.promoted
+	// What was allocated after the last collection is unknown, and in a window also
+	// where it opens. That matters less the more collections there are.
+	if facts.Missing == 0 && !facts.AllocationUnknown && (s.window == nil || s.collections >= minCollectionsForAllocation) {
+		r.AllocatedBytes = s.allocated
+	}
 	r.Collections = &s.collections
 	r.PauseCPUNS = s.pauseCPU
 	if facts.PausesLogged {
-		r.Pauses = s.pauses.Distribution()
+		r.Pauses, r.PausesByCause = s.pauses.Distribution(), s.causes.sorted()
+		if wall := window.End - window.Start; wall > 0 {
+			r.PauseShare = new(min(max(float64(*r.Pauses.TotalNS)/float64(wall), 0), 1))
+		}
 		if s.pauseKind == Safepoint {
 			r.TimeToSafepoint, r.PausesAtSafepoint = s.toSafepoint.Distribution(), s.atSafepoint.Distribution()
 		}
+	}
+	if s.toSafepoint.Count() > 0 {
+		r.TimeToSafepoint = s.toSafepoint.Distribution()
 	}
 	if facts.StallsLogged {
 		r.Stalls = s.stalls.Distribution()
@@ -154,19 +202,20 @@ func (s *Summary) Fill(r *trial.Record, facts Facts) {
 	}
 	r.PhaseNS, r.Counters = s.phases.byName(), s.counters.byName()
 	if facts.Timed {
-		s.fillTimeline(r, facts)
+		s.fillTimeline(r, facts, window)
+	}
+	if s.watch != nil {
+		// A live trial's log may not give the limit that it was run with.
+		facts.HeapBytes = cmp.Or(facts.HeapBytes, r.HeapBytes)
+		s.watch.conclude(facts, window.End-window.Start).fill(r)
 	}
 }
 
-func (s *Summary) fillTimeline(r *trial.Record, facts Facts) {
-	window := Window{facts.First, facts.Last}
-	if s.window != nil {
-		window = *s.window
-	}
+func (s *Summary) fillTimeline(r *trial.Record, facts Facts, window Window) {
 	r.Timeline = s.drawn.timeline(window.Start)
 	switch {
 	case s.tooMany:
-		warn(r, "no-mmu", fmt.Sprintf("the MMU is left out, since there are more than %d pauses", maxExactPauses))
+		warn(r, "no-mmu", fmt.Sprintf("the MMU is left out, since there are more than %d pauses and stalls", maxExactPauses))
 	case facts.PausesLogged:
 		r.MMU = measure.MMU(rebase(s.exact, window.Start), window.End-window.Start)
 	}

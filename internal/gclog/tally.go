@@ -1,6 +1,12 @@
 package gclog
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gcfarm/gcfarm/store/trial"
+)
 
 // tally sums figures by name. A log has few names, and a search among them is
 // several times faster than a map, which would be hashed for every line.
@@ -32,4 +38,28 @@ func (t *tally) byName() map[string]int64 {
 		sums[strings.ToLower(strings.ReplaceAll(entry.name, " ", "-"))] += entry.sum
 	}
 	return sums
+}
+
+// causeTally sums pauses by their cause.
+type causeTally []trial.CausePauses
+
+func (t *causeTally) add(cause string, ns int64) {
+	cause = cmp.Or(cause, "Not logged")
+	if len(*t) >= maxNames {
+		cause = "other"
+	}
+	i := 0
+	for i < len(*t) && (*t)[i].Cause != cause {
+		i++
+	}
+	if i == len(*t) {
+		*t = append(*t, trial.CausePauses{Cause: cause})
+	}
+	c := &(*t)[i]
+	c.Count, c.TotalNS, c.MaxNS = c.Count+1, c.TotalNS+ns, max(c.MaxNS, ns)
+}
+
+func (t *causeTally) sorted() []trial.CausePauses {
+	slices.SortStableFunc(*t, func(a, b trial.CausePauses) int { return cmp.Compare(b.TotalNS, a.TotalNS) })
+	return *t
 }

@@ -1,7 +1,9 @@
 #!/bin/sh
 # Writes the logs in this folder by running the portable workloads. The expected
 # figures in the tests belong to one run, and must be renewed with the logs.
-# jdk8.log is from a small program on JDK 8, with -XX:+PrintGCDetails.
+# The jdk8 logs and those in recorded/ are of trouble/Trouble.java; "everything" is
+# every -XX:+Print flag that adds to a GC log. Those in trouble/ are renewed by
+# go test -tags slow -run TestPlantedTroubles -update.
 #
 #   generate.sh JAVA...    the java of each JDK, 11 or later
 set -eu

@@ -128,7 +128,7 @@ func TestOptionsReachTheRuntime(t *testing.T) {
 	t.Parallel()
 	values := map[string]string{
 		"NewSize": "8MiB", "MaxNewSize": "16MiB", "SoftMaxHeapSize": "48MiB", "G1HeapRegionSize": "2MiB", "nursery-size": "8MiB",
-		"soft-heap-limit": "32MiB", "G1MaxNewSizePercent": "50", "GOGC": "off", "UseCompressedOops": "false",
+		"soft-heap-limit": "32MiB", "G1MaxNewSizePercent": "50", "GOGC": "off", "UseCompressedOops": "false", "MetaspaceSize": "32MiB",
 	}
 	for _, kind := range catalog.RuntimeKinds() {
 		t.Run(string(kind), func(t *testing.T) {

@@ -4,19 +4,23 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/internal/report"
+	"github.com/gcfarm/gcfarm/internal/report/diagnosis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 type importFlags struct {
-	json, save, each         bool
-	name, workload, hardware string
-	server                   *serverFlags
+	json, save, each, suggest        bool
+	name, workload, hardware, output string
+	server                           *serverFlags
 }
 
 func newImportCommand() *cobra.Command {
@@ -24,14 +28,15 @@ func newImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "import LOG...",
 		GroupID: groupAnalyse,
-		Short:   "Read a GC log of HotSpot, Go or Mono as a trial",
-		Long: `Import reads a GC log that you already have: HotSpot's unified log (JDK 11 and
-later, any collector and decorators), Go's gctrace or Mono's GC log. Several
-files are the parts of one rotated log, in any order. A file may be compressed
-with gzip, and - is standard input.`,
+		Short:   "Read a GC log or a flight recording, and say what is wrong",
+		Long: `Import reads a GC log that you already have, and prints its findings and figures.
+It takes HotSpot's logs from JDK 7 on, flight recordings, Go's gctrace and Mono's
+GC log, also from within JSON or CSV. Several files are the parts of one rotated
+log, in any order. A file may be compressed with gzip, and - is standard input.`,
 		Example: `  gcfarm import gc.log*
   kubectl logs shop-0 | gcfarm import - --json
-  gcfarm import --each --save --name "G1 or ZGC" g1-*.log zgc-*.log`,
+  gcfarm import gc.log --workload shop --suggest -o sweep.yaml
+  gcfarm import --each --workload shop --save --name "G1 or ZGC" g1-*.log zgc-*.log`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usageErrorf("name a GC log, or - for standard input")
@@ -42,10 +47,12 @@ with gzip, and - is standard input.`,
 	}
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the trial record")
 	cmd.Flags().BoolVar(&flags.save, "save", false, "store it on the coordinator as a finished sweep")
-	cmd.Flags().BoolVar(&flags.each, "each", false, "take each file as a run of its own, and so as one trial")
+	cmd.Flags().BoolVar(&flags.each, "each", false, "take each run in the files as a trial of its own")
+	cmd.Flags().BoolVar(&flags.suggest, "suggest", false, "write a sweep file that would test the remedy")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the `FILE` for --suggest (default: standard output)")
 	cmd.Flags().StringVar(&flags.name, "name", "", "`NAME` of the saved sweep (default: that of the first file)")
-	cmd.Flags().StringVar(&flags.workload, "workload", "imported", "`NAME` of the program; only trials of one workload are compared")
-	cmd.Flags().StringVar(&flags.hardware, "hardware", "unknown", "`NAME` of the hardware class on which it ran")
+	cmd.Flags().StringVar(&flags.workload, "workload", gclog.UnknownWorkload, "`NAME` of the program; with --each, it makes like runs repeats of one cell")
+	cmd.Flags().StringVar(&flags.hardware, "hardware", gclog.UnknownHardware, "`NAME` of the hardware class on which it ran")
 	flags.server = addServerFlags(cmd)
 	return cmd
 }
@@ -54,31 +61,42 @@ func (f *importFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.workload == "" || f.hardware == "" {
 		return usageErrorf("--workload and --hardware cannot be empty")
 	}
-	logs := [][]string{paths}
-	if f.each {
-		logs = nil
-		for _, path := range paths {
-			logs = append(logs, []string{path})
-		}
+	if err := f.checkSuggest(paths); err != nil {
+		return err
+	}
+	runs, err := readLogs(cmd, paths, f.each)
+	if err != nil {
+		return err
+	}
+	if cmd.Flags().Changed("workload") {
+		gclog.Label(runs, f.workload, f.hardware)
+	} else {
+		gclog.Label(runs, "", f.hardware)
 	}
 	var records []trial.Record
-	for _, files := range logs {
-		record, err := importLog(cmd, files)
-		if err != nil {
-			return err
-		}
-		record.Workload, record.Hardware = f.workload, f.hardware
-		records = append(records, record)
+	for _, run := range runs {
+		records = append(records, run.Record)
 	}
 	report.NumberRepeats(records)
+	// What a program will read has standard output to itself.
+	summaries, notes := cmd.OutOrStdout(), cmd.OutOrStdout()
+	if f.suggest && f.output == "" {
+		summaries, notes = cmd.ErrOrStderr(), cmd.ErrOrStderr()
+	} else if f.json {
+		notes = cmd.ErrOrStderr()
+	}
 	for i, record := range records {
-		var err error
 		if f.json {
 			err = printJSON(cmd.OutOrStdout(), record)
 		} else {
-			err = printImported(cmd.OutOrStdout(), logs[i], record)
+			err = printImported(summaries, runs[i].Files, record)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	if f.suggest {
+		if err := f.writeSuggestion(cmd.OutOrStdout(), notes, &records[0]); err != nil {
 			return err
 		}
 	}
@@ -93,34 +111,86 @@ func (f *importFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	// Under --json, standard output holds records alone.
-	out := cmd.OutOrStdout()
-	if f.json {
-		out = cmd.ErrOrStderr()
-	}
-	_, err = fmt.Fprintf(out, "Saved as sweep %s: %s\n", plain(status.ID), plain(c.URL("/sweeps/"+status.ID)))
+	_, err = fmt.Fprintf(notes, "Saved as sweep %s: %s\n", plain(status.ID), plain(c.URL("/sweeps/"+status.ID)))
 	return err
 }
 
-// importLog reads one log. A read from a pipe cannot be interrupted, so on a
-// signal the command leaves it behind.
-func importLog(cmd *cobra.Command, files []string) (trial.Record, error) {
-	var record trial.Record
+func (f *importFlags) checkSuggest(paths []string) error {
+	switch {
+	case !f.suggest && f.output != "":
+		return usageErrorf("-o names the file for --suggest; redirect the output to keep a summary or a record")
+	case !f.suggest:
+		return nil
+	case f.each:
+		return usageErrorf("--suggest makes a sweep for one log, so it cannot go with --each")
+	case f.json && f.output == "":
+		return usageErrorf("--json and --suggest would both write to standard output; name the sweep file with -o")
+	}
+	output, _ := os.Stat(f.output) // It need not exist.
+	for _, path := range paths {
+		if ext := filepath.Ext(path); ext == ".yaml" || ext == ".yml" {
+			return usageErrorf("%s would be read as a log; to write the sweep there, use --suggest -o %s", path, path)
+		}
+		if log, err := os.Stat(path); err == nil && os.SameFile(log, output) {
+			return usageErrorf("-o would overwrite the log %s", path)
+		}
+	}
+	return nil
+}
+
+func (f *importFlags) writeSuggestion(stdout, notes io.Writer, r *trial.Record) error {
+	text, err := diagnosis.SweepFile(r)
+	if err != nil {
+		return err
+	}
+	if f.output == "" {
+		_, err = io.WriteString(stdout, text)
+		return err
+	}
+	if err := os.WriteFile(f.output, []byte(text), 0o666); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(notes, "Wrote %s. Its first lines say how to run it.\n", plain(f.output))
+	return err
+}
+
+// readLogs reads the files as one log, or with each as the runs that they hold. A
+// read from a pipe cannot be interrupted, so on a signal the command leaves it behind.
+func readLogs(cmd *cobra.Command, paths []string, each bool) ([]gclog.Run, error) {
+	ctx := cmd.Context()
+	var runs []gclog.Run
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		record, err = gclog.Import(files, cmd.InOrStdin())
+		if each {
+			runs, err = gclog.ImportEach(ctx, paths, cmd.InOrStdin())
+		} else {
+			runs = []gclog.Run{{Files: paths}}
+			runs[0].Record, err = gclog.Import(ctx, paths, cmd.InOrStdin())
+		}
 		done <- err
 	}()
+	var err error
 	select {
-	case <-cmd.Context().Done():
-		return trial.Record{}, cmd.Context().Err()
-	case err := <-done:
-		if errors.Is(err, gclog.ErrSeveralRuns) {
-			return record, usageErrorf("%w; add --each to import each as a trial of its own", err)
-		} else if err != nil {
-			return record, usageError(err)
+	case err = <-done:
+	case <-ctx.Done():
+		// Give it a moment to remove what it has in the temporary folder.
+		select {
+		case <-done:
+		case <-time.After(200 * time.Millisecond):
 		}
-		return record, nil
 	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, gclog.ErrSeveralRuns), errors.Is(err, gclog.ErrMixedRuns):
+		if cmd.Flags().Lookup("each") == nil {
+			return nil, usageErrorf("%w; gcfarm import --each takes each run as a trial of its own", err)
+		}
+		return nil, usageErrorf("%w; add --each to import each run as a trial of its own", err)
+	case err != nil:
+		return nil, usageError(err)
+	}
+	gclog.Label(runs, "", "")
+	return runs, nil
 }

@@ -49,21 +49,34 @@ func TestImportPrintsOneRecord(t *testing.T) {
 	}
 }
 
-func TestImportEachMakesRepeats(t *testing.T) {
-	status, stdout, stderr := runImport(t, nil, "--each", "--json", gcLogs+"jdk17-g1.log.gz", gcLogs+"jdk17-z.log.gz", gcLogs+"jdk21-g1.log.gz")
+func TestImportEachMakesRepeatsOnlyOfANamedProgram(t *testing.T) {
+	args := []string{"--each", "--json", gcLogs + "jdk17-g1.log.gz", gcLogs + "jdk17-z.log.gz", gcLogs + "jdk21-g1.log.gz"}
+	status, stdout, stderr := runImport(t, nil, append(args, "--workload", "shop")...)
 	if records := recordsIn(t, stdout); status != 0 || len(records) != 3 || records[1].Repeat != 0 || records[2].Repeat != 1 {
 		t.Errorf("status %d, %d records: %s", status, len(records), stderr)
+	}
+	_, stdout, _ = runImport(t, nil, args...)
+	if records := recordsIn(t, stdout); records[2].Repeat != 0 || records[2].Workload != "imported:jdk21-g1.log.gz" {
+		t.Errorf("a log of an unknown program is repeat %d of %s", records[2].Repeat, records[2].Workload)
+	}
+}
+
+func TestImportPrintsFindingsFirst(t *testing.T) {
+	status, stdout, _ := runImport(t, nil, gcLogs+"awkward/6-real-oom.log.gz")
+	if status != 0 || !strings.HasPrefix(stdout, "out-of-memory, from ") || !strings.Contains(stdout, "Java heap space") || !strings.Contains(stdout, "Remedy: ") {
+		t.Errorf("status %d:\n%s", status, stdout)
 	}
 }
 
 func TestImportRefusesBadInput(t *testing.T) {
 	for want, args := range map[string][]string{
-		"name a GC log": {},
-		"JDK 8":         {gcLogs + "jdk8.log"},
-		"is empty":      {"-"},
-		"is a folder":   {gcLogs},
-		"no such file":  {gcLogs + "missing.log"},
-		"add --each":    {gcLogs + "jdk17-g1.log.gz", gcLogs + "jdk21-g1.log.gz"},
+		"name a GC log":         {},
+		"use --suggest -o":      {gcLogs + "go.log.gz", "--suggest", "sweep.yaml"},
+		"cannot go with --each": {gcLogs + "go.log.gz", "--suggest", "--each"},
+		"is empty":              {"-"},
+		"is a folder":           {gcLogs},
+		"no such file":          {gcLogs + "missing.log"},
+		"add --each":            {gcLogs + "jdk17-g1.log.gz", gcLogs + "jdk21-g1.log.gz"},
 	} {
 		if status, stdout, stderr := runImport(t, nil, args...); status != exitUsage || stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%v: status %d, error %q, want %q", args, status, stderr, want)
