@@ -53,6 +53,9 @@ type Policy struct {
 	// TableShare bounds the tables to this part of the heap. Pages beyond that
 	// wait for the next cycle.
 	TableShare mem.Size
+	// YieldShare, if set, has a routine cycle move nothing unless that frees this
+	// part of the live bytes. Any move makes all references to them pay for healing.
+	YieldShare mem.Size
 	// Age returns the age that the objects of a page are to have next.
 	Age func(*page.Page) page.Age
 	// Kept, if set, is told of each page that is neither freed nor relocated.
@@ -175,15 +178,23 @@ func (s *Set) sift(pages []*page.Page, d cycler.Demand) {
 		limit = min(limit, compactingLimit)
 	}
 	s.candidates.Clear()
+	var live, yield mem.Size
 	for _, p := range pages {
+		live += p.Live
 		switch {
 		case p.Live == 0:
 			s.space.Free(p)
 			s.emptyPages.Add(1)
 		case s.sliding && p.Start >= s.resume, !s.sliding && p.Class != page.Large && p.Garbage() > limit:
 			s.candidates.Push(p)
+			yield += p.Size() - p.Live
 		default:
 			s.keep(p)
+		}
+	}
+	if share := s.policy.YieldShare; share > 0 && d == cycler.Routine && yield < live/share {
+		for s.candidates.Len() > 0 {
+			s.keep(s.candidates.Pop())
 		}
 	}
 	if !s.sliding {

@@ -49,7 +49,7 @@ func (m *mutator) relocated(word uint64) mem.Addr {
 // stores, at least one sees the word that the cycle began with.
 func (m *mutator) WillWrite(obj, slot mem.Addr, old uint64) {
 	c := m.c
-	if old&c.good&storedColours != 0 {
+	if c.isStored(old) {
 		return
 	}
 	if obj == 0 || c.space.StampAt(obj).Generation() == page.Young {

@@ -13,23 +13,31 @@ const (
 	youngRemapped1
 	oldRemapped0
 	oldRemapped1
-	stored0
-	stored1
+	// The stored colour is a multiple of firstStored, and never 0.
+	firstStored
 
 	youngColours  = youngRemapped0 | youngRemapped1
 	oldColours    = oldRemapped0 | oldRemapped1
-	storedColours = stored0 | stored1
+	storedColours = 15 * firstStored
 )
 
 func address(word uint64) mem.Addr { return mem.Addr(word &^ mem.ColourMask) }
 
 func (c *collector) setColours(good uint64) { c.good, c.bad = good, (youngColours|oldColours)&^good }
 
-// flip makes the other colour of a pair the good one, in a pause. The threads'
-// buffers hold words and slots that mean something only before.
-func (c *collector) flip(pair uint64) {
+// isStored reports whether a word has been stored in this cycle.
+func (c *collector) isStored(word uint64) bool { return (word^c.good)&storedColours == 0 }
+
+// nextStored returns the good colours of the next young cycle.
+func (c *collector) nextStored() uint64 {
+	return c.good&^storedColours | (c.good&storedColours%storedColours + firstStored)
+}
+
+// recolour changes the good colours, in a pause. The threads' buffers hold words
+// and slots that mean something only before.
+func (c *collector) recolour(good uint64) {
 	c.eachMutator((*mutator).flush)
-	c.setColours(c.good ^ pair)
+	c.setColours(good)
 	c.eachMutator(func(m *mutator) { m.t.SetColours(c.good, c.bad) })
 }
 

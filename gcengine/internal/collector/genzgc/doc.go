@@ -3,24 +3,24 @@
 //
 // # Colours
 //
-// A word in a heap slot or root table is an address and up to three colours, each
-// one of a pair that takes turns at being good:
+// A word in a heap slot or root table is an address and up to three colours:
 //
-//   - The young remapped colour flips when young objects start to move, and the
-//     old one when old objects do. A load that meets a bad one finds the object's
-//     new place and heals the slot. A word that is healed to an old object gets
-//     no young colour, so young cycles cost loads of old objects nothing.
-//   - The stored colour flips at each young mark start, and only stores add it.
-//     A store over a word without it, a plain nil too, takes the slow path: the
-//     old value goes to the markers, and a slot of an old page is remembered.
+//   - Of two young remapped colours, the other becomes good when young objects
+//     start to move; and so for two old ones. A load that meets a bad one finds
+//     the object's new place and heals the slot. A word that is healed to an old
+//     object gets no young colour, so young cycles cost loads of old objects
+//     nothing. Each marking remaps all words to its generation.
+//   - The stored colour counts young cycles, and only stores add it. A store over
+//     a word with another or none, a plain nil too, takes the slow path: the old
+//     value goes to the markers, and a slot of an old page is remembered. The
+//     count comes round after 15 cycles. An object is promoted within four, and
+//     the next young marking takes the colour off every old slot that has one.
 //
-// Each young marking takes the last cycle's stored colour off every word that has
-// it, and each marking remaps all words to its generation, so no colour comes
-// round to look good again. A stack chunk has one colour for all its slots.
+// A stack chunk has one colour for all its slots.
 //
 // # A young cycle
 //
-//  1. Pause, mark start. The stored colour flips, the remembered sets swap, and
+//  1. Pause, mark start. The stored colour changes, the remembered sets swap, and
 //     open young pages are closed.
 //  2. Mark what was reachable at that moment from stacks, root tables, pins,
 //     remembered slots and the objects that the last cycle promoted. All weak

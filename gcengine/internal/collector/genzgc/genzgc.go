@@ -31,8 +31,13 @@ func Plan() vm.Plan {
 	}
 }
 
-// tableShare bounds each generation's forwarding tables to this part of the heap.
-const tableShare = 24
+const (
+	// tableShare bounds each generation's forwarding tables to this part of the heap.
+	tableShare = 24
+	// A generation is relocated only to free this part of its live bytes. Young
+	// objects are loaded more, and their pages mostly free themselves soon.
+	youngYieldShare, oldYieldShare = 4, 32
+)
 
 type collector struct {
 	heap       *vm.Heap
@@ -70,7 +75,7 @@ type collector struct {
 
 func newCollector(h *vm.Heap) (vm.Cycler, error) {
 	c := &collector{heap: h, space: page.NewSpace(h), pins: pin.NewQueue(h)}
-	c.setColours(youngRemapped0 | oldRemapped0 | stored0)
+	c.setColours(youngRemapped0 | oldRemapped0 | firstStored)
 	h.SetFilter(vm.WordFilter(storedColours))
 	c.filling, c.draining = newSlotSet(h, c.space), newSlotSet(h, c.space)
 	c.youngRoots = newYoungRoots(h)
@@ -81,11 +86,13 @@ func newCollector(h *vm.Heap) (vm.Cycler, error) {
 	c.youngCycles, c.oldCycles, c.youngDuringOld = d.Counter("young_cycles"), d.Counter("old_cycles"), d.Counter("young_during_old")
 	c.remembered, c.promotedInPlace, c.healed = d.Counter("remembered"), d.Counter("promoted_in_place"), d.Counter("healed")
 
-	c.young = newGeneration(c, page.Young, relocate.Policy{TableShare: tableShare, Age: c.nextAge, Kept: c.ageInPlace})
+	c.young = newGeneration(c, page.Young, relocate.Policy{
+		TableShare: tableShare, YieldShare: youngYieldShare, Age: c.nextAge, Kept: c.ageInPlace,
+	})
 	c.old = newGeneration(c, page.Old, relocate.Policy{
-		TableShare: tableShare,
-		Age:        func(*page.Page) page.Age { return page.Tenured },
-		Moved:      func(from, to mem.Addr, size mem.Size) { c.filling.move(from, to, size) },
+		TableShare: tableShare, YieldShare: oldYieldShare,
+		Age:   func(*page.Page) page.Age { return page.Tenured },
+		Moved: func(from, to mem.Addr, size mem.Size) { c.filling.move(from, to, size) },
 	})
 	c.old.gang.Interrupt = func() bool { return d.Interrupted() || c.youngIsDue() }
 	c.refs = refs.NewProcessor(h.TraceEnv().Env, c.old)

@@ -150,3 +150,15 @@ func TestVerifierFindsASkippedBarrier(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestNothingMovesToFreeLittle(t *testing.T) {
+	run(t, "", func(f *fixture, m *gcengine.Mutator) {
+		const nodes = 8*64<<10/32 + 1 // eight pages, and one node on a ninth
+		m.Push(f.NewList(m, nodes))
+		young(f, m, 1)
+		f.CheckList(m, m.Peek(), nodes)
+		if young(f, m, 1); f.Counter("pages.relocated") != 0 || f.Counter("healed") != 0 {
+			f.Errorf("%d pages were relocated, and %d slots healed", f.Counter("pages.relocated"), f.Counter("healed"))
+		}
+	})
+}

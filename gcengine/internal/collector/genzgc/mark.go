@@ -136,7 +136,7 @@ func (g *generation) keep(w *gang.Worker, obj mem.Addr) {
 func (c *collector) visit(slot mem.Addr) mem.Addr {
 	m := c.heap.Memory
 	word := m.Load(slot)
-	if word == 0 || word&c.good&storedColours != 0 {
+	if word == 0 || c.isStored(word) {
 		return 0
 	}
 	obj := c.remap(word)
@@ -177,7 +177,8 @@ func (g *generation) drain(w *gang.Worker) {
 }
 
 // batch is the inner loop, and does for plain records what scan does, with the
-// stack's height in a register. It leaves all else to unusual.
+// stack's height in a register. It leaves all else to unusual. It heals only what a
+// load would, so it writes to few of the objects that are new since the last cycle.
 func (g *generation) batch(w *gang.Worker) {
 	c, stack, n := g.c, w.Stack, w.N
 	m, live, marks, stamps, shift := c.heap.Memory, c.space.Tallies[w.ID], c.space.Marks, c.space.Stamps, c.space.Shift&63
@@ -200,25 +201,17 @@ func (g *generation) batch(w *gang.Worker) {
 		}
 		for slot, end := obj+mem.Word, obj+slots*mem.Word; slot <= end; slot += mem.Word {
 			word := m.Load(slot)
-			if word == 0 || word&c.good&storedColours != 0 {
-				continue
-			}
 			child := address(word)
-			if child == 0 {
-				m.CompareAndSwap(slot, word, 0)
+			if child == 0 || c.isStored(word) {
 				continue
 			}
-			if word&c.bad != 0 && (c.young.set.At(child) != nil || c.old.set.At(child) != nil) {
-				child = c.remap(word)
+			if word&c.bad != 0 {
+				if c.young.set.At(child) != nil || c.old.set.At(child) != nil {
+					child = c.remap(word)
+				}
+				m.CompareAndSwap(slot, word, c.healedWord(child))
 			}
-			stamp, healed := page.Stamp(stamps[child>>shift].Load()), uint64(child)|c.good&^storedColours
-			if stamp.Generation() == page.Old {
-				healed &^= youngColours
-			}
-			if healed != word {
-				m.CompareAndSwap(slot, word, healed)
-			}
-			if !stamp.Before(g.kind, g.since) {
+			if !page.Stamp(stamps[child>>shift].Load()).Before(g.kind, g.since) {
 				if c.seeding {
 					c.old.mark(w, child)
 				}

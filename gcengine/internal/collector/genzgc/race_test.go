@@ -81,12 +81,12 @@ func TestMarkEndIsTriedAgainForAnObjectInABuffer(t *testing.T) {
 	})
 }
 
-// A stored colour comes round every second cycle, on nil too.
+// A stored colour comes round after 15 cycles, on nil too.
 func TestStoresIntoAnOldObjectAreRememberedInEveryCycle(t *testing.T) {
 	run(t, "", func(f *fixture, m *gcengine.Mutator) {
 		holder := m.NewHandle(m.New(f.Node))
 		m.Collect()
-		for cycles := range 6 {
+		for _, cycles := range []int{0, 1, 2, 15} {
 			put(f, m, holder, 10)
 			young(f, m, cycles)
 			check(f, m, holder, 10)

@@ -39,12 +39,12 @@ func (c *collector) verifySlot(p *page.Page, slot mem.Addr, word uint64) error {
 	switch {
 	case target != 0 && word&oldColours == 0, young && word&youngColours == 0:
 		return errors.New("it lacks a remapped colour")
-	case !c.young.marking && word&storedColours&^c.good != 0:
-		return errors.New("marking has left it the last cycle's stored colour")
-	case p.Age.Generation() == page.Young || !young && word&storedColours == 0:
+	case p.Age.Generation() == page.Young, p.Age == page.Promoted && slot >= p.Scanned:
 		return nil
-	case c.filling.bits.Has(slot), c.draining.bits.Has(slot), p.Age == page.Promoted && slot >= p.Scanned:
-		return nil
+	case !c.young.marking && word&storedColours != 0 && !c.isStored(word):
+		return errors.New("marking has left it an earlier cycle's stored colour")
+	case (young || word&storedColours != 0) && !c.filling.bits.Has(slot) && !c.draining.bits.Has(slot):
+		return errors.New("it is not remembered")
 	}
-	return errors.New("it is not remembered")
+	return nil
 }

@@ -46,7 +46,7 @@ func (c *collector) collectYoung(why purpose) {
 
 func (c *collector) markStart(withOld bool) {
 	c.heap.RetireBuffers()
-	c.flip(storedColours)
+	c.recolour(c.nextStored())
 	c.filling, c.draining = c.draining, c.filling
 	c.seeding = withOld
 	c.snapshotRoots()
@@ -76,10 +76,11 @@ func (c *collector) selectYoung(promoteAll bool) {
 	for _, p := range g.pages.Items {
 		cohorts[p.Age].After += p.Live
 	}
+	demand := cycler.Routine
 	if c.promoteFrom = c.tenuring.Decide(cohorts); promoteAll {
-		c.promoteFrom = page.Eden
+		c.promoteFrom, demand = page.Eden, cycler.Whole
 	}
-	g.set.Choose(g.pages.Items, cycler.Routine)
+	g.set.Choose(g.pages.Items, demand)
 }
 
 func (c *collector) nextAge(p *page.Page) page.Age {
@@ -102,6 +103,6 @@ func (c *collector) ageInPlace(p *page.Page) {
 // move: all words can then stay good.
 func (g *generation) relocateStart(colours uint64) {
 	if g.set.ExemptPins(); !g.set.Empty() {
-		g.c.flip(colours)
+		g.c.recolour(g.c.good ^ colours)
 	}
 }
