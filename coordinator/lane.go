@@ -2,8 +2,11 @@ package coordinator
 
 import (
 	"math/rand/v2"
+	"slices"
+	"strconv"
 
 	"github.com/gcfarm/gcfarm/internal/wire"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // A lane is the part of a sweep that has one need.
@@ -20,18 +23,42 @@ type lane struct {
 // shuffled within each round, so that drift in a machine hits all cells alike.
 type slot struct {
 	cell, repeat int
-	rank         uint64
+	ranks        [len(seat{})]uint64
 }
 
-func rank(seed uint64, repeat, cell int) uint64 {
-	return rand.NewPCG(seed, uint64(repeat)<<32|uint64(cell)).Uint64()
+// A seat names ever smaller groups that a cell is in: its workload, the cells that
+// it is compared with, and itself. Each group runs in one stretch of a round, so
+// that its trials share as much of the drift as they can.
+type seat [3]uint32
+
+// seat places the cells, which are compared along an axis.
+func (r *run) seat(configs []trial.Cell, axis trial.Axis) {
+	groups := map[string]uint32{}
+	for i, config := range configs {
+		compared := config.Without(axis)
+		workload := trial.Cell{Workload: compared.Workload, Params: compared.Params}
+		for level, group := range [...]trial.Cell{workload, compared, config} {
+			key := strconv.Itoa(level) + group.Key()
+			if _, ok := groups[key]; !ok {
+				groups[key] = uint32(len(groups))
+			}
+			r.cells[i].seat[level] = groups[key]
+		}
+	}
+}
+
+func (s seat) ranks(seed uint64, repeat int) (ranks [len(seat{})]uint64) {
+	for level, group := range s {
+		ranks[level] = rand.NewPCG(seed, uint64(repeat)<<32|uint64(group)).Uint64()
+	}
+	return ranks
 }
 
 func (s slot) before(other slot) bool {
 	if s.repeat != other.repeat {
 		return s.repeat < other.repeat
 	}
-	return s.rank < other.rank
+	return slices.Compare(s.ranks[:], other.ranks[:]) < 0
 }
 
 // slots implements heap.Interface.

@@ -98,7 +98,13 @@ func (c *Coordinator) Trials(ref string) iter.Seq2[trial.Record, error] {
 			yield(trial.Record{}, err)
 			return
 		}
-		c.store.Scan(s.ID)(yield)
+		for record, err := range c.store.Scan(s.ID) {
+			// A file of these records must not pass for the whole sweep.
+			record.Unfinished = record.Unfinished || s.EndedAt.IsZero()
+			if !yield(record, err) {
+				return
+			}
+		}
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 // nothing for each trial: specs are read from the store as they are dispatched.
 type run struct {
 	tables.Sweep
+	design
 	cells    []cell
 	lanes    []*lane
 	searches []tables.Search
@@ -33,8 +34,10 @@ type run struct {
 }
 
 // A cell's repeats below next are dispatched or done, and those below target are
-// due. Adaptive repeats raise target one at a time.
+// due. Adaptive repeats raise target.
 type cell struct {
+	pairing
+	seat               seat
 	lane               *lane
 	next, target, done int
 	ballot             int
@@ -100,6 +103,9 @@ func loadRun(tx *tables.Tx, s tables.Sweep) (*run, error) {
 		r.tasks[t.ID] = &task{t, c.lane.need}
 	}
 	r.Total = len(r.cells) * r.MaxRepeats
+	if r.Decide > 0 {
+		return r, r.resumePairs(tx)
+	}
 	for i := range r.cells {
 		c := &r.cells[i]
 		if c.target = max(r.MinRepeats, c.next); c.done == c.target {
@@ -114,11 +120,13 @@ func loadRun(tx *tables.Tx, s tables.Sweep) (*run, error) {
 func (r *run) loadCells(tx *tables.Tx) error {
 	lanes, ballots := map[wire.Need]*lane{}, map[string]int{}
 	r.cells = make([]cell, r.Cells)
+	configs := make([]trial.Cell, r.Cells)
 	for i := range r.cells {
 		stored, err := tx.Cell(r.ID, i)
 		if err != nil {
 			return err
 		}
+		configs[i] = stored.Spec.Cell
 		need := wire.NeedOf(stored.Spec)
 		if lanes[need] == nil {
 			lanes[need] = &lane{need: need}
@@ -138,6 +146,7 @@ func (r *run) loadCells(tx *tables.Tx) error {
 			r.cells[i].search = stored.Search
 		}
 	}
+	r.relate(configs)
 	return nil
 }
 
@@ -150,7 +159,7 @@ func (r *run) release(i int) {
 	case r.Cancelled:
 		r.doom(i, trial.Cancelled, cancelledReason)
 	case c.search == noSearch || r.searches[c.search].Status == trial.OK:
-		heap.Push(&c.lane.due, slot{cell: i, repeat: c.next, rank: rank(r.Seed, c.next, i)})
+		heap.Push(&c.lane.due, slot{cell: i, repeat: c.next, ranks: c.seat.ranks(r.Seed, c.next)})
 	case r.searches[c.search].Status != "":
 		r.doom(i, r.searches[c.search].Status, r.searches[c.search].Error)
 	}
@@ -172,15 +181,15 @@ func (r *run) count(k tables.Key, record *trial.Record) {
 	if record.Status != trial.OK {
 		return
 	}
-	if r.MinRepeats < r.MaxRepeats && record.WallNS != nil {
+	if r.Precision > 0 && record.WallNS != nil {
 		c.walls = append(c.walls, float64(*record.WallNS))
 	}
 	r.vote(c.ballot, record.Checksum)
 }
 
 // extendOrStop decides, once all of a cell's due trials are in, whether it gets
-// another. That depends on the width of its interval alone, never on a
-// comparison. A cell with no good trial has nothing to make precise.
+// another for the sake of precision. That depends on the width of its own interval
+// alone. A cell with no good trial has nothing to make precise.
 func (r *run) extendOrStop(i int) {
 	c := &r.cells[i]
 	if c.target < r.MaxRepeats && !r.Cancelled && len(c.walls) > 0 && !analysis.Median(c.walls).Within(r.Precision) {
@@ -188,7 +197,7 @@ func (r *run) extendOrStop(i int) {
 		r.release(i)
 		return
 	}
-	r.Total -= r.MaxRepeats - c.target
+	r.stop(i)
 	c.walls = nil
 }
 
@@ -197,12 +206,16 @@ func (r *run) extendOrStop(i int) {
 func (r *run) record(ch *change, k tables.Key, place tables.Place, record *trial.Record) error {
 	record.ID, record.Sweep, record.Repeat = k.String(), r.ID, k.Repeat
 	record.Hardware, record.Build = place.Hardware, place.Build
+	record.Baseline, record.Decide, record.Looks = r.Baseline, r.Decide, len(r.looks)
 	if err := ch.PutResult(k, record); err != nil {
 		return err
 	}
 	ch.touched[r], ch.stored = true, append(ch.stored, record.Status)
 	r.Statuses[record.Status]++
 	r.count(k, record)
+	if r.Decide > 0 {
+		return r.lookAround(ch.Tx, k.Cell)
+	}
 	if c := &r.cells[k.Cell]; c.done == c.target {
 		r.extendOrStop(k.Cell)
 	}

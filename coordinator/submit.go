@@ -57,6 +57,7 @@ func (c *Coordinator) Submit(ctx context.Context, source []byte, idempotencyKey 
 	}
 	s.Name, s.Labels, s.Seed = definition.Name, definition.Labels, mathrand.Uint64()
 	s.MinRepeats, s.MaxRepeats, s.Precision = definition.Repeats.Min, definition.Repeats.Max, definition.Repeats.Precision
+	s.Baseline, s.Decide = definition.Baseline, definition.Repeats.Decide
 	s.Cells, s.Total = len(p.cells), len(p.cells)*s.MaxRepeats
 	return c.create(&s, source, encoded, func(ch *change) error {
 		r, err := loadRun(ch.Tx, s)

@@ -37,7 +37,8 @@ func (s *server) getHistory(c *gin.Context) error {
 // queryOf reads the parameters that are named after the commands' flags.
 func queryOf(c *gin.Context) report.Query {
 	return report.Query{
-		Where: c.QueryArray("where"), Baseline: c.Query("baseline"), Metrics: commaList(c.QueryArray("metric")...), Threshold: c.Query("threshold"),
+		Where: c.QueryArray("where"), Baseline: c.Query("baseline"), Metrics: commaList(c.QueryArray("metric")...),
+		Threshold: c.Query("threshold"), RuleOut: c.Query("rule-out"),
 		Require: c.QueryArray("require"), Minimize: commaList(c.QueryArray("minimize")...), Prices: c.QueryArray("price"),
 	}
 }

@@ -62,7 +62,7 @@ func TestBrowserRunsASweepFromTheForm(t *testing.T) {
 	b.count("#hardware tbody a.median", 4)
 	b.enter(`[name="cpu.alpha"]`, "2")
 	b.enter(`[name="cpu.beta"]`, "3"+kb.Enter)
-	b.has("#hardware", "cost 2.00, the least")
+	b.has("#hardware", " a run")
 
 	b.follow("#views a")
 	b.click("#chart-pauses")

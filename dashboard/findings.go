@@ -84,15 +84,15 @@ func winnerCard(sweep string, w analysis.Winner, fixed []trial.Axis) card {
 	}
 	switch {
 	case w.Rivals == 0:
-		c.Standing = "The only configuration with this figure."
+		c.Standing = "The only configuration whose figure counts."
 	case len(w.Tied) == 0:
 		c.Standing = "Significantly ahead of the rest."
-	case !w.Estimate.Interval:
+	case w.CouldMiss == nil:
 		c.Standing = "Too few trials to tell it from " + analysis.Plural(len(w.Tied), "other") + "."
 	case len(w.Tied) > named:
-		c.Standing = fmt.Sprintf("Tied with %s and %d more.", strings.Join(names, "; "), len(w.Tied)-named)
+		c.Standing = fmt.Sprintf("Tied with %s and %d more; the trials %s.", strings.Join(names, "; "), len(w.Tied)-named, analysis.FormatMiss(w.CouldMiss))
 	default:
-		c.Standing = "Tied with " + strings.Join(names, " and ") + "."
+		c.Standing = "Tied with " + strings.Join(names, " and ") + "; the trials " + analysis.FormatMiss(w.CouldMiss) + "."
 	}
 	return c
 }

@@ -78,9 +78,11 @@ func newSweepForm(known catalog.Catalog, values url.Values) *sweepForm {
 	f.Hardware = f.words("hardware", "Hardware", "With none chosen, every class that has a live worker.", known.Hardware)
 	f.Builds = f.words("builds", "Builds", "With none chosen, each worker's own.", known.Builds)
 	f.Method = []*field{
+		f.field("baseline", "Baseline", "the first that is swept", "What the others are compared with, such as collector=g1 or build=base."),
 		f.field("repeats", "Repeats", strconv.Itoa(sweep.DefaultRepeats), "Trials of each cell. An interval needs 6."),
-		f.field("max", "Adaptive, up to", "off", "Go on to this many repeats while a cell's time is imprecise."),
-		f.field("precision", "Precision", "2%", "Adaptive repeats stop once the interval is this near the median."),
+		f.field("max", "Adaptive, up to", "off", "Go on to this many repeats while a cell is undecided, or its time imprecise."),
+		f.field("decide", "Decide", "off", "Repeat until a gate with this threshold, such as 10%, can judge each cell against the baseline."),
+		f.field("precision", "Precision", "2%", "Without Decide, adaptive repeats stop once the interval is this near the median."),
 		f.field("warmup", "Warm-up rounds", strconv.Itoa(sweep.DefaultWarmup), "Unmeasured rounds in each trial."),
 		f.field("timeout", "Timeout", "10m", "For one trial."),
 	}
@@ -158,11 +160,13 @@ func (f *sweepForm) text() (string, error) {
 	for _, id := range []string{"hardware", "builds", "artifacts"} {
 		put(file, id, flowList(f.values[id]))
 	}
+	put(file, "baseline", scalar(get("baseline")))
 	repeats := scalar(get("repeats"))
-	if get("max") != "" || get("precision") != "" {
+	if get("max") != "" || get("precision") != "" || get("decide") != "" {
 		repeats = &yaml.Node{Kind: yaml.MappingNode}
 		put(repeats, "min", scalar(cmp.Or(get("repeats"), strconv.Itoa(sweep.DefaultRepeats))))
 		put(repeats, "max", scalar(get("max")))
+		put(repeats, "decide", scalar(get("decide")))
 		put(repeats, "precision", scalar(get("precision")))
 	}
 	put(file, "repeats", repeats)

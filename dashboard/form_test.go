@@ -52,7 +52,7 @@ func TestTheFormKeepsTextAsText(t *testing.T) {
 func TestAnErrorLeadsBackToItsField(t *testing.T) {
 	for _, id := range []string{
 		"name", "collectors:g1:pause-goal", "runtime:jvm/g1", "workloads:splay:size",
-		"heaps", "cpus", "hardware", "artifacts", "repeats", "max", "precision", "warmup", "timeout",
+		"heaps", "cpus", "hardware", "artifacts", "repeats", "max", "precision", "decide", "baseline", "warmup", "timeout",
 	} {
 		length := 200
 		if id == "name" {

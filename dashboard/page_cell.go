@@ -47,6 +47,7 @@ type runRow struct {
 	chart.Run
 	Sweep   coordinator.SweepStatus
 	Figure  figureText
+	Stalls  string
 	Current bool
 }
 
@@ -125,7 +126,7 @@ func (s *server) history(trialID string, q report.Query) (trend *report.Trend, r
 		}
 		rows = append(rows, runRow{
 			Run:   chart.Run{Cell: c, Label: cmp.Or(sweep.Labels["commit"], sweep.ID), Name: name, Link: cellPath(sweep.ID, c)},
-			Sweep: sweep, Figure: textOf(trend.Metric, run.Estimate), Current: c.Trials[0].ID == trialID,
+			Sweep: sweep, Figure: textOf(trend.Metric, run.Estimate), Stalls: stallsText(run.Stalls), Current: c.Trials[0].ID == trialID,
 		})
 	}
 	return trend, rows, nil

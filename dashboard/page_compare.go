@@ -66,9 +66,8 @@ func (s *server) comparePage(c *gin.Context) error {
 	page.Menus = []menu{sweepMenu("before", "Before", list.Sweeps, before.status), sweepMenu("after", "After", list.Sweeps, after.status)}
 	page.Command = commandLine{"gcfarm", "gate", before.Name, after.Name}.asking(q).String()
 	if table := page.Decision.Table; table != nil {
-		baselines := baselineMenu(before.Cells, analysis.Varying(slices.Concat(before.Cells, after.Cells)), table.Baseline)
-		baselines.Groups = slices.Insert(baselines.Groups, 0, menuGroup{"Default", []menuItem{{Label: "the same cell"}}})
-		page.Menus = append(page.Menus, metricMenu("metric", after.samples, table.Metrics[0]), baselines)
+		baselines := baselineMenu(before.Cells, analysis.Varying(slices.Concat(before.Cells, after.Cells)), table.Baseline, "the same cell")
+		page.Menus = append(page.Menus, judgedMenu(after.samples, table, q), baselines)
 		page.Table = newComparisonTable(a, table, after.Name, before.Name)
 		for _, cell := range table.Missing[:min(len(table.Missing), rowsPerPage)] {
 			page.Missing = append(page.Missing, cellLink(before.Name, cell, nil))

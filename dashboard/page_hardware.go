@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -46,7 +45,7 @@ type hardwareRow struct {
 type hardwareEntry struct {
 	Figure            figureText
 	Verdict           verdictText
-	Cost              string
+	Stalls, Cost      string
 	Cheapest, Tainted bool
 }
 
@@ -142,7 +141,7 @@ func hardwareEntries(sweep string, m analysis.Metric, row analysis.HardwareRow) 
 	entries := make([]hardwareEntry, len(row.Entries))
 	for i, e := range row.Entries {
 		entry := &entries[i]
-		entry.Figure = textOf(m, e.Estimate)
+		entry.Figure, entry.Stalls = textOf(m, e.Estimate), stallsText(e.Stalls)
 		if e.Cell == nil {
 			entry.Verdict = verdictText{Words: "not run", Class: "none"}
 			continue
@@ -155,10 +154,18 @@ func hardwareEntries(sweep string, m analysis.Metric, row analysis.HardwareRow) 
 			entry.Verdict = verdictText{Words: e.Cell.Outcome(), Class: "failed", Evidence: e.Cell.Error}
 		}
 		if e.Cost.N > 0 {
-			entry.Cost, entry.Cheapest = analysis.Money.Format(e.Cost.Median), e.Cheapest
+			entry.Cost, entry.Cheapest = analysis.Money.Format(e.Cost.Median)+" "+e.CostBasis, e.Cheapest
 		}
 	}
 	return entries
+}
+
+// stallsText words the stalls that stand beside a figure of pauses, if any do.
+func stallsText(e analysis.Estimate) string {
+	if e.N == 0 {
+		return ""
+	}
+	return "stalls " + analysis.Nanoseconds.FormatMedian(e)
 }
 
 // priceForm has two fields for each hardware class.
@@ -186,8 +193,9 @@ func (f priceForm) names() []string {
 func (f priceForm) texts() []string {
 	var texts []string
 	for _, p := range f {
-		if p.CPU != "" || p.GiB != "" {
-			texts = append(texts, p.Class+":cpu="+cmp.Or(p.CPU, "0")+",gib="+cmp.Or(p.GiB, "0"))
+		parts := slices.DeleteFunc([]string{"cpu=" + p.CPU, "gib=" + p.GiB}, func(part string) bool { return part == "cpu=" || part == "gib=" })
+		if len(parts) > 0 {
+			texts = append(texts, p.Class+":"+strings.Join(parts, ","))
 		}
 	}
 	return texts

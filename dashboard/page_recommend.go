@@ -28,11 +28,14 @@ type pickBox struct {
 	analysis.Pick
 	Heading string
 	Lines   []pickLine
+	// Out holds the cells that are ruled out, with the reason as Standing.
+	Out []pickLine
 }
 
 type pickLine struct {
 	link
-	Figures []figureText
+	Figures         []figureText
+	Standing, Doubt string
 }
 
 func (s *server) recommendPage(c *gin.Context) error {
@@ -58,9 +61,15 @@ func (s *server) recommendPage(c *gin.Context) error {
 	page.Command = commandLine{"gcfarm", "recommend", id}.asking(q).String()
 	add := func(heading string, pick analysis.Pick, fixed ...trial.Axis) {
 		box := pickBox{Pick: pick, Heading: heading}
+		for _, out := range pick.RuledOut {
+			box.Out = append(box.Out, pickLine{link: cellLink(id, out.Cell, fixed), Standing: out.Reason})
+		}
 		if pick.Best != nil {
 			for _, choice := range append([]analysis.Choice{*pick.Best}, pick.RunnersUp...) {
-				line := pickLine{link: cellLink(id, choice.Cell, fixed)}
+				line := pickLine{link: cellLink(id, choice.Cell, fixed), Standing: pick.Standing(choice)}
+				if choice.Change != nil {
+					line.Doubt = choice.Change.Words()
+				}
 				for _, m := range page.Result.Metrics {
 					line.Figures = append(line.Figures, textOf(m, choice.Figures[m.Name]))
 				}

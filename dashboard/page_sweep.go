@@ -80,7 +80,11 @@ func (s *server) sweepPage(c *gin.Context) error {
 		return err
 	}
 	page.Table = newComparisonTable(a, table, id, "")
-	page.Baseline, page.Metric = baselineMenu(all, analysis.Swept(all), table.Baseline), metricMenu("metric", loaded.samples, table.Metrics[0])
+	var unset string
+	if table.Baseline.Axis == "" {
+		unset = "none"
+	}
+	page.Baseline, page.Metric = baselineMenu(all, analysis.Swept(all), table.Baseline, unset), judgedMenu(loaded.samples, table, q)
 	if page.Charts, err = s.newGallery(a, loaded, shown); err != nil {
 		return err
 	}

@@ -129,7 +129,7 @@ func TestOtherPagesOfASweep(t *testing.T) {
 	s.store("first run", varied("5ms"))
 	id := s.store("second run", slower)
 	first := decode[coordinator.SweepPage](s.get("/api/v1/sweeps")).Sweeps[1].ID
-	s.get("/sweeps/"+first+"/hardware?cpu.small=2&cpu.x5ms=3&cpus=1").is(200, "leads on small, but", "significant", "cost 2.00, the least", "cost 3.00", "5ms · linux/amd64")
+	s.get("/sweeps/"+first+"/hardware?cpu.small=2&cpu.x5ms=3&cpus=1").is(200, "leads on small, but", "significant", " a run, the least", "5ms · linux/amd64")
 	s.get("/sweeps/"+first+"/hardware?cpu.small=much").is(200, `"cpu=much" is not`)
 	s.get("/sweeps/"+first+"/recommend?require=wall%3C%3D96ms").is(200, "zgc, 2x, 1 CPU", "nothing meets wall<=96ms", "--require 'wall<=96ms'")
 	s.get("/compare").is(200, "16 regressions in 48 cells", "+100.0%", "gcfarm gate "+first+" "+id)

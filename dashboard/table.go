@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// comparisonTable is an analysis.Table with one tested metric, sorted and paged.
+// comparisonTable is an analysis.Table with its first metric in front, sorted and paged.
 type comparisonTable struct {
 	Metric  analysis.Metric
 	Beside  []analysis.Metric
@@ -40,9 +41,10 @@ type comparisonRow struct {
 	Before            *figureText
 	Figure            figureText
 	// Bar is the median as a percentage of the largest in its group.
-	Bar     float64
-	Verdict verdictText
-	Beside  []figureText
+	Bar float64
+	// Verdicts has one entry for each metric that the row is judged by.
+	Verdicts []verdictText
+	Beside   []figureText
 }
 
 // figureText is an estimate in words.
@@ -54,10 +56,29 @@ func textOf(m analysis.Metric, e analysis.Estimate) figureText {
 }
 
 // verdictText is a change in words. Class picks its colour.
-type verdictText struct{ Change, Words, Class, Evidence string }
+type verdictText struct{ Change, Interval, Words, Class, Evidence string }
 
 func verdictOf(c *analysis.Change) verdictText {
-	return verdictText{c.Percent(), c.Words(), string(c.Verdict), c.Evidence() + " before correction"}
+	return verdictText{c.Percent(), c.Interval(), c.Words(), string(c.Verdict), c.Evidence() + " before correction"}
+}
+
+func verdictsOf(t *analysis.Table, r analysis.Row) (verdicts []verdictText) {
+	for column, f := range r.Figures {
+		if !f.Judged {
+			continue
+		}
+		v := verdictText{Words: r.Verdict(column), Class: "none"}
+		if f.Change != nil {
+			v = verdictOf(f.Change)
+		} else if r.Failed > 0 || r.Fault != "" {
+			v.Class, v.Evidence = "failed", r.Error
+		}
+		if t.Tested > 1 && r.Base != nil {
+			v.Words = f.Metric + ": " + v.Words
+		}
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
 }
 
 // newComparisonTable lays out a table of one sweep's cells. earlier is the sweep
@@ -84,18 +105,13 @@ func newComparisonTable(a address, t *analysis.Table, sweep, earlier string) com
 	for i, r := range rows {
 		row := comparisonRow{
 			Cell: r.Cell, Href: cellPath(sweep, r.Cell), IsBaseline: r.IsBaseline,
-			Opens:   i > 0 && !sorted && earlier == "" && group(r) != group(rows[i-1]),
-			Figure:  textOf(view.Metric, r.Figures[0].Estimate),
-			Verdict: verdictText{Words: r.Verdict(0), Class: "none"},
-			Labels:  axisLabels(r.Cell.Cell, axes),
+			Opens:    i > 0 && !sorted && earlier == "" && group(r) != group(rows[i-1]),
+			Figure:   textOf(view.Metric, r.Figures[0].Estimate),
+			Verdicts: verdictsOf(t, r),
+			Labels:   axisLabels(r.Cell.Cell, axes),
 		}
 		if top := largest[group(r)]; top > 0 && earlier == "" {
 			row.Bar = math.Round(1000*max(r.Figures[0].Estimate.Median, 0)/top) / 10
-		}
-		if change := r.Figures[0].Change; change != nil {
-			row.Verdict = verdictOf(change)
-		} else if r.Failed > 0 {
-			row.Verdict = verdictText{Words: r.Outcome(), Class: "failed", Evidence: r.Error}
 		}
 		if earlier != "" {
 			row.Before = &figureText{Median: "–"}
@@ -149,7 +165,7 @@ func headers(a address, t *analysis.Table, axes []trial.Axis, withBefore bool) [
 	for i, m := range t.Metrics {
 		all = append(all, header{Key: m.Name, Label: m.Title, Help: m.Help, Numeric: true, Barred: i == 0 && !withBefore})
 		if i == 0 {
-			all = append(all, header{Key: byChange, Label: "Change", Help: "The change of the median from the baseline's.", Numeric: true}, header{Label: "Verdict"})
+			all = append(all, header{Key: byChange, Label: "Change", Help: "The change from the baseline in a typical trial, with its 95% interval.", Numeric: true}, header{Label: "Verdict"})
 		}
 	}
 	current := a.query.Get("sort")
@@ -188,7 +204,7 @@ func sortRows(t *analysis.Table, key string) (rows []analysis.Row, sorted bool) 
 		return rows, false
 	}
 	score := func(r analysis.Row) float64 {
-		switch change := r.Figures[0].Change; {
+		switch change := r.Figures[r.Column()].Change; {
 		case key == byTrials:
 			return float64(direction * r.OK)
 		case column >= 0 && r.Completed() && r.Figures[column].Estimate.N > 0:
@@ -239,29 +255,52 @@ func geomeanBoxes(t *analysis.Table) []geomeanBox {
 	return boxes
 }
 
-// baselineMenu offers every value of every swept axis.
-func baselineMenu(cells []*analysis.Cell, axes []trial.Axis, chosen analysis.Selector) menu {
+// baselineMenu offers every value of some axes. The chosen one is among them just as
+// it is, so that sending the form again gives the same table; unset names the lack of one.
+func baselineMenu(cells []*analysis.Cell, axes []trial.Axis, chosen analysis.Selector, unset string) menu {
 	m := menu{Name: "baseline", Label: "Baseline"}
+	axes = slices.DeleteFunc(slices.Clone(axes), func(axis trial.Axis) bool { return axis == trial.WorkloadAxis })
+	if chosen.Axis != "" && !slices.Contains(axes, chosen.Axis) {
+		axes = append(axes, chosen.Axis)
+	}
+	if unset != "" && len(axes) > 0 {
+		m.Groups = []menuGroup{{"Default", []menuItem{{Label: unset, Selected: chosen.Axis == ""}}}}
+	}
 	for _, axis := range axes {
-		if axis == trial.WorkloadAxis {
-			continue
-		}
-		group, found := menuGroup{Label: axis.Name()}, false
+		// A collector with variants comes by its bare name too, which compares like with like.
 		values := analysis.Values(cells, axis)
-		if axis == trial.CollectorAxis {
-			values = analysis.Labels(cells, axis)
+		if axis == chosen.Axis {
+			values = append(values, chosen.Value)
 		}
-		for _, value := range values {
-			// A collector's bare name stands for its first variant.
-			selected := !found && chosen.Axis == axis && (value == chosen.Value || strings.HasPrefix(value, chosen.Value+" "))
-			found = found || selected
-			item := menuItem{analysis.Selector{Axis: axis, Value: value}.String(), value, selected}
+		group, seen := menuGroup{Label: axis.Name()}, map[string]bool{}
+		for _, value := range append(values, analysis.Labels(cells, axis)...) {
+			baseline := analysis.Selector{Axis: axis, Value: value}
+			item := menuItem{baseline.String(), value, baseline == chosen}
 			if axis != trial.CollectorAxis {
 				item.Label = axis.Name() + " " + value
 			}
-			group.Items = append(group.Items, item)
+			if !seen[value] {
+				group.Items, seen[value] = append(group.Items, item), true
+			}
 		}
 		m.Groups = append(m.Groups, group)
 	}
+	return m
+}
+
+// judgedMenu offers the metrics that a table can be judged by. If none was asked
+// for, it says so, since each cell then has the one that suits it.
+func judgedMenu(samples []*analysis.Cell, t *analysis.Table, q report.Query) menu {
+	m := metricMenu("metric", samples, t.Metrics[0])
+	unset := menuItem{Label: "What suits each cell", Selected: len(q.Metrics) == 0}
+	if unset.Selected {
+		for i := range m.Groups[0].Items {
+			m.Groups[0].Items[i].Selected = false
+		}
+		if t.Tested == 1 {
+			unset.Label = "Default: " + t.Metrics[0].Title
+		}
+	}
+	m.Groups = slices.Insert(m.Groups, 0, menuGroup{"Default", []menuItem{unset}})
 	return m
 }

@@ -4,6 +4,7 @@ package measure
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -23,8 +24,28 @@ func NewHistogram() *hdrhistogram.Histogram {
 	return hdrhistogram.New(1, longestDuration, histogramDigits)
 }
 
-// NewDistribution summarises durations in nanoseconds, with exact nearest-rank
-// percentiles. No samples give a count and a total of 0 and nothing else. A
+// rank returns the place, from 1, of a percentile among n sorted values: the first
+// that at least that share of them does not exceed.
+func rank(percentile float64, n int64) int64 {
+	// Whole numbers, since 99.9% of 1,000 in floating point is a little over 999.
+	const parts = 1_000_000
+	share := int64(math.Round(percentile * parts / 100))
+	return max(n/parts*share+(n%parts*share+parts-1)/parts, 1)
+}
+
+// valuesAt reads percentiles by rank. The histogram would round to the nearest
+// place, so it is asked for the percentile of exactly that one.
+func valuesAt(h *hdrhistogram.Histogram, percentiles ...float64) []int64 {
+	n := max(h.TotalCount(), 1)
+	exact := make([]float64, len(percentiles))
+	for i, percentile := range percentiles {
+		exact[i] = 100 * float64(rank(percentile, n)) / float64(n)
+	}
+	return h.ValueAtPercentilesSlice(exact)
+}
+
+// NewDistribution summarises durations in nanoseconds, with exact percentiles.
+// No samples give a count and a total of 0 and nothing else. A
 // negative sample counts as 0. The slice is left as it was.
 func NewDistribution[D ~int64](samples []D) *trial.Distribution {
 	if len(samples) == 0 {
@@ -35,17 +56,17 @@ func NewDistribution[D ~int64](samples []D) *trial.Distribution {
 		sorted[i] = max(int64(s), 0)
 	}
 	slices.Sort(sorted)
-	n := len(sorted)
+	n := int64(len(sorted))
 	h := hdrhistogram.New(1, max(sorted[n-1], 2), histogramDigits)
 	var total int64
 	for _, s := range sorted {
 		total += s
 		_ = h.RecordValue(s) // in range by construction
 	}
-	perMille := func(p int) *int64 { return new(sorted[(n*p+999)/1000-1]) }
+	at := func(percentile float64) *int64 { return new(sorted[rank(percentile, n)-1]) }
 	return &trial.Distribution{
-		Count: int64(n), TotalNS: &total,
-		P50NS: perMille(500), P90NS: perMille(900), P99NS: perMille(990), P999NS: perMille(999), MaxNS: perMille(1000),
+		Count: n, TotalNS: &total,
+		P50NS: at(50), P90NS: at(90), P99NS: at(99), P999NS: at(99.9), MaxNS: at(100),
 		Histogram: encode(h),
 	}
 }
@@ -66,7 +87,7 @@ func HistogramDistribution(h *hdrhistogram.Histogram) *trial.Distribution {
 	if h.TotalCount() == 0 {
 		return &trial.Distribution{TotalNS: new(int64)}
 	}
-	at := h.ValueAtPercentilesSlice([]float64{50, 90, 99, 99.9})
+	at := valuesAt(h, 50, 90, 99, 99.9)
 	return &trial.Distribution{
 		Count: h.TotalCount(),
 		P50NS: &at[0], P90NS: &at[1], P99NS: &at[2], P999NS: &at[3], MaxNS: new(h.Max()),
@@ -139,7 +160,7 @@ func (a *Accumulator) MergeAndRead(d *trial.Distribution, percentiles []float64)
 		longest = new(h.Max())
 	}
 	a.max = max(a.max, *longest)
-	own := h.ValueAtPercentilesSlice(percentiles)
+	own := valuesAt(h, percentiles...)
 	for i := range own {
 		own[i] = min(own[i], *longest)
 	}
@@ -160,7 +181,7 @@ func (a *Accumulator) Percentile(p float64) int64 {
 	if a.histogram == nil {
 		return 0
 	}
-	return min(a.histogram.ValueAtPercentile(p), a.max)
+	return min(valuesAt(a.histogram, p)[0], a.max)
 }
 
 // Distribution returns the summary of what has been added.

@@ -9,6 +9,28 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
+func TestEveryPercentileHasOneRank(t *testing.T) {
+	for _, n := range []int{1, 2, 7, 60, 101, 149, 1000, 1400} {
+		var all Accumulator
+		values := make([]int64, n)
+		for i := range values {
+			values[i] = int64(i + 1) // small enough for a histogram to be exact
+			all.Add(values[i])
+		}
+		exact, counted := NewDistribution(values), all.Distribution()
+		want := []int64{int64(n+1) / 2, int64(9*n+9) / 10, int64(99*n+99) / 100, int64(999*n+999) / 1000}
+		own, err := new(Accumulator).MergeAndRead(exact, []float64{50, 90, 99, 99.9})
+		for _, got := range [][]int64{
+			{*exact.P50NS, *exact.P90NS, *exact.P99NS, *exact.P999NS}, {*counted.P50NS, *counted.P90NS, *counted.P99NS, *counted.P999NS},
+			{all.Percentile(50), all.Percentile(90), all.Percentile(99), all.Percentile(99.9)}, own,
+		} {
+			if err != nil || !slices.Equal(got, want) {
+				t.Errorf("of 1 to %d: got %v, %v; want %v", n, got, err, want)
+			}
+		}
+	}
+}
+
 func TestMMUKnownValues(t *testing.T) {
 	pauses := []trial.Span{{StartNS: 16e6, DurationNS: 4e6}, {StartNS: 10e6, DurationNS: 4e6}}
 	for ms, want := range map[int64]float64{4: 0, 5: 0.2, 6: 0.333, 8: 0.25, 10: 0.2, 20: 0.6, 100: 0.92} {

@@ -10,12 +10,13 @@ import (
 
 // MMU returns the exact minimum mutator utilisation of a run of wallNS, for
 // windows of 1, 2 and 5 times each power of ten from 10 µs, and for the whole
-// run. Pauses may overlap, come in any order and reach outside the run.
-func MMU(pauses []trial.Span, wallNS int64) []trial.MMUPoint {
+// run. The time lost is that of its pauses and its stalls, which may overlap, come
+// in any order and reach outside the run.
+func MMU(lost []trial.Span, wallNS int64) []trial.MMUPoint {
 	if wallNS <= 0 {
 		return nil
 	}
-	stops := disjoint(pauses, wallNS)
+	stops := disjoint(lost, wallNS)
 	var curve []trial.MMUPoint
 	for decade := int64(10 * time.Microsecond); decade < wallNS && decade < 1e17; decade *= 10 {
 		for _, window := range [...]int64{decade, 2 * decade, 5 * decade} {

@@ -9,22 +9,24 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// DefaultThreshold is the worsening that a gate tolerates.
-const DefaultThreshold = "3%"
+// DefaultThreshold is the worsening that a gate tolerates, unless the sweep
+// repeated until it could decide another.
+const DefaultThreshold = 0.03
 
 // Compare compares each cell with its baseline, in the same sweep or in q.Against.
 func Compare(s Source, q Query) (*analysis.Table, error) {
 	metrics, metricErr := q.metrics()
 	where, whereErr := q.where(s)
 	baseline, baselineErr := q.baseline(*cmp.Or(q.Against, &s))
-	if err := cmp.Or(metricErr, whereErr, baselineErr); err != nil {
+	tolerated, requireErr := q.tolerated()
+	if err := cmp.Or(metricErr, whereErr, baselineErr, requireErr); err != nil {
 		return nil, err
 	}
 	cells, err := s.cells(metrics...)
 	if err != nil {
 		return nil, err
 	}
-	options := analysis.CompareOptions{Baseline: baseline, Where: where, Metrics: metrics}
+	options := analysis.CompareOptions{Baseline: baseline, Where: where, Metrics: metrics, Tolerate: tolerated}
 	if q.Against == nil {
 		t := analysis.Compare(cells, options)
 		t.Warnings = append(s.Warnings(), t.Warnings...)
@@ -39,26 +41,30 @@ func Compare(s Source, q Query) (*analysis.Table, error) {
 	return t, nil
 }
 
-// Gate says whether the table of Compare shows a regression. The decision has no
-// table if the query names cells that an unfinished sweep has yet to run.
+// Gate says whether the table of Compare shows a regression or rules one out. The
+// decision has no table if the query names cells that an unfinished sweep has yet to run.
 func Gate(s Source, q Query) (*analysis.Decision, error) {
 	d, err := Undecided(q, "")
 	if err != nil {
 		return nil, err
 	}
-	if q.Against == nil && q.Baseline == "" {
-		return nil, blame("", errors.New("gate needs a second sweep, or a baseline such as build=base"))
+	if q.Against == nil {
+		own, decide := s.design()
+		if q.Baseline == "" && own.Value == "" && len(s.Cells) > 0 {
+			return nil, blame("", errors.New("gate needs a second sweep, or a baseline such as build=base"))
+		}
+		d.Limits, _ = q.limits(decide) // Undecided has checked them
 	}
 	table, err := Compare(s, q)
 	if err == nil {
-		d = analysis.Gate(table, d.Threshold)
+		d = analysis.Gate(table, d.Limits)
 	} else if !errors.As(err, new(QueryError)) {
 		return nil, err
 	}
 	for _, side := range []*Source{cmp.Or(q.Against, &s), &s} {
 		switch {
 		case !side.Finished():
-			d.Result, d.Reason = analysis.Undecided, "Sweep "+side.Name+" is unfinished."
+			d.Result, d.Reason, d.RepeatsNeeded = analysis.Undecided, "Sweep "+side.Name+" is unfinished.", 0
 			return d, nil
 		case len(side.Cells) == 0:
 			return Undecided(q, "Sweep "+side.Name+" has no finished trials.")
@@ -71,8 +77,9 @@ func Gate(s Source, q Query) (*analysis.Decision, error) {
 // query is wrong whatever the trials are.
 func Undecided(q Query, reason string) (*analysis.Decision, error) {
 	_, metricErr := q.metrics()
-	threshold, err := analysis.ParseThreshold(cmp.Or(q.Threshold, DefaultThreshold))
-	return analysis.Undecidable(reason, threshold), cmp.Or(metricErr, blame("", err))
+	_, requireErr := q.tolerated()
+	limits, err := q.limits(0)
+	return analysis.Undecidable(reason, limits), cmp.Or(metricErr, requireErr, err)
 }
 
 // Recommend names the best configurations that meet the query's requirements.
@@ -103,21 +110,24 @@ func Findings(s Source, q Query) ([]analysis.Findings, error) {
 // Hardware sets the first metric of the same cells side by side by hardware
 // class. A baseline must be a class.
 func Hardware(s Source, q Query) (*analysis.HardwareTable, error) {
-	metrics, metricErr := q.metrics()
 	where, whereErr := q.where(s)
+	metric, metricErr := q.metric(analysis.Filter(s.Cells, where))
 	baseline, baselineErr := q.baseline(s)
 	prices, priceErr := analysis.ParsePrices(q.Prices, s.Cells)
 	if err := cmp.Or(metricErr, whereErr, baselineErr, blame("price", priceErr)); err != nil {
 		return nil, err
 	}
-	if q.Baseline != "" && baseline.Axis != trial.HardwareAxis {
-		return nil, blame("baseline", errors.New("the baseline of hardware classes is hardware=CLASS"))
+	if baseline.Axis != trial.HardwareAxis {
+		if q.Baseline != "" {
+			return nil, blame("baseline", errors.New("the baseline of hardware classes is hardware=CLASS"))
+		}
+		baseline = analysis.Selector{}
 	}
 	if slices.ContainsFunc(where, func(f analysis.Selector) bool { return f.Axis == baseline.Axis }) {
 		where = append(where, baseline)
 	}
-	cells, err := s.cells(metrics[0])
-	t := analysis.AcrossHardware(analysis.Filter(cells, where), metrics[0], baseline.Value, prices)
+	cells, err := s.cells(metric)
+	t := analysis.AcrossHardware(analysis.Filter(cells, where), metric, baseline.Value, prices)
 	t.Warnings = s.Warnings()
 	return t, err
 }
@@ -134,19 +144,25 @@ type Run struct {
 	Finished bool              `json:"finished"`
 	Cell     *analysis.Cell    `json:"cell"`
 	Estimate analysis.Estimate `json:"estimate,omitzero"`
+	// Stalls stand beside a metric of pauses.
+	Stalls analysis.Estimate `json:"stalls,omitzero"`
 }
 
 // History follows the first metric through sources that each hold one cell's
 // builds, oldest first.
 func History(sources []Source, q Query) (*Trend, error) {
-	metrics, err := q.metrics()
+	var all []*analysis.Cell
+	for _, s := range sources {
+		all = append(all, s.Cells...)
+	}
+	metric, err := q.metric(all)
 	if err != nil {
 		return nil, err
 	}
-	t := &Trend{Metric: metrics[0]}
+	t := &Trend{Metric: metric}
 	for _, s := range sources {
 		for _, c := range s.Cells {
-			t.Runs = append(t.Runs, Run{s.Name, s.Finished(), c, c.Estimate(t.Metric)})
+			t.Runs = append(t.Runs, Run{s.Name, s.Finished(), c, c.Estimate(metric), c.Stalls(metric)})
 		}
 	}
 	return t, nil

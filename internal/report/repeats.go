@@ -9,24 +9,19 @@ import (
 )
 
 // FewRepeats tells before a sweep of so many cells and trials runs, rather than
-// after, that it cannot show a difference. It is empty if it can. parsed may be nil.
+// after, that it cannot rule a difference out. It is empty if it can. parsed may be nil.
 func FewRepeats(cells, trials int, parsed *sweep.Sweep) string {
 	if cells == 0 {
 		return ""
 	}
-	repeats, comparisons := trials/cells, cells
-	if parsed != nil {
+	repeats := trials / cells
+	if parsed != nil && parsed.Repeats.Decide == 0 {
 		repeats = parsed.Repeats.Min
-		if n := parsed.Alternatives(); n > 1 {
-			comparisons -= cells / n // the baseline is not compared with itself
-		}
 	}
-	needed := max(analysis.RepeatsNeeded(comparisons), analysis.MinForInterval)
-	if repeats >= needed {
+	if repeats >= analysis.MinForInterval {
 		return ""
 	}
-	return fmt.Sprintf("too few repeats: with %d, a lone change gets no verdict among %s, or no interval; use at least %d",
-		repeats, analysis.Plural(comparisons, "comparison"), needed)
+	return fmt.Sprintf("too few repeats: with %d, a median has no interval and a gate cannot pass; use at least %d", repeats, analysis.MinForInterval)
 }
 
 // NumberRepeats sets the Repeat of records that were measured outside a sweep:

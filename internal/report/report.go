@@ -4,12 +4,14 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Source is the trials of one sweep, so far.
@@ -25,7 +27,18 @@ type Source struct {
 
 // Finished reports whether the sweep has all its trials. No filter changes that.
 func (s Source) Finished() bool {
-	return !s.Partial && !slices.ContainsFunc(s.Cells, (*analysis.Cell).WasCancelled)
+	return !s.Partial && !slices.ContainsFunc(s.Cells, (*analysis.Cell).Unfinished)
+}
+
+// design returns the baseline that the sweep's file gave, and the threshold at which
+// it repeated until decided. Every trial carries both, so that an export does too.
+func (s Source) design() (baseline analysis.Selector, decide float64) {
+	if len(s.Cells) == 0 {
+		return baseline, 0
+	}
+	first := s.Cells[0].Trials[0]
+	axis, value, _ := strings.Cut(first.Baseline, "=")
+	return analysis.Selector{Axis: trial.Axis(axis), Value: value}, first.Decide
 }
 
 // Warnings returns what every answer from the source must carry.
@@ -54,6 +67,7 @@ type Query struct {
 	Baseline  string
 	Metrics   []string
 	Threshold string
+	RuleOut   string
 
 	Require, Minimize, Prices []string
 }
@@ -79,13 +93,44 @@ func blame(flag string, err error) error {
 	return QueryError{err, flag}
 }
 
-// metrics returns the metrics that get verdicts: at least one.
+// metrics returns the metrics that are asked for.
 func (q Query) metrics() ([]analysis.Metric, error) {
-	if len(q.Metrics) == 0 {
-		q.Metrics = []string{"wall"}
-	}
 	metrics, err := analysis.LookupMetrics(q.Metrics)
 	return metrics, blame("metric", err)
+}
+
+// metric returns the first of them, or else the one that judges the cells.
+func (q Query) metric(cells []*analysis.Cell) (analysis.Metric, error) {
+	metrics, err := q.metrics()
+	return append(metrics, analysis.Headline(cells))[0], err
+}
+
+// limits returns those of a gate. decide, unless 0, replaces the default threshold.
+func (q Query) limits(decide float64) (limits analysis.Limits, err error) {
+	if limits.Threshold = cmp.Or(decide, DefaultThreshold); q.Threshold != "" {
+		limits.Threshold, err = analysis.ParsePercent("threshold", q.Threshold)
+	}
+	if limits.RuleOut = analysis.DefaultRuleOut(limits.Threshold); q.RuleOut != "" && err == nil {
+		if limits.RuleOut, err = analysis.ParsePercent("rule-out", q.RuleOut); err == nil && limits.RuleOut == 0 {
+			err = errors.New("no trials can rule out a worsening of 0%; give rule-out a larger one")
+		}
+	}
+	return limits, blame("", err)
+}
+
+// tolerated returns the requirements of a comparison, which may bound only error_rate.
+func (q Query) tolerated() (bounds []analysis.Requirement, err error) {
+	for _, text := range q.Require {
+		bound, err := analysis.ParseRequirement(text, nil)
+		if err == nil && !bound.ToleratesErrors() {
+			err = fmt.Errorf("a comparison takes only a bound such as 'error_rate<1%%'; ask recommend about %q", text)
+		}
+		if err != nil {
+			return nil, blame("require", err)
+		}
+		bounds = append(bounds, bound)
+	}
+	return bounds, nil
 }
 
 // where reads the filters, which must leave some cell of the source.
@@ -107,10 +152,13 @@ func (q Query) where(s Source) (filters []analysis.Selector, err error) {
 	return filters, blame("where", err)
 }
 
-// baseline finds the chosen baseline in a source. It is zero if none was chosen.
+// baseline finds the chosen baseline in a source, or else within one sweep that of
+// its file. It is zero if there is neither.
 func (q Query) baseline(s Source) (baseline analysis.Selector, err error) {
 	if q.Baseline != "" {
 		baseline, err = analysis.ParseSelector(q.Baseline, s.Cells)
+	} else if q.Against == nil {
+		baseline, _ = s.design()
 	}
 	return baseline, blame("baseline", err)
 }

@@ -60,15 +60,6 @@ func (s *Sweep) Cells(classes []string) ([]Cell, error) {
 	return slices.Collect(s.cells(classes)), nil
 }
 
-// Alternatives counts the things that the sweep sets out to compare: its builds
-// if it has several, and otherwise its collectors with their options.
-func (s *Sweep) Alternatives() int {
-	if len(s.Builds) > 1 {
-		return len(s.Builds)
-	}
-	return len(s.collectorCells())
-}
-
 // checkSize refuses a sweep with too many trials, or with none that can run.
 // It keeps no cell, and walks them only when arithmetic has bounded the walk.
 func (s *Sweep) checkSize(classes []string) error {

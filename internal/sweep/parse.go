@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/yamlfile"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Parse reads a sweep file in YAML or JSON and checks it against a catalog.
@@ -41,6 +43,7 @@ type parser struct {
 	sweep   *Sweep
 	// options and params remember what the entries set, for checking exclude.
 	options, params sweptSettings
+	baselineAxis    trial.Axis
 }
 
 func (p *parser) parse(data []byte) error {
@@ -64,6 +67,7 @@ func (p *parser) parse(data []byte) error {
 		axisKey("hardware", &s.Hardware, spelledAs(p.catalog.Hardware)),
 		axisKey("builds", &s.Builds, spelledAs(p.catalog.Builds)),
 		yamlfile.Key("exclude", p.exclusions),
+		yamlfile.Key("baseline", p.baseline).OrBlank(),
 		yamlfile.Key("repeats", p.repeats),
 		yamlfile.One("warmup", &s.Warmup, ParseWarmup),
 		yamlfile.One("timeout", &s.Timeout, ParseTimeout),
@@ -216,23 +220,30 @@ func (p *parser) repeats(n *yamlfile.Node) error {
 		*r = Repeats{Min: count, Max: count}
 		return err
 	}
-	*r = Repeats{Precision: 0.02}
+	*r = Repeats{}
 	err := n.Fields("key of repeats",
 		yamlfile.One("min", &r.Min, wholeNumber("min", 1, MaxTrials)),
 		yamlfile.One("max", &r.Max, wholeNumber("max", 1, MaxTrials)),
-		yamlfile.One("precision", &r.Precision, parsePrecision),
+		yamlfile.One("precision", &r.Precision, percentage("precision")),
+		yamlfile.One("decide", &r.Decide, percentage("decide")),
 	)
-	if r.Max == 0 {
-		r.Max = max(r.Min, 30)
+	most := 30
+	if r.Decide > 0 {
+		most = 150
 	}
-	if r.Min == 0 {
-		r.Min = min(r.Max, 6) // the fewest that give a median its interval
-	}
-	if r.Min == r.Max {
-		r.Precision = 0
-	}
-	if err == nil && r.Min > r.Max {
+	r.Max = cmp.Or(r.Max, max(r.Min, most))
+	r.Min = cmp.Or(r.Min, min(r.Max, 6)) // the fewest that give a median its interval
+	switch {
+	case err != nil:
+		return err
+	case r.Min > r.Max:
 		return fmt.Errorf("repeats: min %d is above max %d", r.Min, r.Max)
+	case r.Decide > 0:
+		return p.checkDecide()
+	case r.Min == r.Max:
+		r.Precision = 0
+	default:
+		r.Precision = cmp.Or(r.Precision, 0.02)
 	}
-	return err
+	return nil
 }

@@ -126,6 +126,18 @@ func TestParseFillsInDefaults(t *testing.T) {
 	}
 }
 
+func TestABaselineIsReadAsTheCommandsReadIt(t *testing.T) {
+	const axes = "collectors: [sgen, {name: g1, options: {pause-goal: [5ms, 50ms]}}]\nworkloads: splay\nheaps: [1GiB, 2x]\n"
+	for text, want := range map[string]string{
+		"Collectors = G1": "collector=g1", "heap=1024m": "heap=1GiB", "pause-goal=0.05s": "options.pause-goal=50ms", "collector=g1 pause-goal=5ms": "collector=g1 pause-goal=5ms",
+	} {
+		s := mustParse(t, "repeats: {decide: 10%}\nbaseline: "+text+"\n"+axes)
+		if s.Baseline != want || s.Repeats != (Repeats{Min: 6, Max: 150, Decide: 0.1}) {
+			t.Errorf("%s gives %s and %+v", text, s.Baseline, s.Repeats)
+		}
+	}
+}
+
 func TestSpellingsOfOneSweepAreEqual(t *testing.T) {
 	const clean = "collectors: [sgen, {name: jvm/g1, options: {MaxGCPauseMillis: [20]}, runtime: [jdk25]}]\n" +
 		"workloads: [{name: splay, params: {size: [500]}}]\nheaps: [1GiB, 2x]\ncpus: [2]\nhardware: [epyc]\nrepeats: 6\n"
@@ -196,6 +208,13 @@ func TestMistakesAreNamedAndPlaced(t *testing.T) {
 		{minimal + "repeats: 99999999999999999999", "repeats", "out of range"},
 		{minimal + "repeats: {min: 9, max: 3}", "repeats", "min 9 is above max 3"},
 		{minimal + "repeats: {precision: 0.02}", "repeats", "ambiguous"},
+		{minimal + "repeats: {decide: 10%}", "repeats", "decide needs a baseline"},
+		{minimal + "repeats: {decide: 10%, precision: 2%}", "repeats", "not both"},
+		{minimal + "repeats: {decide: 10%, max: 5}", "repeats", "a max of at least 6"},
+		{minimal + "hardware: [a, b]\nbaseline: hardware=a\nrepeats: {decide: 10%}", "repeats", "cannot be a hardware class"},
+		{minimal + "builds: [base, new]\nbaseline: build=bsae", "baseline", `4:11: baseline: unknown build "bsae"; did you mean "base"?`},
+		{minimal + "builds: base\nbaseline: build=base", "baseline", "nothing to compare"},
+		{minimal + "baseline: base", "baseline", "is not AXIS=VALUE"},
 		{minimal + "warmup: -1", "warmup", "out of range"},
 		{minimal + "timeout: 60", "timeout", "not a duration with a unit"},
 		{minimal + "heaps: [1GiB, 512]", "heaps", "3:15: heap 512 has no unit"},

@@ -37,8 +37,10 @@ type Sweep struct {
 	// Hardware is empty for every class with a live worker.
 	Hardware []string `json:"hardware,omitempty"`
 	// Builds is empty for each worker's own.
-	Builds    []string      `json:"builds,omitempty"`
-	Exclude   []Exclusion   `json:"exclude,omitempty"`
+	Builds  []string    `json:"builds,omitempty"`
+	Exclude []Exclusion `json:"exclude,omitempty"`
+	// Baseline is AXIS=VALUE, as records spell them, or empty.
+	Baseline  string        `json:"baseline,omitempty"`
 	Repeats   Repeats       `json:"repeats"`
 	Warmup    int           `json:"warmup"`
 	Timeout   time.Duration `json:"timeout_ns"`
@@ -69,12 +71,15 @@ type Workload struct {
 }
 
 // Repeats says how many trials measure a cell: Min, and then more up to Max
-// until the interval of its wall time is within Precision of the median.
+// until the interval of its wall time is within Precision of the median, or until
+// a gate with the threshold Decide can judge it against its baseline.
 type Repeats struct {
 	Min int `json:"min"`
 	Max int `json:"max"`
-	// Precision is a fraction, and 0 if Min equals Max.
+	// Precision and Decide are fractions, of which at most one is set. Precision is 0
+	// if Min equals Max.
 	Precision float64 `json:"precision,omitempty"`
+	Decide    float64 `json:"decide,omitempty"`
 }
 
 // Spec returns the trial that measures a cell. If its heap is a multiple, that has

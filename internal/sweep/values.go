@@ -60,13 +60,15 @@ func normalizer(option gcengine.Option) func(string) (string, error) {
 	return func(text string) (string, error) { return option.Normalize(withoutPoint(text)) }
 }
 
-func parsePrecision(text string) (float64, error) {
-	canonical, err := gcengine.Option{Name: "precision", Kind: "percent", Min: 0.01, Max: 100}.Normalize(text)
-	if err != nil {
-		return 0, err
+func percentage(name string) func(string) (float64, error) {
+	return func(text string) (float64, error) {
+		canonical, err := gcengine.Option{Name: name, Kind: "percent", Min: 0.01, Max: 100}.Normalize(text)
+		if err != nil {
+			return 0, err
+		}
+		percent, err := strconv.ParseFloat(strings.TrimSuffix(canonical, "%"), 64)
+		return percent / 100, err
 	}
-	percent, err := strconv.ParseFloat(strings.TrimSuffix(canonical, "%"), 64)
-	return percent / 100, err
 }
 
 func parseVerify(text string) (bool, error) {

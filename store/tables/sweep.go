@@ -31,6 +31,10 @@ type Sweep struct {
 	MinRepeats int     `json:"min_repeats"`
 	MaxRepeats int     `json:"max_repeats"`
 	Precision  float64 `json:"precision,omitempty"`
+	// Baseline is AXIS=VALUE, and Decide the threshold at which cells repeat until
+	// they can be judged against it.
+	Baseline string  `json:"baseline,omitempty"`
+	Decide   float64 `json:"decide,omitempty"`
 	// Planned says that the cells are stored. A sweep that names no hardware is
 	// planned once there is a worker.
 	Planned  bool     `json:"planned"`

@@ -46,6 +46,16 @@ type Record struct {
 	CPUs         int               `json:"cpus,omitempty"`
 	CPUList      []int             `json:"cpu_list,omitempty"`
 	Warmup       int               `json:"warmup"`
+	// Service says whether a load set the pace of a user's program.
+	Service *bool `json:"service,omitempty"`
+
+	// Baseline is that of the sweep, as AXIS=VALUE. Decide is the threshold at which
+	// it repeated until decided, and Looks how many chances it had to stop.
+	Baseline string  `json:"baseline,omitempty"`
+	Decide   float64 `json:"decide,omitempty"`
+	Looks    int     `json:"looks,omitempty"`
+	// Unfinished marks a record that was exported while its sweep still ran.
+	Unfinished bool `json:"unfinished,omitempty"`
 
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`

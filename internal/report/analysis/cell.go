@@ -30,6 +30,19 @@ type Cell struct {
 	ok []*trial.Record
 	// leastWall and leastCPU are the divisors of the lower-bound overhead.
 	leastWall, leastCPU float64
+	// leastWork is the number of operations that a run is priced for.
+	leastWork float64
+
+	// rounds indexes ok by repeat, if the trials took turns with those of other cells.
+	rounds map[round]int
+	// looks is how often its sweep could have stopped on a comparison.
+	looks int
+	// operations counts those of all ok trials; the other two are of one trial.
+	operations, fewestOperations, mostOperations int64
+	checksums                                    []string
+	// uncollected counts the ok trials without a collection.
+	uncollected                 int
+	service, imported, disputed bool
 }
 
 // Warning is a reason to doubt the figures of some trials.
@@ -77,13 +90,57 @@ func Group(records []trial.Record) []*Cell {
 		}
 	}
 	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Cell, b.Cell) })
+	for _, c := range cells {
+		if c.rounds = indexRounds(c.ok); c.neverCollected() {
+			c.warn("never-collected", "the heap never filled, so the figures say nothing about the collector's pauses; use a smaller heap or more work", c.uncollected)
+		}
+	}
+	disputeChecksums(cells)
 	setLeastCosts(cells)
+	setLeastWork(cells)
 	return cells
+}
+
+// Unmeasured returns cells that have no trials yet, in the order of Group.
+func Unmeasured(configs []trial.Cell) []*Cell {
+	cells := make([]*Cell, len(configs))
+	for i, config := range configs {
+		cells[i] = &Cell{Cell: config}
+	}
+	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Cell, b.Cell) })
+	return cells
+}
+
+// mostChecksums bounds the work on a cell whose every trial has another.
+const mostChecksums = 16
+
+// service reports whether a load set the trial's pace, so that its wall time is
+// the load's. A record that does not say is known by its latency, which only a
+// driver reports without the requests' starts.
+func service(r *trial.Record) bool {
+	switch {
+	case r.Service != nil:
+		return *r.Service
+	case r.Runtime.Name == engineRuntime:
+		return r.Workload == "server"
+	}
+	return r.Latency != nil && r.MeteredLatency == nil
+}
+
+// imported reports whether a record was read from a log.
+func imported(r *trial.Record) bool { return warns(r, "whole-log") }
+
+func warns(r *trial.Record, code string) bool {
+	return slices.ContainsFunc(r.Warnings, func(w trial.Warning) bool { return w.Code == code })
 }
 
 func (c *Cell) add(r *trial.Record) {
 	c.Trials = append(c.Trials, r)
 	c.HeapBytes = cmp.Or(c.HeapBytes, r.HeapBytes)
+	c.looks = max(c.looks, r.Looks)
+	if r.Checksum != "" && (r.Status == trial.OK || r.Status == trial.WrongChecksum) && len(c.checksums) < mostChecksums && !slices.Contains(c.checksums, r.Checksum) {
+		c.checksums = append(c.checksums, r.Checksum)
+	}
 	if gravity(r.Status) > gravity(c.Status) {
 		c.Status, c.Error = r.Status, r.Error
 	}
@@ -95,6 +152,13 @@ func (c *Cell) add(r *trial.Record) {
 	}
 	c.OK++
 	c.ok = append(c.ok, r)
+	c.service, c.imported = c.service || service(r), c.imported || imported(r)
+	if r.Collections != nil && *r.Collections == 0 && (r.Pauses == nil || r.Pauses.Count == 0) {
+		c.uncollected++
+	}
+	if n := r.Operations; n != nil {
+		c.operations, c.fewestOperations, c.mostOperations = c.operations+*n, min(cmp.Or(c.fewestOperations, *n), *n), max(c.mostOperations, *n)
+	}
 	for i, w := range r.Warnings {
 		if !slices.ContainsFunc(r.Warnings[:i], func(o trial.Warning) bool { return o.Code == w.Code }) {
 			c.warn(w.Code, w.Message, 1)
@@ -165,14 +229,12 @@ func (c *Cell) WithTrials(records []trial.Record) *Cell {
 			twin.ok = append(twin.ok, &records[i])
 		}
 	}
+	twin.rounds = indexRounds(twin.ok)
 	return &twin
 }
 
 // Completed reports whether the cell has figures and no failed trial.
 func (c *Cell) Completed() bool { return c.Status == trial.OK }
-
-// sound reports whether the cell may win: it also did all of its work.
-func (c *Cell) sound() bool { return c.Completed() && c.Errors == 0 }
 
 // Outcome is the status, with the share of trials that failed if some did not.
 func (c *Cell) Outcome() string {
@@ -208,20 +270,20 @@ func (c *Cell) Estimate(m Metric) Estimate { return Median(c.Sample(m)) }
 // Where the cost inside pauses is unknown it counts as none, which keeps the
 // overhead a lower bound.
 func setLeastCosts(cells []*Cell) {
-	outside := func(total, inside func(*trial.Record) *int64) Metric {
+	outside := func(total reader, inside func(*trial.Record) *int64) Metric {
 		return Metric{read: func(c *Cell, r *trial.Record) (float64, bool) {
-			all, ok := field(total)(c, r)
+			all, ok := total(c, r)
 			paused, _ := field(inside)(c, r)
 			return all - paused, ok
 		}}
 	}
-	wall := outside(func(r *trial.Record) *int64 { return r.WallNS }, func(r *trial.Record) *int64 {
+	wall := outside(elapsed, func(r *trial.Record) *int64 {
 		if r.Pauses == nil {
 			return nil
 		}
 		return r.Pauses.TotalNS
 	})
-	cpu := outside(func(r *trial.Record) *int64 { return r.CPUNS }, func(r *trial.Record) *int64 { return r.PauseCPUNS })
+	cpu := outside(field(func(r *trial.Record) *int64 { return r.CPUNS }), func(r *trial.Record) *int64 { return r.PauseCPUNS })
 	least := func(group []*Cell, m Metric) (cost float64) {
 		for _, c := range group {
 			if e := c.Estimate(m); c.sound() && e.Median > 0 && (cost == 0 || e.Median < cost) {

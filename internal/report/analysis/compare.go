@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,11 +12,13 @@ type CompareOptions struct {
 	// Baseline picks the cells that the others are compared with. Within one
 	// sweep the zero Selector means the DefaultBaseline of what Where picks.
 	Baseline Selector
-	// Metrics get verdicts. None means wall.
+	// Metrics get verdicts. With none, each cell gets one on its headline metric.
 	Metrics []Metric
 	// Where picks the cells to compare. It may pick among several baselines of a
 	// cell, but never hides the last.
 	Where []Selector
+	// Tolerate holds bounds on error_rate, within which failed operations are no fault.
+	Tolerate []Requirement
 }
 
 // Table compares cells with their baselines.
@@ -27,12 +28,14 @@ type Table struct {
 	Metrics []Metric `json:"metrics"`
 	Tested  int      `json:"-"`
 	Rows    []Row    `json:"rows"`
-	// Missing holds the cells of an earlier sweep that the later one lacks.
+	// Missing holds the baselines that the other side has no cell for.
 	Missing []*Cell `json:"missing,omitempty"`
 	// Comparisons is the number of tests that the verdicts are corrected for.
 	Comparisons int       `json:"comparisons"`
 	Geomeans    []Geomean `json:"geomeans,omitempty"`
 	Warnings    []Warning `json:"warnings,omitempty"`
+
+	options CompareOptions
 }
 
 // Row is one cell of a table.
@@ -41,6 +44,11 @@ type Row struct {
 	IsBaseline bool `json:"is_baseline,omitempty"`
 	// Base is the cell that this one is compared with, if there is one.
 	Base *Cell `json:"base,omitempty"`
+	// JudgedBy names the first metric in which the row is compared.
+	JudgedBy string `json:"judged_by"`
+	// Fault says how the cell did its work worse than its baseline: with failed
+	// trials, more failed operations or another checksum. It is a regression.
+	Fault string `json:"fault,omitempty"`
 	// Figures has one entry for each of the table's metrics.
 	Figures []Figure `json:"figures"`
 }
@@ -51,8 +59,15 @@ type Figure struct {
 	// Estimate is zero if no ok trial has the metric.
 	Estimate Estimate `json:"estimate,omitzero"`
 	Change   *Change  `json:"change,omitempty"`
-	// Regression is set by Gate. The first figure of a cell that newly fails has it.
-	Regression bool `json:"-"`
+	// Withheld says why a figure that the baseline has too gets no Change.
+	Withheld string `json:"withheld,omitempty"`
+	// Judged says that the row is to have a verdict in this metric.
+	Judged bool `json:"-"`
+	// Regression and Open are set by Gate. A cell's fault marks its JudgedBy.
+	Regression, Open bool `json:"-"`
+
+	// harmless says that the change was withheld only because it would have won.
+	harmless bool
 }
 
 // Compare compares each cell with the one that differs from it only in having
@@ -62,19 +77,26 @@ func Compare(cells []*Cell, options CompareOptions) *Table {
 	if options.Baseline == (Selector{}) {
 		options.Baseline = DefaultBaseline(Filter(cells, options.Where))
 	}
-	t := newTable(options)
+	t := &Table{Baseline: options.Baseline, Rows: []Row{}, options: options}
+	t.match(cells, options.Where)
+	t.fill(t.Cells(), Between)
+	return t
+}
+
+// match makes the rows of one sweep's cells.
+func (t *Table) match(cells []*Cell, where []Selector) {
 	groups := [][]*Cell{cells}
 	if t.Baseline != (Selector{}) {
 		groups = nil
 		for _, group := range Partition(cells, t.Baseline.Axis) {
-			if shown := Filter(group, options.Where); t.baselineOf(shown) != nil {
+			if shown := Filter(group, where); t.baselineOf(shown) != nil {
 				group = shown
 			}
 			groups = append(groups, t.bySettings(group)...)
 		}
 	}
 	for _, group := range groups {
-		base, shown := t.baselineOf(group), Filter(group, options.Where)
+		base, shown := t.baselineOf(group), Filter(group, where)
 		if base != nil && len(shown) > 0 {
 			t.Rows = append(t.Rows, Row{Cell: base, IsBaseline: true})
 		}
@@ -84,19 +106,52 @@ func Compare(cells []*Cell, options CompareOptions) *Table {
 			}
 		}
 	}
-	t.fill(t.Cells())
-	return t
+	t.Missing = t.unrivalled(cells, groups, where)
+}
+
+// unrivalled returns the baselines that nothing is compared with, or, among
+// builds, that one of the builds has no cell for.
+func (t *Table) unrivalled(cells []*Cell, groups [][]*Cell, where []Selector) (missing []*Cell) {
+	axis, rivals, all := t.Baseline.Axis, map[*Cell]int{}, []*Cell{}
+	for _, row := range t.Rows {
+		if row.Base != nil {
+			rivals[row.Base]++
+			all = append(all, row.Cell)
+		}
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	wanted := 1
+	if axis == trial.BuildAxis {
+		wanted = len(Labels(all, axis))
+	}
+	// A collector that never sets an option has nothing to be compared with.
+	concerned := map[*Cell]bool{}
+	for _, c := range Filter(OnAxis(cells, axis), slices.DeleteFunc(slices.Clone(where), func(s Selector) bool { return s.Axis == axis })) {
+		concerned[c] = true
+	}
+	for _, group := range groups {
+		if base := t.baselineOf(group); concerned[base] && base.OK > 0 && rivals[base] < wanted {
+			missing = append(missing, base)
+		}
+	}
+	return missing
 }
 
 // CompareSweeps compares each later cell with the earlier one that matches it
 // on everything but the build. With a baseline, the earlier cell is instead the
 // one that has the baseline's value.
 func CompareSweeps(earlier, later []*Cell, options CompareOptions) *Table {
-	t := newTable(options)
+	t := &Table{Baseline: options.Baseline, Rows: []Row{}, options: options}
 	free := []trial.Axis{trial.BuildAxis}
 	if t.Baseline != (Selector{}) {
 		free = append(free, t.Baseline.Axis)
 		earlier = Filter(earlier, []Selector{t.Baseline})
+	}
+	// Two logs are compared for the very settings in which they differ.
+	if len(earlier) == 1 && len(later) == 1 && earlier[0].imported && later[0].imported {
+		free = append(free, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis)
 	}
 	candidates := map[string][]*Cell{}
 	for _, group := range Partition(earlier, free...) {
@@ -107,34 +162,23 @@ func CompareSweeps(earlier, later []*Cell, options CompareOptions) *Table {
 	}
 	used := map[*Cell]bool{}
 	var bases []*Cell
-	resized := false
+	matched := map[string]bool{}
 	later = Filter(later, options.Where)
 	for _, c := range later {
 		row := Row{Cell: c}
 		if group := candidates[c.Without(free...).Key()]; len(group) > 0 {
 			row.Base = group[max(slices.IndexFunc(group, func(o *Cell) bool { return o.Build == c.Build }), 0)]
-			resized = resized || c.Heap == row.Base.Heap && c.HeapBytes != row.Base.HeapBytes && min(c.HeapBytes, row.Base.HeapBytes) > 0
+			matched[c.Without(free...).Key()] = true
 			if !used[row.Base] {
 				used[row.Base], bases = true, append(bases, row.Base)
 			}
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	t.Missing = slices.DeleteFunc(Filter(earlier, options.Where), func(c *Cell) bool { return used[c] })
-	t.fill(slices.Concat(later, bases))
-	if resized {
-		t.Warnings = append(t.Warnings, Warning{Code: "heap-differs",
-			Message: "the sweeps found different minimum heaps, so equal multiples are not equal sizes"})
-	}
-	return t
-}
-
-func newTable(options CompareOptions) *Table {
-	t := &Table{Baseline: options.Baseline, Metrics: slices.Clone(options.Metrics), Rows: []Row{}}
-	if len(t.Metrics) == 0 {
-		t.Metrics = []Metric{MustMetric("wall")}
-	}
-	t.Tested = len(t.Metrics)
+	// A filter on what may differ between the sweeps picks among the later cells.
+	shared := slices.DeleteFunc(slices.Clone(options.Where), func(s Selector) bool { return slices.Contains(free, s.Axis) })
+	t.Missing = slices.DeleteFunc(Filter(earlier, shared), func(c *Cell) bool { return matched[c.Without(free...).Key()] })
+	t.fill(slices.Concat(later, bases), apart)
 	return t
 }
 
@@ -172,36 +216,6 @@ func (t *Table) baselineOf(group []*Cell) *Cell {
 	return nil
 }
 
-// fill computes everything that follows from the rows' cells.
-func (t *Table) fill(all []*Cell) {
-	t.Metrics = append(t.Metrics, slices.DeleteFunc(Beside(all), func(m Metric) bool { return hasMetric(t.Metrics, m.Name) })...)
-	var changes []*Change
-	few := false
-	for i := range t.Rows {
-		row := &t.Rows[i]
-		few = few || row.OK > 0 && row.OK < MinForInterval
-		for column, m := range t.Metrics {
-			sample := row.Sample(m)
-			figure := Figure{Metric: m.Name, Estimate: Median(sample)}
-			// The survivors of a cell that sometimes fails are no fair sample of it.
-			if column < t.Tested && len(sample) > 0 && row.Completed() && row.Base != nil && row.Base.Completed() {
-				if base := row.Base.Sample(m); len(base) > 0 {
-					figure.Change = newChange(m, base, sample)
-					changes = append(changes, figure.Change)
-				}
-			}
-			row.Figures = append(row.Figures, figure)
-		}
-	}
-	t.Comparisons = judge(changes)
-	t.Geomeans = t.geomeans()
-	t.Warnings = Warnings(all)
-	if few {
-		t.Warnings = append(t.Warnings, Warning{Code: "few-trials",
-			Message: fmt.Sprintf("an interval needs %d trials; cells with fewer show their range, in round brackets", MinForInterval)})
-	}
-}
-
 // Cells returns the cells of the rows.
 func (t *Table) Cells() []*Cell {
 	cells := make([]*Cell, len(t.Rows))
@@ -237,23 +251,4 @@ func (t *Table) Axes() []trial.Axis {
 		return []trial.Axis{trial.CollectorAxis}
 	}
 	return axes
-}
-
-// Verdict words the verdict in a tested column, or why there is none.
-func (r Row) Verdict(column int) string {
-	switch figure := r.Figures[column]; {
-	case figure.Change != nil:
-		return figure.Change.Words()
-	case !r.Completed():
-		return r.Outcome()
-	case figure.Estimate.N == 0:
-		return "not measured"
-	case r.IsBaseline:
-		return "baseline"
-	case r.Base == nil:
-		return "no baseline"
-	case !r.Base.Completed():
-		return "baseline: " + r.Base.Outcome()
-	}
-	return "baseline not measured"
 }

@@ -2,13 +2,10 @@ package analysis
 
 import (
 	"math"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/perf/benchmath"
 
 	"github.com/gcfarm/gcfarm/internal/measure"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
@@ -48,7 +45,7 @@ func TestAnIntervalNeedsSixTrials(t *testing.T) {
 func TestKnownChange(t *testing.T) {
 	table := Compare(group(tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(90))), CompareOptions{})
 	c := rowOf(t, table, "zgc").Figures[0].Change
-	if c.Percent() != "-9.76%" || c.Evidence() != "p=0.002" || c.Verdict != Better {
+	if c.Percent() != "-9.76%" || c.Evidence() != "p<0.001" || c.Verdict != Better {
 		t.Errorf("got %s, %s, %s", c.Percent(), c.Evidence(), c.Verdict)
 	}
 	table = Compare(table.Cells(), CompareOptions{Metrics: []Metric{MustMetric("throughput")}})
@@ -57,68 +54,16 @@ func TestKnownChange(t *testing.T) {
 	}
 }
 
-func TestSixASideCannotPassInATableOf24(t *testing.T) {
-	for size, want := range map[int]Verdict{23: Worse, 24: TooFewTrials} {
-		var records []trial.Record
-		for i := range size {
-			workload, patched := tt.Workload(string(rune('a'+i))), 100.5
-			if i == 0 {
-				patched = 10_000
-			}
-			records = slices.Concat(records, tt.Cell("g1", tt.From(100), workload, tt.Build("base")), tt.Cell("g1", tt.From(patched), workload, tt.Build("new")))
-		}
-		c := Compare(Group(records), CompareOptions{}).Rows[1].Figures[0].Change
-		if c.Verdict != want || want == TooFewTrials && c.TrialsNeeded != 7 {
-			t.Errorf("a table of %d: got %s, needing %d", size, c.Verdict, c.TrialsNeeded)
-		}
-	}
-	for comparisons, want := range map[int]int{0: 4, 1: 4, 2: 5, 23: 6, 24: 7, 4000: 10} {
-		if got := RepeatsNeeded(comparisons); got != want {
-			t.Errorf("RepeatsNeeded(%d) = %d, want %d", comparisons, got, want)
-		}
-	}
-}
-
 func TestBenjaminiHochberg(t *testing.T) {
 	var changes []*Change
 	for _, p := range []float64{0.04, 0.005, 0.5, 0.03} {
-		changes = append(changes, &Change{P: p, worsening: 1, trials: 10, Base: Estimate{N: 10}})
+		changes = append(changes, &Change{P: p, worsening: 1, shift: shift{n: 10}})
 	}
 	judge(changes)
 	for i, want := range []float64{0.04 * 4 / 3, 0.02, 0.5, 0.04 * 4 / 3} {
 		if c := changes[i]; !near(c.AdjustedP, want, 1e-12) || (c.Verdict == Worse) != (i == 1) {
 			t.Errorf("p=%v: adjusted to %v and %s, want %v", c.P, c.AdjustedP, c.Verdict, want)
 		}
-	}
-}
-
-func TestMannWhitneyAgreesWithBenchmath(t *testing.T) {
-	r := rand.New(rand.NewPCG(3, 3))
-	draw := func(shift float64) []float64 {
-		values := make([]float64, 1+r.IntN(exactLimit+5))
-		for i := range values {
-			values[i] = shift + r.NormFloat64()
-		}
-		return values
-	}
-	for range 300 {
-		a, b := draw(0), draw(r.NormFloat64())
-		if got, want := mannWhitney(a, b), benchmath.AssumeNothing.Compare(newSample(a), newSample(b)).P; !near(got, want, want*1e-8) {
-			t.Fatalf("%v against %v: got %v, want %v", a, b, got, want)
-		}
-	}
-}
-
-func TestTiedCountsGiveOneAnswerInBothDirections(t *testing.T) {
-	a, b := []float64{3, 3, 3, 3, 3, 3, 3, 4}, []float64{3, 3, 4, 4, 4, 5, 5}
-	if p, q := mannWhitney(a, b), mannWhitney(b, a); p != q || p <= 0 || p > 1 {
-		t.Errorf("p = %v one way and %v the other", p, q)
-	}
-	if p := mannWhitney(a[:6], a[:6]); p != 1 {
-		t.Errorf("equal constants: p = %v", p)
-	}
-	if p := mannWhitney(a[:6], []float64{9, 9, 9, 9, 9, 9}); !near(p, 2.0/924, 1e-9) {
-		t.Errorf("different constants: p = %v", p)
 	}
 }
 
@@ -236,7 +181,7 @@ func TestAFilterNeverHidesTheBaseline(t *testing.T) {
 		}
 	}
 	earlier, later := group(tt.Cell("a", tt.From(1), tt.Build("old")), tt.Cell("b", tt.From(1))), group(tt.Cell("a", tt.From(1), tt.Build("new")))
-	if table := CompareSweeps(earlier, later, CompareOptions{Where: []Selector{{"build", "new"}}}); table.Rows[0].Base != earlier[0] || len(table.Missing) > 0 {
+	if table := CompareSweeps(earlier, later, CompareOptions{Where: []Selector{{"build", "new"}}}); table.Rows[0].Base != earlier[0] || !slices.Equal(table.Missing, earlier[1:]) {
 		t.Errorf("the baseline is %v, and %v are missing", table.Rows[0].Base, table.Missing)
 	}
 }

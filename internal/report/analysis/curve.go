@@ -60,7 +60,7 @@ func (c *Cell) MMUCurve() []CurvePoint {
 			curves++
 		}
 		for _, p := range r.MMU {
-			byWindow[p.WindowNS] = append(byWindow[p.WindowNS], p.Utilization)
+			byWindow[p.WindowNS] = append(byWindow[p.WindowNS], utilization(r, p))
 		}
 	}
 	var curve []CurvePoint
@@ -72,22 +72,20 @@ func (c *Cell) MMUCurve() []CurvePoint {
 	return curve
 }
 
-// Speedup returns how many times as fast c is as base. Its ends pair the far
-// ends of the two intervals, which errs on the wide side. N is 0 if either cell
-// has no wall time.
+// Speedup returns how many times as fast c works as base: in operations a second,
+// or if they are not counted by wall time. N is 0 if there is neither.
 func Speedup(base, c *Cell) Estimate {
-	wall := MustMetric("wall")
-	from, to := base.Estimate(wall), c.Estimate(wall)
-	switch {
-	case from.Low <= 0 || to.Low <= 0:
+	change := Between(base, c, workRate([]*Cell{base, c}))
+	if change == nil || !change.shift.logarithmic {
 		return Estimate{}
-	case base == c:
-		return Estimate{N: to.N, Median: 1, Low: 1, High: 1, Interval: to.Interval}
 	}
-	return Estimate{
-		N: min(from.N, to.N), Median: from.Median / to.Median,
-		Low: from.Low / to.High, High: from.High / to.Low, Interval: from.Interval && to.Interval,
+	s := change.shift
+	speed := func(at float64) float64 { return math.Exp(-change.metric.badness(at)) }
+	e := Estimate{N: s.n, Median: speed(s.centre), Low: speed(s.centre), High: speed(s.centre), Interval: s.n >= MinForInterval}
+	if s.bounded {
+		e.Low, e.High = min(speed(s.low), speed(s.high)), max(speed(s.low), speed(s.high))
 	}
+	return e
 }
 
 // ParetoFront returns the completed cells that no other matches in both metrics
@@ -99,7 +97,7 @@ func ParetoFront(cells []*Cell, x, y Metric) []*Cell {
 	}
 	var points []point
 	for _, c := range cells {
-		if ex, ey := c.Estimate(x), c.Estimate(y); c.sound() && ex.N > 0 && ey.N > 0 {
+		if ex, ey := c.Estimate(x), c.Estimate(y); c.sound() && c.mayWin(x) && c.mayWin(y) {
 			points = append(points, point{c, x.badness(ex.Median), y.badness(ey.Median)})
 		}
 	}

@@ -52,19 +52,3 @@ func newSample(values []float64) *benchmath.Sample {
 func (e Estimate) Within(precision float64) bool {
 	return e.Interval && max(e.High-e.Median, e.Median-e.Low) <= precision*math.Abs(e.Median)
 }
-
-// RepeatsNeeded returns the fewest trials a side with which one lone change,
-// however large, can get a verdict in a table of so many comparisons.
-func RepeatsNeeded(comparisons int) int {
-	n := 1
-	for !canTell(n, n, comparisons) {
-		n++
-	}
-	return n
-}
-
-// canTell reports whether two samples of these sizes that do not overlap at all
-// would pass the correction alone.
-func canTell(n1, n2, comparisons int) bool {
-	return 2*atMostWins(n1, n2, 0)*float64(max(comparisons, 1)) <= falseDiscoveryRate
-}

@@ -32,6 +32,9 @@ type Winner struct {
 	Estimate Estimate `json:"estimate,omitzero"`
 	// Tied holds the cells that the trials do not show to be worse.
 	Tied []*Cell `json:"tied,omitempty"`
+	// CouldMiss is the largest difference from one of them that the trials allow.
+	// It is absent if they set no bound.
+	CouldMiss *float64 `json:"could_miss,omitempty"`
 	// Rivals is the number of other cells that had the metric.
 	Rivals int `json:"rivals"`
 }
@@ -53,8 +56,10 @@ func Find(cells []*Cell) []Findings {
 		f := Findings{Hardware: class[0].Hardware}
 		for _, group := range Partition(class, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis) {
 			sound := slices.DeleteFunc(slices.Clone(group), func(c *Cell) bool { return !c.sound() })
+			// The pace of a service is that of its load, and a log has none.
+			unpaced := slices.DeleteFunc(slices.Clone(sound), func(c *Cell) bool { return c.service || c.imported })
 			f.Workloads = append(f.Workloads, WorkloadFindings{group[0].Label(trial.WorkloadAxis), []Winner{
-				winner("throughput", sound, commonMetric(sound, "wall")),
+				winner("throughput", unpaced, workRate(unpaced)),
 				winner("latency", sound, TailMetric(sound)),
 				winner("memory", sound, commonMetric(sound, "rss", "heap")),
 			}})
@@ -67,10 +72,16 @@ func Find(cells []*Cell) []Findings {
 	return all
 }
 
+// workRate returns the best measure of speed that all the cells have.
+func workRate(cells []*Cell) Metric { return commonMetric(cells, "throughput", "wall") }
+
 // TailMetric returns the best measure of tail latency that all the cells have.
 // Metered latency comes first, since a loop of back-to-back requests meets each
 // pause only once; a workload without requests has only its pauses and stalls.
 func TailMetric(cells []*Cell) Metric {
+	if slices.ContainsFunc(cells, func(c *Cell) bool { return c.service }) {
+		return commonMetric(cells, "latency_p99", "delay_max") // its requests did queue
+	}
 	return commonMetric(cells, "metered_p99", "latency_p99", "delay_max")
 }
 
@@ -88,10 +99,13 @@ func commonMetric(cells []*Cell, names ...string) (m Metric) {
 
 func winner(goal string, cells []*Cell, m Metric) Winner {
 	w := Winner{Goal: goal, Metric: m}
-	measured := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !c.has(m) })
+	measured := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !c.mayWin(m) })
 	if len(measured) > 0 {
-		w.Best, w.Tied = rank(measured, []Metric{m})
-		w.Estimate, w.Rivals = w.Best.Estimate(m), len(measured)-1
+		best, tied := rank(measured, []Metric{m})
+		w.Best, w.Estimate, w.Rivals, w.CouldMiss = best, best.Estimate(m), len(measured)-1, couldMiss(tied)
+		for _, t := range tied {
+			w.Tied = append(w.Tied, t.Cell)
+		}
 	}
 	return w
 }
@@ -107,20 +121,22 @@ func (f Findings) champions(cells []*Cell) []Champion {
 	for goal, first := range f.Workloads[0].Winners {
 		var best Champion
 		least := math.Inf(1)
+		// A workload counts if some cell could win it; a service has no throughput.
+		contested := len(slices.DeleteFunc(slices.Clone(f.Workloads), func(w WorkloadFindings) bool { return w.Winners[goal].Best == nil }))
 		for _, config := range configs {
 			candidate := Champion{Goal: first.Goal, Config: config[0].Without(across...)}
 			var logs float64
 			for _, c := range config {
 				w := winners[c.Label(trial.WorkloadAxis)][goal]
-				if e := c.Estimate(w.Metric); c.sound() && e.N > 0 {
-					logs += math.Log(max(e.Median, 1))
+				if w.Best != nil && c.sound() && c.mayWin(w.Metric) {
+					logs += w.Metric.badness(math.Log(max(c.Estimate(w.Metric).Median, 1e-3)))
 					candidate.Workloads++
 				}
 				if c == w.Best || slices.Contains(w.Tied, c) {
 					candidate.Leads++
 				}
 			}
-			if candidate.Workloads == len(f.Workloads) && logs < least {
+			if candidate.Workloads == contested && logs < least {
 				best, least = candidate, logs
 			}
 		}

@@ -22,16 +22,23 @@ type Geomean struct {
 // GeomeanRatio is one configuration's part of a Geomean.
 type GeomeanRatio struct {
 	Config trial.Cell `json:"config"`
-	// Ratio is the geometric mean of its medians over the baseline's. It is
-	// absent if the configuration completed no workload.
+	// Ratio is the geometric mean of its ratios to the baseline. It is absent if
+	// no workload of the configuration has one.
 	Ratio *float64 `json:"ratio,omitempty"`
+	// Low and High are the same mean of the ends of the intervals, which errs on
+	// the wide side.
+	Low  *float64 `json:"low,omitempty"`
+	High *float64 `json:"high,omitempty"`
 }
 
 func (r GeomeanRatio) String() string {
 	if r.Ratio == nil {
-		return "completed no workload"
+		return "no workload to compare"
 	}
-	return FormatDelta(*r.Ratio - 1)
+	if r.Low == nil {
+		return FormatDelta(*r.Ratio - 1)
+	}
+	return withInterval(FormatDelta(*r.Ratio-1), formatInterval(new(*r.Low-1), new(*r.High-1)))
 }
 
 // acrossWorkloads returns the axes that vary within one configuration as it
@@ -70,12 +77,12 @@ func (t *Table) geomeans() []Geomean {
 func geomean(rows []Row, column int, across []trial.Axis) Geomean {
 	g := Geomean{Metric: rows[0].Figures[column].Metric}
 	configs := groupBy(rows, func(r Row) string { return r.Without(across...).Key() })
-	logs := make([]map[string]float64, len(configs))
+	logs := make([]map[string]shift, len(configs))
 	for i, config := range configs {
-		logs[i] = map[string]float64{}
+		logs[i] = map[string]shift{}
 		for _, row := range config {
-			if f := row.Figures[column]; f.Change != nil && f.Estimate.Median > 0 && f.Change.Base.Median > 0 {
-				logs[i][row.Label(trial.WorkloadAxis)] = math.Log(f.Estimate.Median / f.Change.Base.Median)
+			if f := row.Figures[column]; f.Change != nil && f.Change.shift.logarithmic {
+				logs[i][row.Label(trial.WorkloadAxis)] = f.Change.shift
 			}
 		}
 	}
@@ -95,11 +102,15 @@ func geomean(rows []Row, column int, across []trial.Axis) Geomean {
 	for i, config := range configs {
 		ratio := GeomeanRatio{Config: config[0].Without(across...)}
 		if len(logs[i]) > 0 && len(g.Workloads) > 0 {
-			var sum float64
+			sum := shift{bounded: true}
 			for _, name := range g.Workloads {
-				sum += logs[i][name]
+				s := logs[i][name]
+				sum = shift{centre: sum.centre + s.centre, low: sum.low + s.low, high: sum.high + s.high, bounded: sum.bounded && s.bounded}
 			}
-			ratio.Ratio = new(math.Exp(sum / float64(len(g.Workloads))))
+			mean := func(sum float64) *float64 { return new(math.Exp(sum / float64(len(g.Workloads)))) }
+			if ratio.Ratio = mean(sum.centre); sum.bounded && !math.IsInf(*mean(sum.high), 0) {
+				ratio.Low, ratio.High = mean(sum.low), mean(sum.high)
+			}
 		}
 		g.Ratios = append(g.Ratios, ratio)
 	}

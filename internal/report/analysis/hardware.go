@@ -39,9 +39,13 @@ type HardwareEntry struct {
 	Cell     *Cell    `json:"cell,omitempty"`
 	Estimate Estimate `json:"estimate,omitzero"`
 	Change   *Change  `json:"change,omitempty"`
+	// Stalls stand beside a metric of pauses.
+	Stalls Estimate `json:"stalls,omitzero"`
 	// Cost is absent unless the cell completed on a class with a price.
 	Cost Estimate `json:"cost,omitzero"`
-	// Cheapest marks the least of several costs in a row.
+	// CostBasis is what the cost is for: "a run", or "an hour" of a service.
+	CostBasis string `json:"cost_basis,omitempty"`
+	// Cheapest marks the cost that the trials show to be the least in its row.
 	Cheapest bool `json:"cheapest,omitempty"`
 }
 
@@ -73,20 +77,17 @@ func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *Hardwa
 	var changes []*Change
 	for _, group := range Partition(cells, trial.HardwareAxis) {
 		row := HardwareRow{group[0].Without(trial.HardwareAxis), make([]HardwareEntry, len(names))}
-		var priced []*HardwareEntry
+		cheapest := prices.cheapest(group)
 		for _, c := range group {
 			entry := &row.Entries[slices.Index(names, c.Value(trial.HardwareAxis))]
-			entry.Cell, entry.Estimate = c, c.Estimate(m)
+			entry.Cell, entry.Estimate, entry.Stalls, entry.Cheapest = c, c.Estimate(m), c.Stalls(m), c == cheapest
 			if cost := c.Estimate(prices.Cost()); cost.N > 0 && c.Completed() {
-				entry.Cost, priced = cost, append(priced, entry)
+				entry.Cost, entry.CostBasis = cost, c.CostBasis()
 			}
-		}
-		if len(priced) > 1 {
-			slices.MinFunc(priced, func(a, b *HardwareEntry) int { return cmp.Compare(a.Cost.Median, b.Cost.Median) }).Cheapest = true
 		}
 		for i := 1; i < len(names); i++ {
 			if first, entry := row.Entries[0], &row.Entries[i]; first.usable() && entry.usable() {
-				entry.Change = newChange(m, first.Cell.Sample(m), entry.Cell.Sample(m))
+				entry.Change = Between(first.Cell, entry.Cell, m)
 				changes = append(changes, entry.Change)
 			}
 		}
@@ -97,7 +98,7 @@ func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *Hardwa
 	return t
 }
 
-func (e HardwareEntry) usable() bool { return e.Estimate.N > 0 && e.Cell.Completed() }
+func (e HardwareEntry) usable() bool { return e.Estimate.N > 0 && e.Cell.sound() }
 
 // reversals compares the first class's order of collectors with each other's.
 // Every pair counts in the correction, not only those that happened to flip.
@@ -109,8 +110,8 @@ func (t *HardwareTable) reversals() []Reversal {
 		order := func(pair [2]int, class int) *Change {
 			key, a, b := [3]int{pair[0], pair[1], class}, rows[pair[0]].Entries[class], rows[pair[1]].Entries[class]
 			if tested[key] == nil {
-				change := newChange(t.Metric, a.Cell.Sample(t.Metric), b.Cell.Sample(t.Metric))
-				if len(rows) > maxAllPairs && !change.exact {
+				change := Between(a.Cell, b.Cell, t.Metric)
+				if len(rows) > maxAllPairs && !t.Metric.Exact {
 					// The leaders were picked by their trials, so each pair stands for many.
 					change.P = min(1, change.P*float64(len(rows))/4)
 				}

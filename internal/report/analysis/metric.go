@@ -44,7 +44,6 @@ func Metrics() []Metric {
 	p999 := func(d *trial.Distribution) *int64 { return d.P999NS }
 	longest := func(d *trial.Distribution) *int64 { return d.MaxNS }
 	total := func(d *trial.Distribution) *int64 { return d.TotalNS }
-	wall := field(func(r *trial.Record) *int64 { return r.WallNS })
 	cpu := field(func(r *trial.Record) *int64 { return r.CPUNS })
 	allocated := field(func(r *trial.Record) *int64 { return r.AllocatedBytes })
 	lower := func(name, title string, unit Unit, read reader, help string) Metric {
@@ -58,11 +57,12 @@ func Metrics() []Metric {
 		return Metric{Name: name, Title: title, Help: help, Unit: unit, read: read, Exact: true}
 	}
 	return []Metric{
-		lower("wall", "Wall time", Nanoseconds, wall, "Elapsed time of the measured round."),
+		lower("wall", "Wall time", Nanoseconds, elapsed, "Elapsed time of the measured round."),
 		lower("cpu", "CPU time", Nanoseconds, cpu, "CPU time of all threads, the collector's included, in the measured round."),
-		higher("throughput", "Throughput", PerSecond, rate(field(func(r *trial.Record) *int64 { return r.Operations })), "The workload's operations a second."),
+		higher("throughput", "Throughput", PerSecond, rate(succeeded), "The workload's operations a second, without those that failed."),
+		errorRate(),
 		higher("alloc_rate", "Allocation rate", BytesPerSecond, rate(allocated), "Bytes allocated a second."),
-		lower("overhead_wall", "Time overhead", Ratio, over(wall, func(c *Cell) float64 { return c.leastWall }), "Wall time over the least that any configuration spent outside pauses: a lower bound on what collection costs."),
+		lower("overhead_wall", "Time overhead", Ratio, over(elapsed, func(c *Cell) float64 { return c.leastWall }), "Wall time over the least that any configuration spent outside pauses: a lower bound on what collection costs."),
 		lower("overhead_cpu", "CPU overhead", Ratio, over(cpu, func(c *Cell) float64 { return c.leastCPU }), "CPU time over the least that any configuration spent outside pauses: a lower bound on what collection costs."),
 		lower("pause_p50", "Median pause", Nanoseconds, part(pauses, p50), "Half of the pauses are no longer. A pause lasts from the request to stop until mutators may run."),
 		lower("pause_p90", "Pause p90", Nanoseconds, part(pauses, p90), "90% of the pauses are no longer."),
@@ -84,15 +84,33 @@ func Metrics() []Metric {
 		lower("metered_p99", "Metered latency p99", Nanoseconds, part(metered, p99), "The 99th percentile of latency if requests had arrived evenly and queued behind each pause."),
 		lower("metered_p999", "Metered latency p99.9", Nanoseconds, part(metered, p999), "The 99.9th percentile of latency if requests had arrived evenly and queued behind each pause."),
 		lower("metered_max", "Longest metered request", Nanoseconds, part(metered, longest), "The longest latency if requests had arrived evenly and queued behind each pause."),
-		higher("mmu_1ms", "MMU at 1 ms", Share, mmu(time.Millisecond), "The smallest share of any 1 ms that is free of pauses."),
-		higher("mmu_10ms", "MMU at 10 ms", Share, mmu(10*time.Millisecond), "The smallest share of any 10 ms that is free of pauses."),
-		higher("mmu_100ms", "MMU at 100 ms", Share, mmu(100*time.Millisecond), "The smallest share of any 100 ms that is free of pauses."),
+		higher("mmu_1ms", "MMU at 1 ms", Share, mmu(time.Millisecond), "The smallest share of any 1 ms that is free of pauses and stalls."),
+		higher("mmu_10ms", "MMU at 10 ms", Share, mmu(10*time.Millisecond), "The smallest share of any 10 ms that is free of pauses and stalls."),
+		higher("mmu_100ms", "MMU at 100 ms", Share, mmu(100*time.Millisecond), "The smallest share of any 100 ms that is free of pauses and stalls."),
 		setting("heap", "Heap", Bytes, func(r *trial.Record) int64 { return r.HeapBytes }, "The heap limit, which covers all object memory."),
+		setting("min_heap", "Minimum heap", Bytes, func(r *trial.Record) int64 { return r.MinHeapBytes }, "The smallest heap in which the workload completes, where the heap is a multiple of it."),
 		lower("rss", "Peak RSS", Bytes, field(func(r *trial.Record) *int64 { return r.MaxRSSBytes }), "The most memory that the trial's process had resident."),
 		lower("metadata", "Metadata", Bytes, metadata, "The collector's side tables: the sum of the peak of each kind."),
 		lower("allocated", "Allocated", Bytes, allocated, "Bytes allocated in the measured round."),
 		lower("collections", "Collections", Count, field(func(r *trial.Record) *int64 { return r.Collections }), "Collections in the measured round."),
 		setting("cpus", "CPUs", Count, func(r *trial.Record) int64 { return int64(r.CPUs) }, "The number of CPUs that the trial was given."),
+	}
+}
+
+const errorRateName = "error_rate"
+
+func errorRate() Metric {
+	return Metric{
+		Name: errorRateName, Title: "Error rate", Unit: Share, Help: "The share of the operations that failed.",
+		read: func(_ *Cell, r *trial.Record) (float64, bool) {
+			switch {
+			case r.Errors == nil || *r.Errors == 0:
+				return 0, r.Errors != nil || r.Operations != nil
+			case r.Operations == nil:
+				return 0, false
+			}
+			return float64(*r.Errors) / float64(max(*r.Operations, *r.Errors)), true
+		},
 	}
 }
 
@@ -192,6 +210,34 @@ func (m Metric) In(cells []*Cell) bool {
 // Only the overheads and cost need the cell.
 func (m Metric) Of(c *Cell, r *trial.Record) (float64, bool) { return m.read(c, r) }
 
+// AboutPauses reports whether the metric measures pauses, and so leaves out stalls.
+func (m Metric) AboutPauses() bool {
+	return strings.HasPrefix(m.Name, "pause_") || slices.Contains([]string{"safepoint_p99", "stopped_p99", "resume_p99"}, m.Name)
+}
+
+// aboutLatency reports whether the metric measures how long work is held up.
+func (m Metric) aboutLatency() bool {
+	family, _, _ := strings.Cut(m.Name, "_")
+	return m.AboutPauses() || slices.Contains([]string{"stall", "delay", "latency", "metered", "mmu"}, family)
+}
+
+// stalls returns the metric of stalls that belongs beside one of pauses.
+func (m Metric) stalls() Metric {
+	if m.Name == "pause_total" {
+		return MustMetric("stall_total")
+	}
+	return MustMetric("stall_max")
+}
+
+// Stalls returns what must be shown beside a cell's figure: for a metric of
+// pauses its stalls, and else the zero Estimate.
+func (c *Cell) Stalls(m Metric) Estimate {
+	if !m.AboutPauses() {
+		return Estimate{}
+	}
+	return c.Estimate(m.stalls())
+}
+
 // badness maps values so that lower is better.
 func (m Metric) badness(value float64) float64 {
 	if m.HigherIsBetter {
@@ -207,6 +253,25 @@ func field(get func(*trial.Record) *int64) reader {
 		}
 		return 0, false
 	}
+}
+
+// elapsed reads the wall time. That of a log is only how long it was kept.
+func elapsed(_ *Cell, r *trial.Record) (float64, bool) {
+	if r.WallNS == nil || imported(r) {
+		return 0, false
+	}
+	return float64(*r.WallNS), true
+}
+
+// succeeded reads the operations that did not fail.
+func succeeded(_ *Cell, r *trial.Record) (float64, bool) {
+	switch {
+	case r.Operations == nil:
+		return 0, false
+	case r.Errors == nil:
+		return float64(*r.Operations), true
+	}
+	return float64(max(*r.Operations-*r.Errors, 0)), true
 }
 
 // part reads one figure of a distribution. One that was measured and is empty
@@ -264,11 +329,20 @@ func mmu(window time.Duration) reader {
 	return func(_ *Cell, r *trial.Record) (float64, bool) {
 		for _, p := range r.MMU {
 			if p.WindowNS == int64(window) {
-				return p.Utilization, true
+				return utilization(r, p), true
 			}
 		}
 		return 0, false
 	}
+}
+
+// utilization is that of the point, but no more than the longest stall leaves: a
+// stored record's curve may count pauses alone. Pacing is no one stretch of time.
+func utilization(r *trial.Record, p trial.MMUPoint) float64 {
+	if r.Stalls == nil || r.Stalls.MaxNS == nil || p.WindowNS <= 0 || warns(r, "pacing-by-cycle") {
+		return p.Utilization
+	}
+	return min(p.Utilization, max(1-float64(*r.Stalls.MaxNS)/float64(p.WindowNS), 0))
 }
 
 func metadata(_ *Cell, r *trial.Record) (sum float64, found bool) {

@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -50,6 +49,12 @@ type Pick struct {
 	Best *Choice `json:"best,omitempty"`
 	// RunnersUp also qualify, and cannot be shown to be worse than Best.
 	RunnersUp []Choice `json:"runners_up,omitempty"`
+	// Tied says that Best is only the first of some whose figures are equal.
+	Tied bool `json:"tied,omitempty"`
+	// CostBasis is what a cost is for: "a run", or "an hour" of a service.
+	CostBasis string `json:"cost_basis,omitempty"`
+	// RuledOut holds the completed cells that may not win, whatever their figures.
+	RuledOut []RuledOut `json:"ruled_out,omitempty"`
 	// Qualified of the Considered configurations meet every requirement.
 	Qualified  int     `json:"qualified"`
 	Considered int     `json:"considered"`
@@ -60,6 +65,36 @@ type Pick struct {
 type Choice struct {
 	*Cell
 	Figures map[string]Estimate `json:"figures"`
+	// Change is that of a runner-up from the best, in the last key.
+	Change *Change `json:"change,omitempty"`
+}
+
+// Standing words the place of one of a pick's choices.
+func (p Pick) Standing(c Choice) string {
+	switch {
+	case p.Tied && (c.Cell == p.Best.Cell || c.equal()):
+		return "tied"
+	case c.Cell == p.Best.Cell:
+		return "best"
+	}
+	return "runner-up"
+}
+
+// Heading returns a metric's name or title, and for cost adds what it is for.
+func (p Pick) Heading(m Metric, name string) string {
+	if m.Name == costName {
+		return name + " of " + p.CostBasis
+	}
+	return name
+}
+
+// equal reports whether the choice's figures are those of the best.
+func (c Choice) equal() bool { return c.Change != nil && c.Change.Delta != nil && *c.Change.Delta == 0 }
+
+// RuledOut is a cell that may not win, and why.
+type RuledOut struct {
+	Cell   *Cell  `json:"cell"`
+	Reason string `json:"reason"`
 }
 
 // Unmet explains why nothing qualifies.
@@ -85,6 +120,9 @@ func Recommend(cells []*Cell, options RecommendOptions) *Recommendation {
 		r.Require, required = append(r.Require, q.String()), append(required, q.Metric)
 	}
 	asked := len(keys)
+	if len(options.Minimize) == 0 && len(options.Prices) == 0 {
+		asked = 0 // a log need not tell its CPUs or heap
+	}
 	// Settings tie all the time, so something measured has the last word.
 	if measured := func(m Metric) bool { return !m.Exact }; !slices.ContainsFunc(keys, measured) {
 		candidates := append(slices.Clone(required), MustMetric("wall"))
@@ -96,6 +134,9 @@ func Recommend(cells []*Cell, options RecommendOptions) *Recommendation {
 	for _, m := range slices.Concat(keys, required) {
 		if !hasMetric(r.Metrics, m.Name) {
 			r.Metrics = append(r.Metrics, m)
+		}
+		if m.AboutPauses() && m.stalls().In(cells) && !hasMetric(r.Metrics, m.stalls().Name) {
+			r.Metrics = append(r.Metrics, m.stalls())
 		}
 	}
 	q := question{options.Require, keys, asked, r.Metrics}
@@ -139,17 +180,27 @@ type question struct {
 
 func (q question) answer(cells []*Cell) Pick {
 	pick := Pick{Workload: cells[0].Label(trial.WorkloadAxis), Considered: len(cells)}
-	qualified := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
-		return !c.sound() ||
-			slices.ContainsFunc(q.require, func(r Requirement) bool { return !r.MetBy(c) }) ||
+	var eligible []*Cell
+	for _, c := range cells {
+		if !c.Completed() {
+			continue
+		}
+		if reason := q.flaw(c); reason != "" {
+			pick.RuledOut = append(pick.RuledOut, RuledOut{c, reason})
+		} else {
+			eligible = append(eligible, c)
+		}
+	}
+	qualified := slices.DeleteFunc(slices.Clone(eligible), func(c *Cell) bool {
+		return slices.ContainsFunc(q.require, func(r Requirement) bool { return !r.MetBy(c) }) ||
 			slices.ContainsFunc(q.keys[:q.asked], func(m Metric) bool { return !c.has(m) })
 	})
 	if pick.Qualified = len(qualified); pick.Qualified == 0 {
-		pick.Unmet = q.explain(cells)
+		pick.Unmet = q.explain(cells, eligible)
 		return pick
 	}
 	choose := func(c *Cell) Choice {
-		choice := Choice{c, map[string]Estimate{}}
+		choice := Choice{Cell: c, Figures: map[string]Estimate{}}
 		for _, m := range q.shown {
 			if e := c.Estimate(m); e.N > 0 {
 				choice.Figures[m.Name] = e
@@ -159,62 +210,35 @@ func (q question) answer(cells []*Cell) Pick {
 	}
 	best, tied := rank(qualified, q.keys)
 	pick.Best = new(choose(best))
-	for _, c := range tied {
-		pick.RunnersUp = append(pick.RunnersUp, choose(c))
+	for _, t := range tied {
+		choice := choose(t.Cell)
+		choice.Change = t.change
+		pick.RunnersUp, pick.Tied = append(pick.RunnersUp, choice), pick.Tied || choice.equal()
+	}
+	if hasMetric(q.shown, costName) {
+		pick.CostBasis = best.CostBasis()
 	}
 	return pick
 }
 
-// rank returns the first of the cells by the medians of the keys, and in order
-// the others that the trials do not show to be worse.
-func rank(cells []*Cell, keys []Metric) (best *Cell, tied []*Cell) {
-	scores := map[*Cell][]float64{}
-	for _, c := range cells {
-		for _, m := range keys {
-			score := math.Inf(1)
-			if e := c.Estimate(m); e.N > 0 {
-				score = m.badness(e.Median)
-			}
-			scores[c] = append(scores[c], score)
-		}
+// flaw says why a completed cell may not be the answer, whatever its figures.
+func (q question) flaw(c *Cell) string {
+	if reason := c.flaw(q.require); reason != "" || !c.neverCollected() || !slices.ContainsFunc(q.shown, Metric.aboutLatency) {
+		return reason
 	}
-	ordered := slices.Clone(cells)
-	slices.SortStableFunc(ordered, func(a, b *Cell) int { return slices.Compare(scores[a], scores[b]) })
-	best = ordered[0]
-	out := map[*Cell]bool{}
-	open := ordered[1:]
-	for _, m := range keys {
-		base := best.Sample(m)
-		changes := map[*Cell]*Change{}
-		var family []*Change
-		for _, c := range open {
-			if sample := c.Sample(m); len(sample) > 0 && len(base) > 0 {
-				changes[c] = newChange(m, base, sample)
-				family = append(family, changes[c])
-			}
-		}
-		judge(family)
-		// The first key that tells a cell from the best settles it.
-		open = slices.DeleteFunc(slices.Clone(open), func(c *Cell) bool {
-			change := changes[c]
-			out[c] = change != nil && change.Verdict == Worse
-			return out[c] || change != nil && change.Verdict == Better
-		})
-	}
-	return best, slices.DeleteFunc(ordered[1:], func(c *Cell) bool { return out[c] })
+	return "it never collected, so it says nothing about latency"
 }
 
 // explain says why none of the cells qualifies.
-func (q question) explain(cells []*Cell) []Unmet {
-	sound := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !c.sound() })
+func (q question) explain(cells, sound []*Cell) []Unmet {
 	if len(sound) == 0 {
 		outcomes := distinct(cells, func(c *Cell) string {
 			if c.Completed() {
-				return "failed operations"
+				return "ruled out"
 			}
 			return string(c.Status)
 		})
-		return []Unmet{{Reason: "no configuration completed without errors (" + strings.Join(outcomes, ", ") + ")"}}
+		return []Unmet{{Reason: "no configuration can be judged (" + strings.Join(outcomes, ", ") + ")"}}
 	}
 	var unmet []Unmet
 	for _, r := range q.require {
@@ -226,7 +250,7 @@ func (q question) explain(cells []*Cell) []Unmet {
 		if !m.In(sound) {
 			reason := "no configuration measured " + m.Name
 			if m.Name == costName {
-				reason = "there is no cost, which needs a price for the hardware class and a peak RSS"
+				reason = "there is no cost, which needs a price for the hardware class, a peak RSS and a wall time"
 			}
 			unmet = append(unmet, Unmet{Reason: reason})
 		}
@@ -240,17 +264,21 @@ func (q question) explain(cells []*Cell) []Unmet {
 // shortfall names the cell that comes nearest to a requirement that none meets.
 func (r Requirement) shortfall(cells []*Cell) string {
 	measured := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
-		_, ok := r.worst(c)
+		_, _, ok := r.worst(c)
 		return !ok
 	})
 	if len(measured) == 0 {
 		return fmt.Sprintf("nothing meets %s: no configuration measured %s", r, r.Metric.Name)
 	}
 	nearest := slices.MaxFunc(measured, func(a, b *Cell) int {
-		x, _ := r.worst(a)
-		y, _ := r.worst(b)
+		x, _, _ := r.worst(a)
+		y, _, _ := r.worst(b)
 		return cmp.Compare(r.margin(x), r.margin(y))
 	})
-	return fmt.Sprintf("nothing meets %s: the nearest is %s, with %s", r,
-		nearest.Without(trial.WorkloadAxis, trial.HardwareAxis), r.Metric.Unit.FormatEstimate(nearest.Estimate(r.Metric)))
+	_, m, _ := r.worst(nearest)
+	figure := m.Unit.FormatEstimate(nearest.Estimate(m))
+	if m.Name != r.Metric.Name {
+		figure = "a " + m.Name + " of " + figure
+	}
+	return fmt.Sprintf("nothing meets %s: the nearest is %s, with %s", r, nearest.Without(trial.WorkloadAxis, trial.HardwareAxis), figure)
 }

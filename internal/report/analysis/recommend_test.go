@@ -24,7 +24,7 @@ func TestRecommend(t *testing.T) {
 	cells := group(
 		tt.Cell("g1", []float64{90, 91, 92, 93, 94, 101}), // only the end of its interval is over 10 ms
 		tt.Cell("g1", tt.From(80), tt.Heap(3)),
-		tt.Cell("sgen", tt.From(80.5), tt.Heap(3)),
+		tt.Cell("sgen", tt.DownTo(80.5), tt.Heap(3)),
 		tt.Cell("zgc", tt.From(90), tt.Heap(3)),
 		tt.Cell("zgc", tt.From(50), tt.Heap(4)),
 		tt.Cell("zgc", tt.From(40), tt.CPUs(2)),
@@ -63,10 +63,10 @@ func TestPricesRankAcrossClasses(t *testing.T) {
 		tt.Cell("g1", tt.From(100), gib), tt.Cell("g1", tt.From(50), gib, tt.CPUs(2)),
 		tt.Cell("g1", tt.From(50), gib, tt.Hardware("big")), tt.Cell("g1", tt.From(10), gib, tt.Hardware("unpriced")),
 	)
-	prices := "small:cpu=2,gib=0.5 big:cpu=3,gib=1"
-	for require, want := range map[string]float64{"wall<=200ms": 2.5, "wall<=60ms": 4} {
+	prices := "small:cpu=2,gib=0.5 big:cpu=5,gib=1"
+	for require, want := range map[string]float64{"cpus<2": 2.5 * 0.1025 / 3600, "wall<=60ms": 4.5 * 0.0525 / 3600} {
 		r := recommend(t, cells, require, "", prices)
-		if got := r.Overall[0].Best.Figures["cost"].Median; got != want || len(r.Picks) != 3 || !strings.Contains(r.Picks[2].Unmet[0].Reason, "price") {
+		if got := r.Overall[0].Best.Figures["cost"].Median; !near(got, want, 1e-12) || len(r.Picks) != 3 || !strings.Contains(r.Picks[2].Unmet[0].Reason, "price") {
 			t.Errorf("%s: cost %v, want %v; picks %+v", require, got, want, r.Picks)
 		}
 	}
@@ -84,6 +84,7 @@ func TestBadQuestions(t *testing.T) {
 		{price: "smal:cpu=1", want: `did you mean "small"`},
 		{price: "small:ram=1", want: "not cpu=X or gib=Y"},
 		{price: "small:cpu=-1", want: "0 or more"},
+		{price: "small:cpu=1,cpu=2", want: "once each"},
 		{price: "small:cpu=1 small:cpu=2", want: "two prices"},
 	} {
 		_, err := ParseRecommendOptions(strings.Fields(c.require), strings.Fields(c.minimize), strings.Fields(c.price), cells)
@@ -100,7 +101,7 @@ func TestFindings(t *testing.T) {
 	var records []trial.Record
 	for _, name := range []string{"a", "b"} {
 		w := tt.Workload(name)
-		records = slices.Concat(records, tt.Cell("g1", tt.From(100), w), tt.Cell("sgen", tt.From(100.5), w, lean),
+		records = slices.Concat(records, tt.Cell("g1", tt.From(100), w), tt.Cell("sgen", tt.DownTo(100.5), w, lean),
 			tt.Cell("zgc", tt.From(200), w, short), tt.Cell("stalling", tt.From(300), w, func(r *trial.Record) { r.Pauses.MaxNS = new(int64(1)) }, stalled))
 	}
 	// The fastest on one workload is no champion if it fails the other.
@@ -119,8 +120,8 @@ func TestFindings(t *testing.T) {
 func TestRankingChangesBetweenClasses(t *testing.T) {
 	big := tt.Hardware("big")
 	cells := group(
-		tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(200)), tt.Cell("sgen", tt.From(200.5)),
-		tt.Cell("g1", tt.From(70), big), tt.Cell("zgc", tt.From(50), big), tt.Cell("sgen", tt.From(49.5), big),
+		tt.Cell("g1", tt.From(100)), tt.Cell("zgc", tt.From(200)), tt.Cell("sgen", tt.DownTo(200.5)),
+		tt.Cell("g1", tt.From(70), big), tt.Cell("zgc", tt.From(50), big), tt.Cell("sgen", tt.DownTo(49.5), big),
 	)
 	table := AcrossHardware(cells, MustMetric("wall"), "small", Prices{"big": {CPU: 2}})
 	var got []string
@@ -130,7 +131,7 @@ func TestRankingChangesBetweenClasses(t *testing.T) {
 	if want := []string{"g1>sgen", "g1>zgc", "zgc>sgen?"}; !slices.Equal(got, want) || table.Classes[0] != "small" {
 		t.Errorf("reversals from %s: got %v, want %v", table.Classes[0], got, want)
 	}
-	if e := table.Rows[0].Entries; e[1].Change.Verdict != Better || e[1].Cost.Median != 2 || e[0].Cost.N != 0 {
+	if e := table.Rows[0].Entries; e[1].Change.Verdict != Better || !near(e[1].Cost.Median, 2*0.0725/3600, 1e-12) || e[0].Cost.N != 0 {
 		t.Errorf("entries: %+v", e)
 	}
 }

@@ -2,11 +2,7 @@ package analysis
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // Requirement is a bound on a metric.
@@ -41,14 +37,41 @@ func ParseRequirement(text string, prices Prices) (Requirement, error) {
 
 func (r Requirement) String() string { return r.text }
 
-// worst returns the end of the cell's interval that is nearer to breaking the
-// bound. It reports false unless every ok trial has the metric.
-func (r Requirement) worst(c *Cell) (float64, bool) {
-	e := c.Estimate(r.Metric)
-	if r.Operator[0] == '>' {
-		return e.Low, e.N > 0 && e.N == c.OK
+// ToleratesErrors reports whether the requirement is an upper bound on error_rate.
+func (r Requirement) ToleratesErrors() bool {
+	return r.Metric.Name == errorRateName && r.Operator[0] == '<'
+}
+
+// bounded returns the metrics that must keep the bound. A collector can trade
+// pauses for stalls, so a limit on pauses is one on the stalls that were measured.
+func (r Requirement) bounded(c *Cell) []Metric {
+	if r.Metric.AboutPauses() && r.Operator[0] == '<' {
+		if stalls := r.Metric.stalls(); c.has(stalls) {
+			return []Metric{r.Metric, stalls}
+		}
 	}
-	return e.High, e.N > 0 && e.N == c.OK
+	return []Metric{r.Metric}
+}
+
+// worst returns the end of the cell's intervals that is nearest to breaking the
+// bound, and its metric. It reports false unless every ok trial has the figure.
+func (r Requirement) worst(c *Cell) (value float64, of Metric, ok bool) {
+	for i, m := range r.bounded(c) {
+		e := c.Estimate(m)
+		end := e.High
+		if r.Operator[0] == '>' {
+			end = e.Low
+		}
+		if i == 0 {
+			value, of, ok = end, m, e.N > 0 && e.N == c.OK
+		} else if end > value {
+			value, of = end, m
+		}
+	}
+	if r.ToleratesErrors() {
+		value = max(value, c.errorShare()) // the interval leaves out the worst trials
+	}
+	return value, of, ok
 }
 
 // margin is positive for a value on the right side of the limit.
@@ -61,78 +84,9 @@ func (r Requirement) margin(value float64) float64 {
 
 // MetBy reports whether the cell keeps the bound across its whole interval.
 func (r Requirement) MetBy(c *Cell) bool {
-	value, ok := r.worst(c)
+	value, _, ok := r.worst(c)
 	margin := r.margin(value)
-	return ok && c.sound() && (margin > 0 || margin == 0 && strings.HasSuffix(r.Operator, "="))
-}
-
-// Price is what a hardware class charges, in any currency for any period.
-type Price struct {
-	CPU float64 `json:"cpu"`
-	GiB float64 `json:"gib"`
-}
-
-// Prices holds a price for each hardware class that has one.
-type Prices map[string]Price
-
-// ParsePrices reads prices such as epyc:cpu=0.03,gib=0.004, for classes that
-// the cells ran on.
-func ParsePrices(texts []string, cells []*Cell) (Prices, error) {
-	prices := Prices{}
-	classes := Values(cells, trial.HardwareAxis)
-	for _, text := range texts {
-		at := strings.LastIndex(text, ":")
-		if at < 0 {
-			return nil, fmt.Errorf("price %q is not CLASS:cpu=X,gib=Y", text)
-		}
-		class := strings.TrimSpace(text[:at])
-		if !slices.Contains(classes, class) {
-			return nil, fmt.Errorf("price %q: %w", text, catalog.Unknown("hardware class", class, classes))
-		}
-		if _, twice := prices[class]; twice {
-			return nil, fmt.Errorf("hardware class %q has two prices", class)
-		}
-		var price Price
-		for part := range strings.SplitSeq(text[at+1:], ",") {
-			name, value, _ := strings.Cut(part, "=")
-			n, err := parseNumber(value)
-			into := map[string]*float64{"cpu": &price.CPU, "gib": &price.GiB}[strings.ToLower(strings.TrimSpace(name))]
-			if into == nil || err != nil || n < 0 {
-				return nil, fmt.Errorf("price %q: %q is not cpu=X or gib=Y with a number of 0 or more", text, part)
-			}
-			*into = n
-		}
-		prices[class] = price
-	}
-	return prices, nil
-}
-
-const costName = "cost"
-
-// Cost returns the metric that prices a trial's CPUs and peak RSS.
-func (p Prices) Cost() Metric {
-	return Metric{
-		Name: costName, Title: "Cost", Unit: Money,
-		Help: "CPUs times the price of one, plus peak RSS times the price of a GiB.",
-		read: func(c *Cell, r *trial.Record) (float64, bool) {
-			price, ok := p[c.Value(trial.HardwareAxis)]
-			if !ok || r.CPUs == 0 || r.MaxRSSBytes == nil {
-				return 0, false
-			}
-			return float64(r.CPUs)*price.CPU + float64(*r.MaxRSSBytes)/(1<<30)*price.GiB, true
-		},
-	}
-}
-
-// LookupMetric is the function of that name, and also finds cost.
-func (p Prices) LookupMetric(name string) (Metric, error) {
-	if !strings.EqualFold(strings.TrimSpace(name), costName) {
-		return LookupMetric(name)
-	}
-	if len(p) == 0 {
-		return Metric{}, fmt.Errorf("%s needs a price, as in CLASS:cpu=0.03,gib=0.004", costName)
-	}
-	return p.Cost(), nil
+	return ok && c.Completed() && (margin > 0 || margin == 0 && strings.HasSuffix(r.Operator, "="))
 }
 
 // ParseRecommendOptions reads requirements, keys and prices as users write them.

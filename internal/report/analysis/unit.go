@@ -137,7 +137,7 @@ func significant(v float64) string {
 		return "0"
 	}
 	decimals := 2 - int(math.Floor(math.Log10(math.Abs(v)*1.0005)))
-	return strconv.FormatFloat(v, 'f', min(max(decimals, 0), 6), 64)
+	return strconv.FormatFloat(v, 'f', min(max(decimals, 0), 12), 64)
 }
 
 // GroupDigits writes a whole number with commas between its thousands.

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"gonum.org/v1/plot/vg"
 
@@ -35,7 +34,7 @@ func (p *Plan) against(f *Figure, cells []*analysis.Cell) error {
 	}
 	f.noteOn("Not measured", absent)
 	f.noteOn("Zero, below the scale", zero)
-	if strings.HasPrefix(m.Name, "pause_") {
+	if m.AboutPauses() {
 		p.noteStalls(f, cells)
 	}
 	if p.axis == trial.CollectorAxis || len(analysis.Labels(cells, p.axis)) == 1 {
@@ -213,5 +212,8 @@ func (p *Plan) pareto(f *Figure, cells []*analysis.Cell) error {
 	}
 	f.noteOn("Not measured", absent)
 	f.noteOn("Zero, drawn at the left edge", zero)
+	if x.AboutPauses() {
+		p.noteStalls(f, cells)
+	}
 	return nil
 }

@@ -30,7 +30,7 @@ func Kinds() []Kind {
 		{"stalls", "Stalls", "Stall time by percentile: waits for the collector outside pauses.", "", "", (*Plan).stalls},
 		{"latency", "Latency", "Request latency by percentile, from the merged histograms of each cell's trials.", "", "", (*Plan).latency},
 		{"metered", "Metered latency", "Latency by percentile if requests had arrived evenly and queued behind each pause.", "", "", (*Plan).metered},
-		{"mmu", "MMU", "Minimum mutator utilisation: the smallest share of any window of that length that is free of pauses.", "", "", (*Plan).mmu},
+		{"mmu", "MMU", "Minimum mutator utilisation: the smallest share of any window of that length that is free of pauses and stalls.", "", "", (*Plan).mmu},
 		{"pareto", "Trade-off", "Throughput against tail latency. Nothing beats a point of the Pareto front in both.", "", trial.HeapAxis, (*Plan).pareto},
 		{"speedup", "Speed-up", "How many times as fast each configuration runs as on its fewest CPUs.", "", trial.CPUsAxis, (*Plan).speedup},
 		{"metric", "Any metric", "Any metric or counter against any axis, option or parameter.", "wall", trial.HeapAxis, (*Plan).against},

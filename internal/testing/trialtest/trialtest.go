@@ -3,6 +3,7 @@
 package trialtest
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/measure"
@@ -39,6 +40,14 @@ func Cell(collector string, walls []float64, changes ...Change) []trial.Record {
 // From returns six values that rise by one from first: the fewest with an interval.
 func From(first float64) []float64 {
 	return []float64{first, first + 1, first + 2, first + 3, first + 4, first + 5}
+}
+
+// DownTo returns the values of From in falling order, so that their repeats do not
+// follow those of a cell with From.
+func DownTo(last float64) []float64 {
+	values := From(last)
+	slices.Reverse(values)
+	return values
 }
 
 // Workload sets the workload.

@@ -68,7 +68,7 @@ func (r *round) fillPauses(record *trial.Record, clock clock, wall int64) {
 	record.Pauses, record.Stalls = measure.SpanDistribution(timeline.Pauses), measure.SpanDistribution(timeline.Stalls)
 	record.TimeToSafepoint, record.PausesAtSafepoint = measure.NewDistribution(toSafepoint), measure.NewDistribution(atSafepoint)
 	record.ResumeDelay, record.PauseCPUNS = measure.NewDistribution(r.stats.ResumeDelays), new(int64(cpu))
-	record.MMU = measure.MMU(timeline.Pauses, wall)
+	record.MMU = measure.MMU(slices.Concat(timeline.Pauses, timeline.Stalls), wall)
 	measure.Thin(timeline, measure.TimelineLimit)
 	record.Timeline = timeline
 }

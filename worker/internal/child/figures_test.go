@@ -35,3 +35,11 @@ func TestFiguresCoverTheRoundWithoutItsCensuses(t *testing.T) {
 		t.Errorf("warnings %v", record.Warnings)
 	}
 }
+
+func TestAStallIsTimeLost(t *testing.T) {
+	r := round{wall: 100, stats: gcengine.Stats{Stalls: []gcengine.Span{{Start: 5, Duration: 40}, {Start: 50, Duration: 45}}}}
+	var record trial.Record
+	if r.fill(&record); !slices.Equal(record.MMU, []trial.MMUPoint{{WindowNS: 100, Utilization: 0.15}}) {
+		t.Errorf("the MMU is %v", record.MMU)
+	}
+}

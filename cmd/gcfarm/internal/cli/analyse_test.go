@@ -61,17 +61,17 @@ func TestCompareIsAReadableTable(t *testing.T) {
 	const want = `Wall time, median [95% interval], against collector=g1
 All cells: 2x, 1 CPU, small
 
-WORKLOAD  COLLECTOR  TRIALS  WALL                 CHANGE  VERDICT                           PAUSE_MAX  STALL_TOTAL  RSS
-ring      g1         6       202 ms [200–205]             baseline                          20.2 ms    0            200 MiB
-ring      zgc        2       215 ms (210–220)     +6.17%  too few trials, need 5 (p=0.071)  21.5 ms    0            200 MiB
+WORKLOAD  COLLECTOR  TRIALS  WALL                 CHANGE                   VERDICT                           PAUSE_MAX  STALL_TOTAL  RSS
+ring      g1         6       202 ms [200–205]                              baseline                          20.2 ms    0            200 MiB
+ring      zgc        2       215 ms (210–220)     +7.20% [-17.7%, +39.6%]  too few trials, need 6 (p=0.185)  21.5 ms    0            200 MiB
 
-splay     g1         6       102 ms [100–105]             baseline                          10.2 ms    0            200 MiB
-splay     zgc        6       92.5 ms [90.0–95.0]  -9.76%  better (p=0.002)                  9.25 ms    0            200 MiB
-splay     nogc       0       –                            out-of-memory                     –          –            –
+splay     g1         6       102 ms [100–105]                              baseline                          10.2 ms    0            200 MiB
+splay     zgc        6       92.5 ms [90.0–95.0]  -9.76% [-10.1%, -9.45%]  better (p<0.001)                  9.25 ms    0            200 MiB
+splay     nogc       0       –                                             out-of-memory                     –          –            –
 
 Geometric mean over ring, splay
-  zgc   -2.12%
-  nogc  completed no workload
+  zgc   -1.64% [-13.9%, +12.4%]
+  nogc  no workload to compare
 
 Verdicts are corrected for 2 comparisons; p is from before the correction.
 
@@ -84,7 +84,7 @@ warning: few-trials: an interval needs 6 trials; cells with fewer show their ran
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 	analyse(t, []string{"compare", file, "--baseline", "collector=zgc", "--metric", "pause_p99,rss", "--where", "workload=splay"}, 0, "+10.8%", "STALL_TOTAL", "Peak RSS, median")
-	analyse(t, []string{"compare", exportedFile(t, tt.Cell("g1", tt.From(50)), tt.Cell("sgen", tt.From(50))), file}, 0, "BEFORE", "+95.2%", "no baseline", "Only in")
+	analyse(t, []string{"compare", exportedFile(t, tt.Cell("g1", tt.From(50)), tt.Cell("sgen", tt.From(50))), file}, 0, "BEFORE", "+95.3%", "no baseline", "Only in")
 	var table analysis.Table
 	if err := json.Unmarshal([]byte(analyse(t, []string{"compare", file, "--json"}, 0)), &table); err != nil || table.Rows[3].Figures[0].Change.Verdict != analysis.Better {
 		t.Errorf("as JSON: %v, %+v", err, table)
@@ -123,7 +123,7 @@ func TestAnalysisRefusesBadUsage(t *testing.T) {
 func TestGateExitStatuses(t *testing.T) {
 	base, slow := tt.Cell("g1", tt.From(100), tt.Build("base")), tt.Cell("g1", tt.From(110), tt.Build("new"))
 	before, after, both := exportedFile(t, base), exportedFile(t, slow), exportedFile(t, base, slow)
-	analyse(t, []string{"gate", before, after}, 1, "### GC gate: regression", "| g1 | wall | 102 ms [100–105] | 112 ms [110–115] | +9.76% | worse (p=0.002) |")
+	analyse(t, []string{"gate", before, after}, 1, "### GC gate: regression", "| g1 | wall | 102 ms [100–105] | 112 ms [110–115] | +9.76% [+3.87%, +16.0%] | worse (p=0.006) |")
 	analyse(t, []string{"gate", both, "--baseline", "build=base", "--json"}, 1, `"result":"regression"`, `"threshold":0.03`)
 	analyse(t, []string{"gate", both, "--baseline", "build=base"}, 1, "All cells: splay, g1, 2x, 1 CPU, small.\n", "Compared: build new against base.")
 	analyse(t, []string{"gate", before, after, "--threshold", "10%"}, 0, "passed", "<details>")
@@ -173,7 +173,7 @@ func TestAnalysisOnAServer(t *testing.T) {
 }
 
 func TestRecommendExitStatuses(t *testing.T) {
-	file := exportedFile(t, tt.Cell("g1", tt.From(100)), tt.Cell("g1", tt.From(50), tt.Heap(3)), tt.Cell("zgc", tt.From(50.5), tt.Heap(3)))
+	file := exportedFile(t, tt.Cell("g1", tt.From(100)), tt.Cell("g1", tt.From(50), tt.Heap(3)), tt.Cell("zgc", tt.DownTo(50.5), tt.Heap(3)))
 	analyse(t, []string{"recommend", file, "--require", "pause_max<=6ms"}, 0, "splay on small: 2 of 3 configurations qualified", "best       g1, 3x, 1 CPU", "runner-up  zgc, 3x")
 	analyse(t, []string{"recommend", file, "--price", "small:cpu=1,gib=0", "--json"}, 0, `"order":["cost"]`, `"overall":[`)
 	analyse(t, []string{"recommend", file, "--require", "pause_max<=1ms"}, exitFailed, "nothing meets pause_max<=1ms: the nearest is g1, 3x")

@@ -55,7 +55,7 @@ func TestEveryWayOfAskingGetsTheSameAnswer(t *testing.T) {
 
 	// Real trials finish on one class, and wait for ever on the other.
 	farm.AddWorker(worker.Config{Name: "w", Hardware: "small"})
-	const file = "{collectors: [semispace, marksweep], workloads: [{name: binary-trees, params: {depth: 8}}], heaps: 8MiB, hardware: [small, big], warmup: 0, repeats: 6}"
+	const file = "{collectors: [semispace, marksweep], workloads: [{name: binary-trees, params: {depth: 8}}], heaps: 8MiB, hardware: [small, big], baseline: collector=semispace, warmup: 0, repeats: 6}"
 	start := func() string {
 		id := farmtest.Must(farm.Submit(t.Context(), []byte(file), ""))(t).ID
 		farmtest.Eventually(t, "one class has finished", func() bool { return farmtest.Must(farm.Sweep(id))(t).Finished == 12 })
@@ -77,12 +77,13 @@ func TestEveryWayOfAskingGetsTheSameAnswer(t *testing.T) {
 		{"an option hides the baseline", whole, "", "baseline=collector=g1&where=options.goal=5ms&where=hardware=SMALL", 2, analysis.Pass},
 		{"the filter hides the earlier baseline", slower, whole, "baseline=collector=g1&where=options.goal=5ms", 2, analysis.Regressed},
 		{"two sweeps", slower, whole, "", 8, analysis.Regressed},
-		{"two sweeps, filtered", slower, whole, "where=collector=g1", 2, analysis.Pass},
+		{"two sweeps, filtered", slower, whole, "where=collector=g1&where=hardware=small", 1, analysis.Pass},
 		{"partly failed", failed, whole, "", 9, analysis.Regressed},
 		{"partly failed, alone", failed, "", "baseline=collector=g1&where=hardware=small", 5, analysis.Regressed},
 		{"the filter hides a cancelled trial", cut, whole, "where=collector=g1", 2, analysis.Undecided},
 		{"the earlier sweep has a cancelled trial", whole, cut, "", 8, analysis.Undecided},
 		{"running", running, "", "baseline=collector=semispace", 2, analysis.Undecided},
+		{"running, with its own baseline", running, "", "", 2, analysis.Undecided},
 		{"running, as the later sweep", running, running, "", 2, analysis.Undecided},
 		{"cancelled", cancelled, cancelled, "where=hardware=small", 2, analysis.Undecided},
 	} {
@@ -106,8 +107,23 @@ func TestEveryWayOfAskingGetsTheSameAnswer(t *testing.T) {
 		})
 	}
 
+	t.Run("an export keeps the baseline, and that its sweep still ran", func(t *testing.T) {
+		for _, lines := range []string{analyse(t, []string{"export", running, "--server", server.URL}, 0), asker{T: t, api: api}.get("/api/v1/sweeps/"+running+"/trials", nil)} {
+			path := filepath.Join(t.TempDir(), "export.jsonl")
+			farmtest.Check(t, os.WriteFile(path, []byte(lines), 0o600))
+			analyse(t, []string{"gate", path, "--rule-out", "10000%", "--threshold", "10000%"}, exitUndecided, "is unfinished")
+			analyse(t, []string{"compare", path}, 0, "against collector=semispace")
+		}
+	})
+
+	t.Run("the gate's limits", func(t *testing.T) {
+		query := url.Values{"threshold": {"200%"}, "rule-out": {"50%"}, "require": {"error_rate<1%"}}
+		if d, status := fromBoth[analysis.Decision](asker{t, api, slower, whole, query}, "gate", "gate"); status != exitUndecided || d.RuleOut != 0.5 {
+			t.Errorf("exit status %d: %s", status, d.Reason)
+		}
+	})
+
 	t.Run("repeats needed", func(t *testing.T) {
-		// Of 40 cells, 20 are compared: few enough for 6 repeats.
 		const sweep = "{collectors: [semispace, marksweep], workloads: splay, heaps: [2x, 3x, 4x, 5x, 6x], cpus: [1, 2, 3, 4], hardware: absent, repeats: %d}"
 		for repeats, want := range map[int]string{5: "use at least 6", 6: ""} {
 			file, path := fmt.Sprintf(sweep, repeats), filepath.Join(t.TempDir(), "sweep.yaml")
@@ -218,7 +234,7 @@ func (a asker) compare() analysis.Table {
 	for _, row := range table.Rows {
 		texts := []string{table.Metrics[0].Unit.FormatEstimate(row.Figures[0].Estimate), row.Verdict(0)}
 		if change := row.Figures[0].Change; change != nil {
-			texts = slices.Insert(texts, 1, change.Percent())
+			texts = slices.Insert(texts, 1, change.String())
 		}
 		for i, f := range row.Figures[1:] {
 			texts = append(texts, table.Metrics[i+1].Unit.FormatMedian(f.Estimate))
@@ -261,7 +277,7 @@ func (a asker) pageSays(page string, status int, text string) {
 func (a asker) recommend() {
 	a.query = url.Values{"where": a.query["where"], "require": {"rss<1GiB"}, "minimize": {"wall"}, "price": {"small:cpu=2,gib=0"}}
 	r, status := fromBoth[analysis.Recommendation](a, "recommend", "recommendation")
-	page := a.page("/sweeps/"+a.id+"/recommend", url.Values{"require": a.query["require"], "minimize": a.query["minimize"], "cpu.small": {"2"}})
+	page := a.page("/sweeps/"+a.id+"/recommend", url.Values{"require": a.query["require"], "minimize": a.query["minimize"], "cpu.small": {"2"}, "gib.small": {"0"}})
 	var want [][]string
 	for _, pick := range slices.Concat(r.Overall, r.Picks) {
 		if pick.Best != nil {
@@ -283,7 +299,7 @@ func (a asker) hardware() {
 		texts := []string{row.Config.Label(trial.CollectorAxis)}
 		for _, e := range row.Entries {
 			if texts = append(texts, table.Metric.Unit.FormatEstimate(e.Estimate)); e.Change != nil {
-				texts = append(texts, e.Change.Percent(), e.Change.Words())
+				texts = append(texts, e.Change.String(), e.Change.Words())
 			}
 		}
 		want = append(want, texts)

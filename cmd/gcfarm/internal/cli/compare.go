@@ -19,9 +19,10 @@ func newCompareCommand() *cobra.Command {
 		Use:     "compare SWEEP [SWEEP2]",
 		GroupID: groupAnalyse,
 		Short:   "Compare a sweep's cells with a baseline, or two sweeps",
-		Long: `Compare prints each cell's median with its 95% interval, and a verdict against its
-baseline that is corrected for the size of the table. With two sweeps, each cell
-of the second is compared with the same cell of the first, whatever its build.
+		Long: `Compare prints each cell's median with its 95% interval, its change from its
+baseline with an interval too, and a verdict that is corrected for the size of the
+table. With two sweeps, each cell of the second is compared with the same cell of
+the first, whatever its build.
 
 ` + sweepArgumentHelp,
 		Example: `  gcfarm compare latest --baseline collector=g1 --metric wall --metric pause_p99
@@ -89,7 +90,9 @@ func printTable(w io.Writer, t *analysis.Table, earlier string) error {
 		fmt.Fprintf(&out, "\nVerdicts are corrected for %d comparisons; p is from before the correction.\n", t.Comparisons)
 	}
 	printFailures(&out, cells)
-	if len(t.Missing) > 0 {
+	if len(t.Missing) > 0 && earlier == "" {
+		fmt.Fprintf(&out, "\nBaselines that lack a counterpart: %s\n", plain(listCells(t.Missing, nil)))
+	} else if len(t.Missing) > 0 {
 		fmt.Fprintf(&out, "\nOnly in %s: %s\n", plain(earlier), plain(listCells(t.Missing, nil)))
 	}
 	printWarnings(&out, t.Warnings)
@@ -102,7 +105,7 @@ func printTable(w io.Writer, t *analysis.Table, earlier string) error {
 }
 
 func printRows(w io.Writer, t *analysis.Table, column int, withBase bool) {
-	m, axes, beside := t.Metrics[column], t.Axes(), t.Metrics[t.Tested:]
+	m, axes, beside := t.Metrics[column], t.Axes(), t.Beside(column)
 	var header []string
 	for _, axis := range axes {
 		header = append(header, string(axis))
@@ -112,12 +115,12 @@ func printRows(w io.Writer, t *analysis.Table, column int, withBase bool) {
 		header = append(header, "before")
 	}
 	header = append(header, m.Name, "change", "verdict")
-	for _, m := range beside {
-		header = append(header, m.Name)
+	for _, i := range beside {
+		header = append(header, t.Metrics[i].Name)
 	}
 	table := newTable(w)
 	fmt.Fprintln(table, strings.ToUpper(tabbed(header)))
-	for i, row := range t.Rows {
+	for i, row := range t.RowsJudgedIn(column) {
 		if i > 0 && row.IsBaseline {
 			fmt.Fprintln(table, strings.Repeat("\t", len(header)-1))
 		}
@@ -136,15 +139,15 @@ func printRows(w io.Writer, t *analysis.Table, column int, withBase bool) {
 		}
 		change, verdict := "", row.Verdict(column)
 		if figure.Change != nil {
-			change = figure.Change.Percent()
+			change = figure.Change.String()
 			verdict += " (" + figure.Change.Evidence() + ")"
 		}
 		if len(row.Warnings) > 0 {
 			verdict += " !"
 		}
 		fields = append(fields, m.Unit.FormatEstimate(figure.Estimate), change, verdict)
-		for i, m := range beside {
-			fields = append(fields, m.Unit.FormatMedian(row.Figures[t.Tested+i].Estimate))
+		for _, i := range beside {
+			fields = append(fields, t.Metrics[i].Unit.FormatMedian(row.Figures[i].Estimate))
 		}
 		fmt.Fprintln(table, tabbed(fields))
 	}

@@ -20,18 +20,19 @@ const exitUndecided = 3
 
 func newGateCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "gate SWEEP (NEW_SWEEP | --baseline AXIS=VALUE)",
+		Use:     "gate SWEEP [NEW_SWEEP]",
 		GroupID: groupAnalyse,
 		Short:   "Fail on a regression, and summarise it for a pull request",
 		Long: `Gate matches cells on everything but the build, or the baseline's axis, and prints
-a summary in Markdown. Its exit status is
+a summary in Markdown. One sweep needs a baseline, from its file or --baseline.
+The exit status is
 
-  0  no regression
-  1  a significant change worse than the threshold, or a cell that was ok and no
-     longer is
+  0  every interval rules out a worsening of --rule-out
+  1  a significant change worse than the threshold, failed trials, more failed
+     operations, or another checksum
   2  bad usage or input
-  3  it cannot decide: no common cells, too few trials, an unfinished sweep, or
-     no server
+  3  it cannot decide: too much noise for the repeats, a cell or metric that only
+     the baseline has, an unfinished sweep, or no server
 
 ` + sweepArgumentHelp,
 		Example: `  gcfarm gate results.jsonl --baseline build=base --metric wall --metric pause_p99
@@ -39,7 +40,8 @@ a summary in Markdown. Its exit status is
 		Args: cobra.RangeArgs(1, 2),
 	}
 	flags := addComparisonFlags(cmd)
-	cmd.Flags().StringVar(&flags.query.Threshold, "threshold", report.DefaultThreshold, "the `PERCENT` by which a metric may get worse")
+	cmd.Flags().StringVar(&flags.query.Threshold, "threshold", "", "the `PERCENT` by which a metric may get worse (default 3%, or the sweep's decide)")
+	cmd.Flags().StringVar(&flags.query.RuleOut, "rule-out", "", "the worsening, in `PERCENT`, that a pass must rule out (default twice the threshold, at least 10%)")
 	asJSON := cmd.Flags().Bool("json", false, "print the decision as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		decision, err := decide(cmd, args, flags)
@@ -91,8 +93,8 @@ func printDecision(w io.Writer, d *analysis.Decision) error {
 // printEvidence prints the regressions, and folds the other comparisons away.
 func printEvidence(w io.Writer, t *analysis.Table) {
 	// A comment on a pull request holds 65,536 characters.
-	const mostRows = 150
-	var bad, rest []string
+	const mostRows = 100
+	var bad, open, rest []string
 	compared, bases, unmatched := t.Pairs()
 	fixed := analysis.Fixed(compared)
 	for column, m := range t.Metrics {
@@ -102,19 +104,22 @@ func printEvidence(w io.Writer, t *analysis.Table) {
 			}
 			f := row.Figures[column]
 			fields := []string{analysis.Name(row.Cell.Cell, fixed), m.Name, m.Unit.FormatEstimate(row.Base.Estimate(m)), m.Unit.FormatEstimate(f.Estimate), "", "shown only"}
-			if column < t.Tested {
+			if f.Judged {
 				fields[5] = row.Verdict(column)
 			}
 			if f.Change != nil {
-				fields[4], fields[5] = f.Change.Percent(), fields[5]+" ("+f.Change.Evidence()+")"
+				fields[4], fields[5] = f.Change.String(), fields[5]+" ("+f.Change.Evidence()+")"
 			}
 			for i, field := range fields {
 				fields[i] = markdown(field)
 			}
 			line := "| " + strings.Join(fields, " | ") + " |\n"
-			if f.Regression {
+			switch {
+			case f.Regression:
 				bad = append(bad, line)
-			} else {
+			case f.Open:
+				open = append(open, line)
+			default:
 				rest = append(rest, line)
 			}
 		}
@@ -128,6 +133,10 @@ func printEvidence(w io.Writer, t *analysis.Table) {
 	}
 	if len(bad) > 0 {
 		table(bad)
+	}
+	if len(open) > 0 {
+		fmt.Fprint(w, "\nUndecided:\n")
+		table(open)
 	}
 	if len(rest) > 0 {
 		fmt.Fprintf(w, "\n<details><summary>%s without a regression</summary>\n", analysis.Plural(len(rest), "row"))
@@ -148,7 +157,7 @@ func printEvidence(w io.Writer, t *analysis.Table) {
 					strings.Join(analysis.Labels(compared, axis), ", "), strings.Join(analysis.Labels(bases, axis), ", ")))
 			}
 		}
-		notes = append(notes, "Figures are medians with 95% intervals; verdicts are corrected for "+analysis.Plural(t.Comparisons, "comparison")+".")
+		notes = append(notes, "Figures are medians; they and the changes have 95% intervals. Verdicts are corrected for "+analysis.Plural(t.Comparisons, "comparison")+".")
 	}
 	if len(unmatched) > 0 {
 		notes = append(notes, "Not compared, for lack of a match: "+listCells(unmatched, nil)+".")

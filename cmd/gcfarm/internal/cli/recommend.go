@@ -24,8 +24,11 @@ meets every requirement across its whole 95% interval, with the runners-up that
 the trials cannot tell from it. If nothing meets the requirements for some
 workload, it says which and exits 1.
 
---price defines the metric cost, from CPUs and peak RSS, and adds a ranking across
-the hardware classes that have a price.
+A bound on pauses is one on stalls too. A cell with failed operations is ruled out,
+unless a bound on error_rate tolerates them.
+
+--price defines the metric cost: that of a run, or of an hour of a service, from CPUs
+and peak RSS. It adds a ranking across the hardware classes that have a price.
 
 ` + sweepArgumentHelp,
 		Example: `  gcfarm recommend latest --require 'latency_p99<=20ms' --minimize cpus,heap
@@ -35,7 +38,7 @@ the hardware classes that have a price.
 	flags := addAnalysisFlags(cmd)
 	cmd.Flags().StringArrayVar(&flags.query.Require, "require", nil, "a `BOUND` such as 'latency_p99<=20ms' or 'mmu_10ms>=50%'; may be repeated")
 	cmd.Flags().StringSliceVar(&flags.query.Minimize, "minimize", nil, "order by each of these `METRICS` in turn, best first (default cpus,heap, or cost with --price)")
-	cmd.Flags().StringArrayVar(&flags.query.Prices, "price", nil, "what a hardware class charges, as `CLASS:cpu=X,gib=Y`; may be repeated")
+	cmd.Flags().StringArrayVar(&flags.query.Prices, "price", nil, "what a hardware class charges for an hour, as `CLASS:cpu=X,gib=Y`; may be repeated")
 	asJSON := cmd.Flags().Bool("json", false, "print the recommendation as JSON")
 	_ = cmd.RegisterFlagCompletionFunc("minimize", completeMetrics) // fails only for an unknown flag
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -82,25 +85,27 @@ func printPick(w io.Writer, heading string, pick analysis.Pick, metrics []analys
 	for _, unmet := range pick.Unmet {
 		fmt.Fprintln(w, " ", plain(unmet.Reason))
 	}
+	for _, out := range pick.RuledOut {
+		fmt.Fprintln(w, "  ruled out:", plain(analysis.Name(out.Cell.Cell, fixed)+": "+out.Reason))
+	}
 	if pick.Best == nil {
 		return
 	}
 	table := newTable(w)
 	header := []string{"", "configuration"}
 	for _, m := range metrics {
-		header = append(header, m.Name)
+		header = append(header, pick.Heading(m, m.Name))
 	}
 	fmt.Fprintln(table, "  "+strings.ToUpper(tabbed(header)))
-	line := func(rank string, choice analysis.Choice) {
-		fields := []string{rank, analysis.Name(choice.Cell.Cell, fixed)}
+	for _, choice := range append([]analysis.Choice{*pick.Best}, pick.RunnersUp...) {
+		fields := []string{pick.Standing(choice), analysis.Name(choice.Cell.Cell, fixed)}
 		for _, m := range metrics {
 			fields = append(fields, m.Unit.FormatEstimate(choice.Figures[m.Name]))
 		}
+		if choice.Change != nil {
+			fields = append(fields, choice.Change.Words())
+		}
 		fmt.Fprintln(table, "  "+tabbed(fields))
-	}
-	line("best", *pick.Best)
-	for _, choice := range pick.RunnersUp {
-		line("runner-up", choice)
 	}
 	table.Flush()
 }
