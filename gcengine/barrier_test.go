@@ -28,18 +28,20 @@ func TestEveryWayToStoreKeepsAYoungObject(t *testing.T) {
 	}
 	onInlinedPaths(t, func(t *testing.T, h *gcengine.Heap) {
 		heaptest.Run(t, h, func(m *gcengine.Mutator) {
-			cell := defineCell(m)
+			cell, array := defineCell(m), defineArray(m)
 			for name, store := range ways {
-				// From the second round on, this may lie where young objects once did.
-				old := m.NewHandle(m.New(cell))
-				m.Collect()
-				young := m.NewHandle(m.NewPair(cell, newCell(m, cell, 7), gcengine.Nil))
-				// This thread has never allocated, and so has the window that it started with.
-				m.Block(gcengine.Nil, heaptest.Go(t, h, func(m *gcengine.Mutator) { store(m, m.Get(old), m.Get(young)) }))
-				m.Release(young)
-				m.CollectYoung()
-				if m.Word(m.Load(m.Get(old), 0), number) != 7 {
-					t.Errorf("the object that %s stored is lost", name)
+				// The large array may lie where young objects did before the last collection.
+				for _, slots := range []int{4000, 1} {
+					old := m.NewHandle(m.NewArray(array, slots))
+					m.Collect()
+					young := m.NewHandle(m.NewPair(cell, newCell(m, cell, 7), gcengine.Nil))
+					// This thread has never allocated, and so has the window that it started with.
+					m.Block(gcengine.Nil, heaptest.Go(t, h, func(m *gcengine.Mutator) { store(m, m.Get(old), m.Get(young)) }))
+					m.Release(young)
+					m.CollectYoung()
+					if m.Word(m.Load(m.Get(old), 0), number) != 7 {
+						t.Errorf("the object that %s stored in an array of %d is lost", name, slots)
+					}
 				}
 			}
 		})
