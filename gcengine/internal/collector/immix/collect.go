@@ -65,7 +65,7 @@ func (c *collector) full(clearSoft bool) (defragmented bool) {
 	start := h.Events.Now()
 	live := c.blocks.sweep()
 	c.sweepLarge()
-	c.policy.fullDone(c.room(), c.blocks.markedBytes()-live)
+	c.policy.fullDone(c.room(), live, c.blocks.markedBytes()-live)
 	h.Events.Phase("sweep", start)
 	return defragmented
 }

@@ -8,6 +8,9 @@ import (
 // defragBelow is the live bytes below which a block is worth evacuating.
 const defragBelow = blockSize / 4 * 3
 
+// maxBackoff is the most full collections between two tries of a young one.
+const maxBackoff = 16
+
 // policy decides when to defragment, when to collect the old objects, and what to
 // keep free. It is a pure model: it sees only sizes. Room is what mutators could have.
 type policy struct {
@@ -19,6 +22,11 @@ type policy struct {
 	fullRoom, waste mem.Size
 	// survival is the share of the fresh lines that the last young collection kept.
 	survival float64
+	// fullLive is the size of the small objects after the last full collection.
+	fullLive mem.Size
+	// skip is how many more collections are to be full ones because a young one did
+	// not pay, and backoff how many that were.
+	skip, backoff int
 }
 
 func newPolicy(heap mem.Size, options option.Values) policy {
@@ -37,16 +45,25 @@ func (p *policy) sparseBelow(unused mem.Size) mem.Size {
 	return 0
 }
 
-func (p *policy) fullDone(room, waste mem.Size) { p.fullRoom, p.waste, p.room = room, waste, room }
+func (p *policy) fullDone(room, live, waste mem.Size) {
+	p.room, p.fullRoom, p.fullLive, p.waste, p.skip = room, room, live, waste, max(p.skip-1, 0)
+}
 
+// youngDone judges a young collection. One that traces nearly as much as a full one
+// has not paid. It may well trace more: dead old objects keep young ones alive.
 func (p *policy) youngDone(fresh, survived, room mem.Size) {
-	if p.room = room; fresh > 0 {
+	if survived > p.room/8 && survived > p.fullLive/2 {
+		p.backoff = min(max(2*p.backoff, 1), maxBackoff)
+	} else {
+		p.backoff = 0
+	}
+	if p.room, p.skip = room, p.backoff; fresh > 0 {
 		p.survival = float64(survived) / float64(fresh)
 	}
 }
 
 // fullDue reports whether young collections have stopped freeing enough.
-func (p *policy) fullDue() bool { return p.room < p.fullRoom/2 }
+func (p *policy) fullDue() bool { return p.skip > 0 || p.room < p.fullRoom/2 }
 
 // survivorsFit reports whether the survivors of so many fresh bytes are expected to
 // fit the free blocks.
