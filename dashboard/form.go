@@ -13,7 +13,6 @@ import (
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/yamlfile"
-	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // sweepForm is the form that builds a sweep file. It checks nothing itself: the
@@ -86,7 +85,7 @@ func newSweepForm(known catalog.Catalog, values url.Values) *sweepForm {
 		f.field("warmup", "Warm-up rounds", strconv.Itoa(sweep.DefaultWarmup), "Unmeasured rounds in each trial."),
 		f.field("timeout", "Timeout", "10m", "For one trial."),
 	}
-	f.Artifacts = f.words("artifacts", "Artifacts", "Files to keep of each trial. Taking them slows it.", []string{trial.ArtifactEvents, trial.ArtifactRetainers})
+	f.Artifacts = f.words("artifacts", "Artifacts", "Files to keep of each trial. Taking them slows it.", catalog.Artifacts())
 	for _, group := range []*choices{f.Collectors, f.Workloads} {
 		for i, item := range group.Items {
 			group.Items[i].Open = slices.ContainsFunc(item.Fields, func(in *field) bool { return in.Value != "" })

@@ -14,8 +14,8 @@ import (
 
 // Catalog returns what a sweep for a worker of this configuration can name. It
 // looks for no runtime, so none need be installed. It is not promised.
-func Catalog(ctx context.Context, config Config) (catalog.Catalog, error) {
-	programs, err := runtimes.Discover(ctx, config.Programs, catalog.Engine)
+func Catalog(_ context.Context, config Config) (catalog.Catalog, error) {
+	programs, err := runtimes.Declared(config.Programs)
 	if err != nil {
 		return catalog.Catalog{}, err
 	}
@@ -47,7 +47,8 @@ type Direct struct {
 	// Waiting, if set, is called if a trial must wait for cores.
 	Waiting func()
 
-	runner *runner.Runner
+	runner   *runner.Runner
+	programs *runtimes.Host
 }
 
 // NewDirect looks at the machine and its runtimes of one kind. A command, if there
@@ -57,7 +58,7 @@ func NewDirect(ctx context.Context, config Config, kind catalog.Kind, command []
 	if err != nil {
 		return nil, err
 	}
-	d := &Direct{}
+	d := &Direct{programs: programs}
 	if len(command) > 0 {
 		if d.Command, err = programs.AddCommand(kind, command); err != nil {
 			return nil, err
@@ -65,6 +66,13 @@ func NewDirect(ctx context.Context, config Config, kind catalog.Kind, command []
 	}
 	d.runner, err = runner.New(runner.Config{CPUSet: config.CPUSet, Hardware: config.Hardware, Builds: config.Builds, Programs: programs})
 	return d, err
+}
+
+// Launch makes Command a batch job that a launcher starts, given with its arguments.
+// flagsEnv, if not empty, names the variable in which it takes a JVM's flags.
+func (d *Direct) Launch(kind catalog.Kind, command []string, flagsEnv string) (err error) {
+	d.Command, err = d.programs.AddLauncher(kind, command, flagsEnv)
+	return err
 }
 
 // Catalog returns what a trial can name.

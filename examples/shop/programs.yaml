@@ -7,4 +7,4 @@ programs:
       rate: {default: 300, min: 1, max: 50000, help: requests a second}
       seconds: {default: 5, min: 1, max: 3600, help: length of a round}
     ready: http://127.0.0.1:{port}/health
-    driver: [./load, "{rate}", "{seconds}", "http://127.0.0.1:{port}/search"]
+    load: {url: "http://127.0.0.1:{port}/search", rate: "{rate}", duration: "{seconds}s"}

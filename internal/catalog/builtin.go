@@ -61,8 +61,15 @@ func FromOffer(offer Offer) Catalog {
 		}
 		c.Workloads = append(c.Workloads, Workload{
 			Name: p.Name, Summary: summary, Params: p.Params, DefaultHeap: p.DefaultHeap,
-			Kinds: []Kind{p.Kind}, Program: true,
+			Kinds: []Kind{p.Kind}, Program: true, Service: p.Service, FlagSets: p.FlagSets,
 		})
+		c = c.Merge(Catalog{Builds: p.Builds})
+		for _, collector := range RuntimeCollectors() {
+			if options := p.Options(); options != nil && KindOf(collector.Name) == p.Kind {
+				collector.Options = append(collector.Options, options...)
+				c = c.Merge(Catalog{Collectors: []Collector{collector}})
+			}
+		}
 	}
 	for _, r := range offer.Runtimes {
 		if r.Name != "" {

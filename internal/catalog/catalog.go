@@ -40,6 +40,9 @@ type Workload struct {
 	Kinds []Kind `json:"kinds"`
 	// Program says that it comes from a programs file.
 	Program bool `json:"program,omitempty"`
+	Service bool `json:"service,omitempty"`
+	// FlagSets are the values that a program gives to the option flags.
+	FlagSets []string `json:"flag_sets,omitempty"`
 	// Builds names the builds that define it, if gcfarm itself does not.
 	Builds []string `json:"builds,omitempty"`
 }
@@ -98,10 +101,15 @@ func (w Workload) Param(name string) (gcengine.Option, error) {
 func (c Catalog) Merge(others ...Catalog) Catalog {
 	for _, other := range others {
 		c.Collectors = union(c.Collectors, other.Collectors, collectorName, func(a *Collector, b Collector) {
-			a.Options = union(a.Options, b.Options, optionName, nil)
+			a.Options = union(a.Options, b.Options, optionName, func(a *gcengine.Option, b gcengine.Option) {
+				if a.Name == FlagsOption {
+					a.Choices = union(a.Choices, b.Choices, itself, nil)
+				}
+			})
 		})
 		c.Workloads = union(c.Workloads, other.Workloads, workloadName, func(a *Workload, b Workload) {
 			a.Params = union(a.Params, b.Params, optionName, nil)
+			a.FlagSets = union(a.FlagSets, b.FlagSets, itself, nil)
 			a.Kinds = union(a.Kinds, b.Kinds, itself, nil)
 			if a.Builds != nil {
 				a.Builds = union(a.Builds, b.Builds, itself, nil)

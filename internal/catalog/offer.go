@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -18,7 +19,7 @@ type Offer struct {
 
 // RuntimeOffer describes one installed runtime.
 type RuntimeOffer struct {
-	// Name is its name in the programs file; the runtime on the PATH has none.
+	// Name is its name in the programs file; that of JAVA_HOME or the PATH has none.
 	Name       string   `json:"name,omitempty"`
 	Kind       Kind     `json:"kind"`
 	Version    string   `json:"version,omitempty"`
@@ -34,6 +35,26 @@ type ProgramOffer struct {
 	Service     bool              `json:"service,omitempty"`
 	Params      []gcengine.Option `json:"params,omitempty"`
 	DefaultHeap int64             `json:"default_heap"`
+	// FlagSets and Builds name its sets of flags and its versions.
+	FlagSets []string `json:"flag_sets,omitempty"`
+	Builds   []string `json:"builds,omitempty"`
+	// OnlyBuilds says that a trial must name one of the builds.
+	OnlyBuilds bool `json:"only_builds,omitempty"`
+}
+
+// Options returns what the program adds to the options of its runtime's collectors.
+func (p ProgramOffer) Options() []gcengine.Option {
+	if len(p.FlagSets) == 0 {
+		return nil
+	}
+	return []gcengine.Option{choiceOption(FlagsOption, "one of a program's named sets of flags", p.FlagSets...)}
+}
+
+// HasBuild reports whether a cell's build is one of its program's, and so no other
+// executable of gcfarm's.
+func (o Offer) HasBuild(cell trial.Cell) bool {
+	program, _ := o.Program(cell.Workload)
+	return slices.Contains(program.Builds, cell.Build)
 }
 
 // Program finds a program by name.
@@ -62,6 +83,9 @@ func (o Offer) Choose(cell trial.Cell) (int, error) {
 	switch {
 	case isProgram && program.Kind != kind:
 		return -1, fmt.Errorf("%s is a %s program, which %s cannot run", program.Name, program.Kind, cell.Collector)
+	case program.OnlyBuilds && !o.HasBuild(cell):
+		return -1, fmt.Errorf("%s runs only as one of its builds (%s); name them under builds in the sweep, or one with --build",
+			program.Name, strings.Join(program.Builds, ", "))
 	case kind == Engine:
 		return -1, nil
 	case !isProgram && !isPortable:
@@ -79,11 +103,11 @@ func (o Offer) Choose(cell trial.Cell) (int, error) {
 	case i < 0 && cell.Runtime != "":
 		return -1, fmt.Errorf("no %s runtime is named %q; declare it under runtimes in the --programs file", kind, cell.Runtime)
 	case i < 0:
-		needed := kind.Launcher()
+		needed := kind.Launcher() + " on the PATH"
 		if kind == JVM {
-			needed += fmt.Sprintf(" of JDK %d or later", OldestJDK)
+			needed = fmt.Sprintf("java of JDK %d or later in JAVA_HOME or, if that is not set, on the PATH", OldestJDK)
 		}
-		return -1, fmt.Errorf("%s needs %s on the PATH, or a %s runtime in the --programs file", cell.Collector, needed, kind)
+		return -1, fmt.Errorf("%s needs %s, or a %s runtime in the --programs file", cell.Collector, needed, kind)
 	case !slices.Contains(o.Runtimes[i].Collectors, cell.Collector):
 		return -1, fmt.Errorf("%s %s was built without %s", kind, o.Runtimes[i].Version, cell.Collector)
 	case !isProgram && !o.Runtimes[i].Compiler:

@@ -72,7 +72,7 @@ func (p *parser) parse(data []byte) error {
 		yamlfile.One("warmup", &s.Warmup, ParseWarmup),
 		yamlfile.One("timeout", &s.Timeout, ParseTimeout),
 		yamlfile.One("verify", &s.Verify, parseVerify),
-		axisKey("artifacts", &s.Artifacts, parseArtifact).OrBlank(),
+		axisKey("artifacts", &s.Artifacts, p.artifact).OrBlank(),
 	)
 	switch {
 	case err != nil:

@@ -3,13 +3,13 @@ package sweep
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (
@@ -76,8 +76,14 @@ func parseVerify(text string) (bool, error) {
 	return canonical == "true", err
 }
 
-func parseArtifact(text string) (string, error) {
-	return catalog.Match("artifact", text, []string{trial.ArtifactEvents, trial.ArtifactRetainers})
+// artifact refuses a kind that none of the sweep's collectors can give.
+func (p *parser) artifact(text string) (string, error) {
+	kind, err := catalog.Match("artifact", text, catalog.Artifacts())
+	collectors := p.sweep.Collectors
+	if err != nil || len(collectors) == 0 || slices.ContainsFunc(collectors, func(c Collector) bool { return catalog.KindOf(c.Name).Gives(kind) }) {
+		return kind, err
+	}
+	return "", fmt.Errorf("no collector of this sweep gives the artifact %s; the engine's give events and retainers, and the others gc-log and output", kind)
 }
 
 // spelledAs reads a name that users choose, such as a hardware class. One that

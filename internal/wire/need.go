@@ -79,11 +79,12 @@ func (o Offer) Meets(n Need) bool {
 
 // CheckSoftware says which build, runtime or program of n the offer lacks.
 func (o Offer) CheckSoftware(n Need) error {
-	if n.Build != "" && !slices.Contains(o.Builds, n.Build) {
-		return fmt.Errorf("no build is named %q; start the worker with --build %s=PATH", n.Build, n.Build)
+	cell := trial.Cell{Collector: n.Collector, Runtime: n.Runtime, Workload: n.Workload, Build: n.Build}
+	if n.Build != "" && !slices.Contains(o.Builds, n.Build) && !o.HasBuild(cell) {
+		return fmt.Errorf("no build is named %q; start the worker with --build %s=PATH, or add it to the program's builds", n.Build, n.Build)
 	}
 	if n.Collector == "" {
 		return nil
 	}
-	return o.Check(trial.Cell{Collector: n.Collector, Runtime: n.Runtime, Workload: n.Workload})
+	return o.Check(cell)
 }

@@ -64,6 +64,7 @@ func (w Warning) String() string {
 // on a hardware class, each gets its own cells, named NAME@VERSION.
 func Group(records []trial.Record) []*Cell {
 	builds, runtimes := versionsOf(records)
+	programs := programsOf(records)
 	var cells []*Cell
 	index := map[string]*Cell{}
 	for i := range records {
@@ -73,6 +74,8 @@ func Group(records []trial.Record) []*Cell {
 		if mixedBuilds {
 			config.Build += "@" + id[:min(len(id), 8)]
 		}
+		program := programs.programSuffix(r)
+		config.Build += program
 		version, mixedRuntimes := runtimes.resolve(runtimeSlot(r), runtimeVersion(r), r.Status)
 		if mixedRuntimes {
 			config.Runtime += "@" + version
@@ -85,8 +88,8 @@ func Group(records []trial.Record) []*Cell {
 			cells = append(cells, c)
 		}
 		c.add(r)
-		if mixedBuilds || mixedRuntimes {
-			c.warn("mixed-builds", "these trials come from different executables or runtime versions under one name; their figures are kept apart", 1)
+		if mixedBuilds || mixedRuntimes || program != "" {
+			c.warn("mixed-builds", "these trials come from different executables, jars or runtime versions under one name; their figures are kept apart", 1)
 		}
 	}
 	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Cell, b.Cell) })

@@ -12,6 +12,33 @@ type slot struct{ hardware, kind, name string }
 func buildSlot(r *trial.Record) slot   { return slot{hardware: r.Hardware, name: r.Build} }
 func runtimeSlot(r *trial.Record) slot { return slot{r.Hardware, r.Runtime.Name, r.Runtime.Label} }
 
+// programSlot includes the parameters, since one may choose the jar.
+func programSlot(r *trial.Record) slot {
+	return slot{r.Hardware, trial.Cell{Workload: r.Workload, Params: r.Params}.Label(trial.WorkloadAxis), r.Build}
+}
+
+// programsOf lists the users' programs of the ok trials.
+func programsOf(records []trial.Record) versions {
+	programs := versions{}
+	for i := range records {
+		if r := &records[i]; r.Status == trial.OK && r.ProgramID != "" {
+			programs.add(programSlot(r), r.ProgramID)
+		}
+	}
+	return programs
+}
+
+// programSuffix is what sets a trial apart if its name stands for several programs.
+func (v versions) programSuffix(r *trial.Record) string {
+	if len(v) == 0 {
+		return ""
+	}
+	if id, mixed := v.resolve(programSlot(r), r.ProgramID, r.Status); mixed {
+		return "@" + id[:min(len(id), 8)]
+	}
+	return ""
+}
+
 // runtimeVersion leaves out the engine, whose version is that of the build.
 func runtimeVersion(r *trial.Record) string {
 	if r.Runtime.Name == engineRuntime {

@@ -7,25 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
+
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/internal/retention"
 )
-
-// artifactName is the file of a kind of artifact. The parts of a rotated event
-// log add a number to it.
-func artifactName(kind string) string {
-	if kind == trial.ArtifactRetainers {
-		return "retainers.pb.gz"
-	}
-	return "events.gcev"
-}
 
 // artifactPath returns where to write a kind of artifact, or "" if none is wanted.
 func artifactPath(spec trial.Spec, dir, kind string) string {
 	if dir == "" || !slices.Contains(spec.Artifacts, kind) {
 		return ""
 	}
-	return filepath.Join(dir, artifactName(kind))
+	return filepath.Join(dir, catalog.ArtifactFile(kind))
 }
 
 // saveRetainers writes the round's retainer profile, and adds its censuses to
@@ -48,7 +41,7 @@ func FindArtifacts(spec trial.Spec, dir string) []trial.Artifact {
 	for _, kind := range spec.Artifacts {
 		entries, _ := os.ReadDir(dir) // with no folder there are none
 		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil && info.Size() > 0 && strings.HasPrefix(entry.Name(), artifactName(kind)) {
+			if info, err := entry.Info(); err == nil && info.Size() > 0 && strings.HasPrefix(entry.Name(), catalog.ArtifactFile(kind)) {
 				artifacts = append(artifacts, trial.Artifact{Kind: kind, Name: entry.Name(), Bytes: info.Size()})
 			}
 		}

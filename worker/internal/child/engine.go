@@ -3,6 +3,7 @@ package child
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strconv"
@@ -26,6 +27,8 @@ type round struct {
 	// begin is the offset in stats at which the clocks started.
 	begin, wall, cpu time.Duration
 	peakRSS          int64
+	// hugePages is nil if the system does not tell.
+	hugePages *int64
 	// What Go's own heap did meanwhile.
 	goAllocated, goCycles int64
 }
@@ -44,6 +47,10 @@ func (e Executable) runOnEngine(spec trial.Spec, artifactDir string) trial.Recor
 		return record
 	}
 	measured.fill(&record)
+	// The engine always asks, but a small heap has no room for one.
+	if record.HugePageBytes = measured.hugePages; measured.hugePages != nil && *measured.hugePages == 0 && spec.HeapBytes >= 8<<20 {
+		record.Warnings = append(record.Warnings, machine.NoHugePages("enabled"))
+	}
 	if spec.Verify {
 		record.Warnings = append(record.Warnings, trial.Warning{
 			Code: "verify", Message: "the figures include the verification of the heap, which is many times slower",
@@ -131,6 +138,9 @@ func runRound(heap *gcengine.Heap, instance *workload.Instance, thorough bool) (
 	r.wall, r.cpu = time.Since(start), cpuTime()-cpu
 	runtime.ReadMemStats(&after)
 	r.stats, r.peakRSS = heap.Stats(), machine.PeakRSS()
+	if own, _, ok := machine.HugePagesOf(os.Getpid()); ok {
+		r.hugePages = &own
+	}
 	r.censuses = heap.Censuses()
 	r.goAllocated, r.goCycles = int64(after.TotalAlloc-before.TotalAlloc), int64(after.NumGC-before.NumGC)
 	return r, err

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"runtime"
 
@@ -50,3 +51,9 @@ func PeakRSSOf(int) int64 { return 0 }
 
 // OfferToOOMKiller does nothing: macOS has no such setting.
 func OfferToOOMKiller() {}
+
+// OwnExecutable returns the path of this program.
+func OwnExecutable() (string, error) { return os.Executable() }
+
+// HugePagesOf returns false: macOS has no transparent huge pages.
+func HugePagesOf(int) (own, shared int64, ok bool) { return 0, 0, false }

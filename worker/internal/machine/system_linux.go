@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -90,4 +91,27 @@ func peakRSS(process procfs.Proc, err error) int64 {
 // choice when memory runs out, so that their worker lives to report it.
 func OfferToOOMKiller() {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // a sandbox may forbid it
+}
+
+// OwnExecutable returns a path that stays this program even when an upgrade
+// replaces the file.
+func OwnExecutable() (string, error) { return "/proc/self/exe", nil }
+
+// HugePagesOf returns the bytes that a running process has in huge pages, of its
+// own and of shared memory, or false if the system does not tell. The kernel walks
+// the process's page tables for it.
+func HugePagesOf(pid int) (own, shared int64, ok bool) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // procfs leaves these lines out
+	for line := range strings.Lines(string(text)) {
+		var name string
+		var kib int64
+		_, _ = fmt.Sscan(line, &name, &kib) // the heading has no number
+		switch name {
+		case "AnonHugePages:", "Private_Hugetlb:":
+			own += kib << 10
+		case "ShmemPmdMapped:", "Shared_Hugetlb:":
+			shared += kib << 10
+		}
+	}
+	return own, shared, err == nil && len(text) > 0
 }

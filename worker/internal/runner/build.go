@@ -12,12 +12,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"time"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/worker/internal/child"
+	"github.com/gcfarm/gcfarm/worker/internal/machine"
 )
 
 const describeTimeout = time.Minute
@@ -34,11 +34,7 @@ type build struct {
 }
 
 func ownBuild() (*build, error) {
-	if runtime.GOOS == "linux" {
-		// It stays this program even when an upgrade replaces the file.
-		return &build{path: "/proc/self/exe"}, nil
-	}
-	path, err := os.Executable()
+	path, err := machine.OwnExecutable()
 	return &build{path: path}, err
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/internal/child"
@@ -31,5 +33,9 @@ func measureOnRuntime(message json.RawMessage) (trial.Record, error) {
 	if req.ShowOutput {
 		req.Programs.Output = os.Stdout
 	}
-	return req.Programs.Run(context.Background(), req.Spec, req.DriverCPUs), nil
+	req.Programs.ArtifactDir = req.ArtifactDir
+	// The runner cancels so if the program has a teardown to run.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	return req.Programs.Run(ctx, req.Spec, req.DriverCPUs), nil
 }

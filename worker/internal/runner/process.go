@@ -18,23 +18,26 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/internal/child"
 	"github.com/gcfarm/gcfarm/worker/internal/machine"
+	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
 
 // runtimeGrace lets a real runtime's adapter report the timeout itself, since it
-// knows what the trial was waiting for.
-const runtimeGrace = 2 * time.Second
+// knows what the trial was waiting for, and read its log.
+const runtimeGrace = 10 * time.Second
 
 var errTimeout = errors.New("timeout")
 
 // execute runs the trial process on reserved cores, and explains how it ended.
 func (r *Runner) execute(ctx context.Context, job Job, cores *machine.Reservation) trial.Record {
-	spec, executable := job.Spec, r.builds[job.Spec.Build]
+	spec, executable := job.Spec, r.executable(job.Spec)
 	id, err := executable.identify()
 	req := request{Request: child.Request{Spec: spec, Locks: len(cores.Locks), ArtifactDir: job.ArtifactDir, CPUProfile: job.CPUProfile}}
-	var grace time.Duration
+	var grace, teardown time.Duration
 	if err == nil && catalog.KindOf(spec.Collector) != catalog.Engine {
 		req.Programs, req.DriverCPUs, req.ShowOutput = r.programs, cores.DriverCPUs, job.Output != nil
-		grace = runtimeGrace
+		if grace = runtimeGrace; r.programs.HasTeardown(spec.Cell) {
+			teardown = runtimes.TeardownTime
+		}
 		req.Scratch, err = os.MkdirTemp("", "gcfarm-trial-")
 		defer os.RemoveAll(req.Scratch)
 	}
@@ -52,7 +55,7 @@ func (r *Runner) execute(ctx context.Context, job Job, cores *machine.Reservatio
 		ctx, cancel = context.WithTimeoutCause(ctx, spec.Timeout+grace, errTimeout)
 		defer cancel()
 	}
-	record, delivered := p.wait(ctx)
+	record, delivered := p.wait(ctx, teardown)
 	ended := time.Now()
 
 	switch {
@@ -141,11 +144,17 @@ func start(path string, req request, cores *machine.Reservation, output io.Write
 }
 
 // wait returns the record, if the process delivers one before it dies or ctx
-// ends. Either way, nothing of its group is left running.
-func (p *process) wait(ctx context.Context) (record trial.Record, delivered bool) {
+// ends. Either way, nothing of its group is left running. If it has a teardown, it
+// is told when ctx ends, and has that much longer.
+func (p *process) wait(ctx context.Context, teardown time.Duration) (record trial.Record, delivered bool) {
 	defer p.lifeline.Close()
 	defer p.records.Close()
-	stop := context.AfterFunc(ctx, func() { p.records.Close() })
+	stop := context.AfterFunc(ctx, func() {
+		if teardown > 0 {
+			_ = p.cmd.Process.Signal(syscall.SIGTERM)
+		}
+		time.AfterFunc(teardown, func() { p.records.Close() })
+	})
 	defer stop()
 	err := json.NewDecoder(p.records).Decode(&record)
 

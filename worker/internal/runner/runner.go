@@ -28,6 +28,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/cpulist"
+	"github.com/gcfarm/gcfarm/internal/report/diagnosis"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/internal/child"
 	"github.com/gcfarm/gcfarm/worker/internal/machine"
@@ -148,6 +149,7 @@ func (r *Runner) Run(ctx context.Context, job Job) trial.Record {
 	description := r.host.Machine
 	record.Hardware, record.Machine, record.Build = r.hardware, &description, job.Spec.Build
 	record.Artifacts = child.FindArtifacts(job.Spec, job.ArtifactDir)
+	diagnosis.Conclude(&record)
 	return record
 }
 
@@ -175,9 +177,18 @@ func (r *Runner) run(ctx context.Context, job Job) trial.Record {
 	return r.execute(ctx, job, cores)
 }
 
+// executable returns the build that serves as a trial's process, if there is one. A
+// program's own builds all run under this executable.
+func (r *Runner) executable(spec trial.Spec) *build {
+	if r.Offer().HasBuild(spec.Cell) {
+		return r.builds[""]
+	}
+	return r.builds[spec.Build]
+}
+
 // checkFits says why this machine can never run a trial, if that is so.
 func (r *Runner) checkFits(job Job) error {
-	if r.builds[job.Spec.Build] == nil {
+	if r.executable(job.Spec) == nil {
 		return fmt.Errorf("no build is named %q; start the worker with --build %[1]s=PATH", job.Spec.Build)
 	}
 	if cpus := r.CPUs(); job.Spec.CPUs > len(cpus) {

@@ -220,7 +220,7 @@ func TestATrialDiesWithItsWorkerAndHoldsItsCoresUntilThen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer p.wait(t.Context())
+	defer p.wait(t.Context(), 0)
 	defer p.lifeline.Close()
 	child := awaitChild(t, dir)
 

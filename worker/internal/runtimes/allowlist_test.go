@@ -77,7 +77,7 @@ func TestSweepCannotReachTheCommandLine(t *testing.T) {
 }
 
 func TestAcceptedValuesAreNumbersOrListedWords(t *testing.T) {
-	number := regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
+	number := regexp.MustCompile(`^-?[0-9]+(\.[0-9]+|[kmg])?$`)
 	rapid.Check(t, func(t *rapid.T) {
 		c := rapid.SampledFrom(catalog.RuntimeCollectors()).Draw(t, "collector")
 		o := rapid.SampledFrom(c.Options).Draw(t, "option")
@@ -87,7 +87,7 @@ func TestAcceptedValuesAreNumbersOrListedWords(t *testing.T) {
 		if err != nil {
 			return
 		}
-		for name, value := range (&plan{collector: c, options: options}).tuning() {
+		for name, value := range (&plan{collector: c, options: options}).choice().Tuning() {
 			if word := slices.Contains(o.Choices, value) || value == "true" || value == "false"; name != o.Name || !word && !number.MatchString(value) {
 				t.Fatalf("%s=%q became %s=%q", o.Name, text, name, value)
 			}

@@ -25,3 +25,13 @@ func overridesTrial(name string) bool {
 	}
 	return strings.Contains(name, "JAVA") && strings.HasSuffix(name, "_OPTIONS")
 }
+
+// lookup returns the value of a variable, of which the last entry counts.
+func lookup(environ []string, name string) string {
+	for _, entry := range slices.Backward(environ) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

@@ -1,6 +1,8 @@
 package runtimes
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,14 +30,18 @@ type execution struct {
 
 	// mu guards what follows, and the adapter, while the program or driver runs.
 	mu     sync.Mutex
+	tree   *tree
 	rounds rounds
+	stage  trial.Stage
+	// log gets the lines of the runtime's log that come with the output.
+	log *bufio.Writer
 	// verdict is the first failure that the output showed.
 	verdict error
-	peakRSS int64
 }
 
-// rssInterval is how often the resident size of a small program is read.
-const rssInterval = 20 * time.Millisecond
+// A batch job is sampled at a tenth of its age, within these bounds. The samples are
+// taken on its own CPUs, so they must be few.
+const shortestInterval, longestInterval = 20 * time.Millisecond, time.Second
 
 func (e *execution) start(cmd *exec.Cmd) error {
 	var err error
@@ -48,8 +54,12 @@ func (e *execution) start(cmd *exec.Cmd) error {
 	defer e.mu.Unlock()
 	e.started = monotonic()
 	e.rounds.start = moment{at: e.started, hasCPU: true}
-	if e.process, err = startProcess(cmd, nil, e.output, e.programLine); err != nil {
+	if e.process, err = startProcess(cmd, nil, e.output, e.programLine, func() { e.sample() }); err != nil {
 		return fmt.Errorf("%s cannot start: %w", e.plan.program.Name, err)
+	}
+	e.tree = newTree(cmd.Process.Pid, e.plan.spec.Collector == "jvm/zgc" && hasHugePages)
+	if !e.plan.portable && !e.plan.program.isService() {
+		e.stage = trial.Measured
 	}
 	return nil
 }
@@ -61,10 +71,13 @@ func (e *execution) programLine(line []byte, at int64) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	logged, err := e.adapter.observe(line, at)
+	if logged {
+		_, _ = fmt.Fprintf(e.log, "%s\n", line) // Flush reports the error.
+	}
 	if err != nil && e.verdict == nil {
 		e.verdict = err
 		// It may limp on without a thread, or thrash until the timeout.
-		_ = e.process.cmd.Process.Kill()
+		e.signalAll(syscall.SIGKILL)
 	}
 	return logged
 }
@@ -76,26 +89,42 @@ func (e *execution) markerLine(line []byte, at int64) bool {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.rounds.mark(line, e.sample(at))
+	e.rounds.mark(line, e.tree.sample(at))
 	if e.proceed != nil {
+		e.stage = e.plan.stageOf(e.rounds.ended)
+		if e.rounds.ended > e.plan.spec.Warmup {
+			e.tree.countHugePages()
+		}
 		_, _ = e.proceed.Write([]byte{'\n'}) // A peer that has died is noticed by its exit.
 	}
 	return true
 }
 
-// sample reads the program's usage. The caller holds mu.
-func (e *execution) sample(at int64) moment {
-	pid := e.process.cmd.Process.Pid
-	now := moment{at: at}
-	now.cpu, now.hasCPU = processCPU(pid)
-	e.peakRSS = max(e.peakRSS, machine.PeakRSSOf(pid))
-	return now
+func (e *execution) sample() moment {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.tree.sample(monotonic())
+}
+
+// signalAll signals every process of the program. The caller holds mu.
+func (e *execution) signalAll(signal syscall.Signal) {
+	e.tree.sample(0)
+	e.tree.signalDescendants(signal)
+	_ = e.process.cmd.Process.Signal(signal) // It may have ended already.
+}
+
+// kill ends what is left of the program, and waits for its output.
+func (e *execution) kill() {
+	e.mu.Lock()
+	e.signalAll(syscall.SIGKILL)
+	e.mu.Unlock()
+	<-e.process.done
 }
 
 // finishBatch waits for a program that ends by itself, and returns what to measure.
 func (e *execution) finishBatch(ctx context.Context, record *trial.Record) (*round, error) {
 	if !e.plan.portable {
-		e.watchRSS(ctx)
+		e.watch(ctx)
 	}
 	select {
 	case <-e.process.done:
@@ -108,42 +137,42 @@ func (e *execution) finishBatch(ctx context.Context, record *trial.Record) (*rou
 	case e.process.exitErr != nil:
 		return nil, e.process.crash(e.plan.program.Name + " failed")
 	}
-	state := e.process.cmd.ProcessState
-	exit := moment{at: e.process.ended, cpu: int64(state.UserTime() + state.SystemTime()), hasCPU: true}
-	last := e.rounds.last
+	exit, state := e.sample(), e.process.cmd.ProcessState
+	exit.at, exit.cpu, exit.hasCPU = e.process.ended, int64(state.UserTime()+state.SystemTime()), true
+	for _, m := range e.tree.living() {
+		m.abandoned = isRunning(m.pid)
+	}
+	last, earlier := e.rounds.last, e.rounds.ended
 	switch {
 	case last != nil && !last.end.hasCPU:
 		// It ended before its last line was read.
-		last.end = moment{at: min(last.end.at, exit.at), cpu: exit.cpu, hasCPU: last.end.at >= exit.at-int64(time.Millisecond)}
-		last.end.at = max(last.end.at, last.start.at)
+		last.end.cpu, last.end.hasCPU = exit.cpu, last.end.at >= exit.at-int64(time.Millisecond)
+		last.end.at = max(min(last.end.at, exit.at), last.start.at)
 	case last != nil:
 	case e.plan.portable:
 		return nil, errors.New("the workload ended without finishing a round")
 	case e.rounds.open:
 		warn(record, "unended-round", "the program started a round and never ended it, so it is measured until the process exits")
-		last = &round{start: e.rounds.start, end: moment{at: max(exit.at, e.rounds.start.at), cpu: exit.cpu, hasCPU: true}}
+		exit.at = max(exit.at, e.rounds.start.at)
+		last = &round{start: e.rounds.start, end: exit}
 	default:
 		warn(record, "whole-process", "the program marks no round, so the whole process is measured, with start-up and no warm-up")
 		last = &round{start: e.rounds.start, end: exit}
 	}
+	record.Warmup = max(earlier-1, 0)
 	return last, nil
 }
 
-// watchRSS follows a program for as long as it is smaller than this process.
-// The peak that its exit reports starts from ours, and tells nothing until then.
-func (e *execution) watchRSS(ctx context.Context) {
-	ticker := time.NewTicker(rssInterval)
-	defer ticker.Stop()
-	for {
-		e.mu.Lock()
-		e.sample(0)
-		outgrown := e.peakRSS >= machine.PeakRSSOf(os.Getpid())
-		e.mu.Unlock()
-		if outgrown {
-			return
+// watch samples a batch job until it ends.
+func (e *execution) watch(ctx context.Context) {
+	for counted := shortestInterval; ; {
+		age := time.Duration(e.sample().at - e.started)
+		if age >= counted*3/2 {
+			e.countHugePages()
+			counted = age
 		}
 		select {
-		case <-ticker.C:
+		case <-time.After(min(max(age/10, shortestInterval), longestInterval)):
 		case <-e.process.done:
 			return
 		case <-ctx.Done():
@@ -152,8 +181,14 @@ func (e *execution) watchRSS(ctx context.Context) {
 	}
 }
 
+func (e *execution) countHugePages() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.tree.countHugePages()
+}
+
 // fill writes a round's figures into the record, once the program has ended.
-func (e *execution) fill(record *trial.Record, r *round) error {
+func (e *execution) fill(record *trial.Record, r *round, worker *member) error {
 	if e.rounds.invalid != nil {
 		return e.rounds.invalid
 	}
@@ -170,11 +205,15 @@ func (e *execution) fill(record *trial.Record, r *round) error {
 	} else {
 		record.Latency = r.report.Latency
 	}
+	if e.plan.program.Load != nil {
+		record.Warnings = append(record.Warnings, r.report.Warnings...)
+	}
 	if err := e.adapter.measure(window, record); err != nil {
 		return err
 	}
 	record.WallNS, record.Checksum = &wall, r.report.Checksum.String()
-	record.Operations, record.Errors, record.AllocatedBytes = r.report.Operations, r.report.Errors, r.report.AllocatedBytes
+	record.Operations, record.Errors = r.report.Operations, r.report.Errors
+	record.AllocatedBytes = cmp.Or(r.report.AllocatedBytes, record.AllocatedBytes)
 	if r.start.hasCPU && r.end.hasCPU {
 		record.CPUNS = new(max(r.end.cpu-r.start.cpu, 0))
 	}
@@ -182,21 +221,35 @@ func (e *execution) fill(record *trial.Record, r *round) error {
 	if record.PauseCPUNS != nil && (record.CPUNS == nil || *record.PauseCPUNS >= *record.CPUNS) {
 		record.PauseCPUNS = nil
 	}
-	if rss := e.maxRSS(); rss > 0 {
+	if rss := e.maxRSS(worker); rss > 0 {
 		record.MaxRSSBytes = &rss
 	}
+	record.HugePageBytes = worker.hugePages
 	return nil
 }
 
-// maxRSS returns the program's peak resident size, or 0 if it is unknown.
-func (e *execution) maxRSS() int64 {
-	usage, ok := e.process.cmd.ProcessState.SysUsage().(*syscall.Rusage)
-	if ok && usage.Maxrss*maxRSSUnit > machine.PeakRSSOf(os.Getpid()) {
-		return max(e.peakRSS, usage.Maxrss*maxRSSUnit)
+// maxRSS returns a process's peak resident size, or 0 if it is unknown.
+func (e *execution) maxRSS(worker *member) int64 {
+	if e.tree.heapInFile {
+		if worker.heapFile == "" {
+			return 0
+		}
+		return worker.peakRSS
+	}
+	// The peak that the exit reports is exact, but it is the highest of all the
+	// program's processes, and starts from that of this one.
+	floor := machine.PeakRSSOf(os.Getpid())
+	for _, m := range e.tree.members {
+		if m != worker && m.peakRSS >= worker.peakRSS {
+			return worker.peakRSS
+		}
+	}
+	if usage, ok := e.process.cmd.ProcessState.SysUsage().(*syscall.Rusage); ok && usage.Maxrss*maxRSSUnit > floor {
+		return max(worker.peakRSS, usage.Maxrss*maxRSSUnit)
 	}
 	// Samples of a program that was gone in a moment show only its start.
-	if !e.plan.portable && e.process.ended-e.started < int64(10*rssInterval) {
+	if !e.plan.portable && e.process.ended-e.started < int64(10*shortestInterval) {
 		return 0
 	}
-	return e.peakRSS
+	return worker.peakRSS
 }

@@ -48,3 +48,8 @@ func warn(record *trial.Record, code, message string) {
 func containsAny(line []byte, texts ...string) bool {
 	return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(line, []byte(text)) })
 }
+
+// refusal is the failure of a runtime that would not start.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }

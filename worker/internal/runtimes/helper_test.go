@@ -54,6 +54,14 @@ func act(role string, args []string) {
 	switch role {
 	case "print":
 		fmt.Println(strings.Join(args, "\n"))
+	case "trace":
+		fmt.Fprintln(os.Stderr, args[0])
+	case "spin":
+		for used := (syscall.Rusage{}); used.Utime.Nano()+used.Stime.Nano() < 300e6; _ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) {
+			runtime.GC()
+		}
+	case "fork":
+		fmt.Println(exec.Command(os.Args[0], append([]string{asProgram}, args...)...).Run())
 	case "hang":
 		time.Sleep(time.Hour)
 	case "serve":
@@ -151,7 +159,7 @@ func compileJobs(t *testing.T, host *Host) string {
 		if err != nil {
 			return "", err
 		}
-		if out, err := exec.Command(javac, "-d", dir, "testdata/Job.java", "testdata/Recorded.java").CombinedOutput(); err != nil {
+		if out, err := exec.Command(javac, "-d", dir, "testdata/Job.java", "testdata/Lock.java", "testdata/Recorded.java").CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%w: %s", err, out)
 		}
 		return dir, nil
@@ -191,14 +199,16 @@ func expect(t *testing.T, r trial.Record, status trial.Status, inError string) {
 	}
 }
 
-func warned(r trial.Record, code string) bool {
+func warning(r trial.Record, code string) string {
 	for _, w := range r.Warnings {
 		if w.Code == code {
-			return true
+			return w.Message
 		}
 	}
-	return false
+	return ""
 }
+
+func warned(r trial.Record, code string) bool { return warning(r, code) != "" }
 
 func self(t *testing.T) string {
 	t.Helper()

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,33 +25,34 @@ type Host struct {
 	// Output, if set, gets what programs and drivers print, a line at a time and
 	// from several goroutines, without the collector's log and the markers.
 	Output io.Writer `json:"-"`
+	// ArtifactDir, if set, is the folder for the artifacts that a trial asks for.
+	ArtifactDir string `json:"-"`
 }
 
 // Runtime is an installed runtime.
 type Runtime struct {
 	catalog.RuntimeOffer
 	// Path is its java, mono or go.
-	Path         string `json:"path"`
+	Path string `json:"path"`
+	// Home is the folder above its bin.
+	Home         string `json:"home,omitempty"`
 	CompilerPath string `json:"compiler_path,omitempty"`
 }
 
 // probeTimeout bounds one question to a runtime, on a machine that may be busy.
 const probeTimeout = time.Minute
 
-// Discover reads the programs file, if one is named, and adds the runtimes on
-// the PATH. With only, it looks at runtimes of those kinds alone. A runtime that
-// the file declares must work; one on the PATH that does not is left out.
+// Discover reads the programs file, if one is named, and finds each kind's default
+// runtime. With only, it looks at runtimes of those kinds alone. A runtime that the
+// file declares must work; any other that does not is left out.
 func Discover(ctx context.Context, programsFile string, only ...catalog.Kind) (*Host, error) {
-	host := &Host{}
-	if programsFile != "" {
-		var err error
-		if host, err = readProgramsFile(programsFile); err != nil {
-			return nil, err
-		}
+	host, err := Declared(programsFile)
+	if err != nil {
+		return nil, err
 	}
 	var candidates []Runtime
 	for _, kind := range catalog.RuntimeKinds() {
-		if path, err := exec.LookPath(kind.Launcher()); err == nil {
+		if path := host.undeclaredDefault(kind); path != "" {
 			candidates = append(candidates, Runtime{RuntimeOffer: catalog.RuntimeOffer{Kind: kind}, Path: path})
 		}
 	}
@@ -76,6 +75,28 @@ func Discover(ctx context.Context, programsFile string, only ...catalog.Kind) (*
 	}
 	host.Runtimes = slices.DeleteFunc(candidates, func(r Runtime) bool { return len(r.Collectors) == 0 })
 	return host, nil
+}
+
+// Declared reads the programs file, if one is named, and looks for no runtime.
+func Declared(programsFile string) (*Host, error) {
+	if programsFile == "" {
+		return &Host{}, nil
+	}
+	return readProgramsFile(programsFile)
+}
+
+// undeclaredDefault returns the runtime of a trial that names none, unless that is one
+// of the file's. A user who has chosen a runtime never gets another from the PATH.
+func (h *Host) undeclaredDefault(kind catalog.Kind) string {
+	declared := slices.DeleteFunc(slices.Clone(h.Runtimes), func(r Runtime) bool { return r.Kind != kind })
+	if len(declared) == 1 {
+		return ""
+	}
+	if home := os.Getenv("JAVA_HOME"); kind == catalog.JVM && home != "" {
+		return filepath.Join(home, "bin", kind.Launcher())
+	}
+	path, _ := exec.LookPath(kind.Launcher()) // There may be none.
+	return path
 }
 
 // Offer describes the host without its paths and commands.
@@ -101,7 +122,9 @@ var versionPatterns = map[catalog.Kind]*regexp.Regexp{
 
 // probe asks the runtime for its version and collectors, and finds its compiler.
 func (r *Runtime) probe(ctx context.Context) error {
-	out, err := r.ask(ctx, map[catalog.Kind]string{catalog.JVM: "-version", catalog.Mono: "--version", catalog.Go: "version"}[r.Kind])
+	out, err := r.ask(ctx, map[catalog.Kind][]string{
+		catalog.JVM: {"-XshowSettings:properties", "-version"}, catalog.Mono: {"--version"}, catalog.Go: {"version"},
+	}[r.Kind]...)
 	if err != nil {
 		return fmt.Errorf("%s does not run: %w", r.Path, err)
 	}
@@ -109,7 +132,7 @@ func (r *Runtime) probe(ctx context.Context) error {
 	if match == nil {
 		return fmt.Errorf("%s is not a %s runtime: it does not answer as %s does", r.Path, r.Kind, r.Kind.Launcher())
 	}
-	r.Version = match[1]
+	r.Version, r.Home = match[1], r.findHome(out)
 	if r.Kind == catalog.JVM && r.major() < catalog.OldestJDK {
 		return fmt.Errorf("%s is Java %s, and JDK %d or later is needed", r.Path, r.Version, catalog.OldestJDK)
 	}
@@ -123,12 +146,26 @@ func (r *Runtime) probe(ctx context.Context) error {
 	return nil
 }
 
+// javaHome matches where a JVM says that it lives, which the path of a shim does not show.
+var javaHome = regexp.MustCompile(`(?m)^ +java\.home = (.+)$`)
+
+func (r *Runtime) findHome(answer string) string {
+	if match := javaHome.FindStringSubmatch(answer); match != nil {
+		return match[1]
+	}
+	launcher, _ := exec.LookPath(r.Path) // The path may be a bare command, and is known to run.
+	if resolved, err := filepath.EvalSymlinks(launcher); err == nil && filepath.Base(filepath.Dir(resolved)) == "bin" {
+		return filepath.Dir(filepath.Dir(resolved))
+	}
+	return ""
+}
+
 // has tries the two collectors that some builds of HotSpot leave out.
 func (r *Runtime) has(ctx context.Context, collector string) bool {
 	if collector != "jvm/zgc" && collector != "jvm/shenandoah" {
 		return true
 	}
-	_, err := r.ask(ctx, "-XX:+UnlockExperimentalVMOptions", jvmCollectorFlag(collector), "-Xms16m", "-Xmx256m", "-version")
+	_, err := r.ask(ctx, "-XX:+UnlockExperimentalVMOptions", catalog.JVMCollectorFlag(collector), "-Xms16m", "-Xmx256m", "-version")
 	return err == nil
 }
 
@@ -163,14 +200,4 @@ func (r *Runtime) findCompiler() string {
 	return ""
 }
 
-// major returns the first number of the version, which is 1 for JDK 8.
-func (r *Runtime) major() int {
-	n, _ := strconv.Atoi(strings.TrimSuffix(r.Version, strings.TrimLeft(r.Version, "0123456789")))
-	return n
-}
-
-func jvmCollectorFlag(collector string) string {
-	return "-XX:+Use" + map[string]string{
-		"jvm/serial": "Serial", "jvm/parallel": "Parallel", "jvm/g1": "G1", "jvm/zgc": "Z", "jvm/shenandoah": "Shenandoah",
-	}[collector] + "GC"
-}
+func (r *Runtime) major() int { return catalog.MajorVersion(r.Version) }

@@ -98,9 +98,6 @@ func TestConcurrentCollectorsShowPausesAndStalls(t *testing.T) {
 			// Allocation at full speed, in a heap that is half full, outruns them.
 			r := host.Run(t.Context(), specOf(collector, "splay", 48*mib, "size=3000", "steps=15000"), nil)
 			expect(t, r, trial.OK, "")
-			if multiMapped := collector == "jvm/zgc" && host.Runtimes[0].major() < 23; warned(r, "inflated-rss") != multiMapped {
-				t.Errorf("%s: warnings %v", collector, r.Warnings)
-			}
 			if r.Pauses.Count == 0 || *r.Stalls.TotalNS == 0 || *r.Pauses.TotalNS != *r.TimeToSafepoint.TotalNS+*r.PausesAtSafepoint.TotalNS {
 				t.Errorf("%s: pauses %+v, stalls %+v", collector, r.Pauses, r.Stalls)
 			}

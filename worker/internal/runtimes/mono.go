@@ -2,14 +2,13 @@ package runtimes
 
 import (
 	"cmp"
-	"maps"
-	"os"
+	"context"
+	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -17,14 +16,19 @@ import (
 // monoAdapter runs Mono. Its log has no times, but shares standard output with
 // the markers of a round: stamping each line as it is read keeps their order.
 type monoAdapter struct {
+	plan    *plan
 	parser  *gclog.Mono
 	events  []gclog.Event
 	now     int64
 	dumping bool
 }
 
-// monoNursery is the nursery of a Mono that is given none.
-const monoNursery = 4 * mib
+const (
+	// monoNursery is the nursery of a Mono that is given none.
+	monoNursery = 4 * mib
+	// monoParallelNursery is the smallest that it collects in parallel.
+	monoParallelNursery = 16 * mib
+)
 
 // monoAbort matches the ways in which Mono aborts when small objects fill the
 // heap: it has no room for the exception, or its collector has none to work in.
@@ -41,24 +45,43 @@ func newMonoAdapter() *monoAdapter {
 	return m
 }
 
-func (m *monoAdapter) configure(p *plan) (flags, env []string, err error) {
-	// Mono ignores a size with a unit such as MiB, and rounds others up to a page.
-	heap := p.spec.HeapBytes &^ int64(os.Getpagesize()-1)
-	options := p.tuning()
-	nursery, _ := strconv.ParseInt(options["nursery-size"], 10, 64)
-	if nursery = cmp.Or(nursery, monoNursery); heap < 4*nursery {
-		return nil, nil, failf(trial.OutOfMemory, "Mono needs a heap of four times its nursery of %s, and would quietly take more than %s",
-			gcengine.FormatSize(nursery), gcengine.FormatSize(p.spec.HeapBytes))
-	}
-	params := []string{"max-heap-size=" + strconv.FormatInt(heap, 10)}
-	for _, name := range slices.Sorted(maps.Keys(options)) {
-		params = append(params, name+"="+options[name])
-	}
-	return nil, []string{
-		"MONO_GC_PARAMS=" + strings.Join(params, ","), "MONO_LOG_LEVEL=debug", "MONO_LOG_MASK=gc",
+func (m *monoAdapter) configure(_ context.Context, p *plan) (catalog.Settings, error) {
+	m.plan = p
+	s := p.choice().Settings()
+	s.Env = append(s.Env, "MONO_LOG_LEVEL=debug", "MONO_LOG_MASK=gc",
 		// An abort would otherwise start a debugger, and leave a report in the program's folder.
-		"MONO_DEBUG=no-gdb-backtrace", "MONO_CRASH_NOFILE=1",
-	}, nil
+		"MONO_DEBUG=no-gdb-backtrace", "MONO_CRASH_NOFILE=1")
+	nursery, minor, major := cmp.Or(p.size("nursery-size"), monoNursery), p.options["minor"], p.options["major"]
+	// Mono cannot be asked what took effect, so these are the cases in which it is known to differ.
+	switch {
+	case p.spec.HeapBytes < 4*nursery:
+		return s, failf(trial.OutOfMemory, "Mono needs a heap of four times its nursery of %s, and would quietly take more than %s",
+			gcengine.FormatSize(nursery), gcengine.FormatSize(p.spec.HeapBytes))
+	case minor == "simple-par" && p.spec.CPUs == 1:
+		return s, changed("minor", minor, "Mono", "simple on one CPU")
+	case minor == "simple-par" && nursery < monoParallelNursery:
+		return s, changed("minor", minor, "Mono", "simple with a nursery-size under "+gcengine.FormatSize(monoParallelNursery))
+	case major == "marksweep-conc-par" && p.spec.CPUs == 1:
+		return s, changed("major", major, "Mono", "marksweep-conc on one CPU")
+	}
+	return s, nil
+}
+
+func (m *monoAdapter) deliver(s catalog.Settings) (catalog.Settings, error) {
+	if len(m.plan.program.Command) > 0 && len(s.Flags) > 0 {
+		s = catalog.Settings{Env: append(s.Env, "MONO_ENV_OPTIONS="+joinOptions(s.Flags))}
+	}
+	return s, nil
+}
+
+func (m *monoAdapter) logFile() string { return m.plan.printedLog() }
+
+func (m *monoAdapter) attribute(w work, _ *trial.Record) (*member, error) {
+	worker, err := soleWorker(w, len(m.plan.program.Command) == 0, m.plan.choice().Settings().Env[:1])
+	if err == nil && worker.executable != "" && len(m.plan.program.Command) > 0 && !strings.HasPrefix(filepath.Base(worker.executable), "mono") {
+		err = failf(trial.Unsupported, "the command's work was done by %s, and not by Mono", filepath.Base(worker.executable))
+	}
+	return worker, err
 }
 
 func (m *monoAdapter) observe(line []byte, at int64) (bool, error) {
@@ -67,7 +90,7 @@ func (m *monoAdapter) observe(line []byte, at int64) (bool, error) {
 	case m.parser.Line(line):
 		return true, nil
 	case containsAny(line, "In environment variable `MONO_GC_PARAMS'"):
-		return false, failf(trial.Unsupported, "Mono would ignore an option: %s", line)
+		return false, refusal{failf(trial.Unsupported, "Mono would ignore an option: %s", line)}
 	case containsAny(line, "System.OutOfMemoryException", "Garbage collector could not allocate"):
 		return false, failf(trial.OutOfMemory, "%s", line)
 	case monoAbort.Match(line):

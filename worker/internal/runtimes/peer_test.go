@@ -99,8 +99,8 @@ func TestMonoAtItsLimit(t *testing.T) {
 			spec.Options = map[string]string{"major": major}
 			r := host.Run(t.Context(), spec, nil)
 			expect(t, r, trial.OutOfMemory, "")
-			if !slices.ContainsFunc(r.Runtime.Flags, func(flag string) bool { return strings.Contains(flag, "max-heap-size=20971520") }) {
-				t.Errorf("the limit is not a whole number of bytes in %v", r.Runtime.Flags)
+			if !slices.ContainsFunc(r.Runtime.Flags, func(flag string) bool { return strings.Contains(flag, "max-heap-size=20m") }) {
+				t.Errorf("the limit is not a whole number of pages in %v", r.Runtime.Flags)
 			}
 		}
 		expect(t, host.Run(t.Context(), specOf("mono/sgen", "ring", 32*mib, "size=1048576"), nil), trial.OutOfMemory, "")
@@ -115,7 +115,7 @@ func TestMonoAtItsLimit(t *testing.T) {
 func TestGoAboveItsSoftLimit(t *testing.T) {
 	t.Parallel()
 	onEach(t, catalog.Go, func(t *testing.T, host *Host) {
-		expect(t, host.Run(t.Context(), specOf("go/gc", "splay", 16*mib), nil), trial.OutOfMemory, "above the limit of 16MiB")
+		expect(t, host.Run(t.Context(), specOf("go/gc", "splay", 16*mib), nil), trial.OutOfMemory, "over its limit of 16MiB")
 		r := host.Run(t.Context(), specOf("go/gc", "gcbench", 64*mib, "depth=4"), nil)
 		if expect(t, r, trial.OK, ""); !warned(r, "soft-heap-limit") {
 			t.Errorf("the record does not say that the limit is soft: %v", r.Warnings)
@@ -127,8 +127,8 @@ func TestGoAboveItsSoftLimit(t *testing.T) {
 func TestOptionsReachTheRuntime(t *testing.T) {
 	t.Parallel()
 	values := map[string]string{
-		"NewSize": "8MiB", "MaxNewSize": "16MiB", "SoftMaxHeapSize": "48MiB", "G1HeapRegionSize": "2MiB", "nursery-size": "8MiB",
-		"soft-heap-limit": "32MiB", "G1MaxNewSizePercent": "50", "GOGC": "off", "UseCompressedOops": "false", "MetaspaceSize": "32MiB",
+		"NewSize": "16MiB", "MaxNewSize": "16MiB", "SoftMaxHeapSize": "48MiB", "G1HeapRegionSize": "2MiB", "nursery-size": "8MiB",
+		"soft-heap-limit": "32MiB", "GOGC": "off", "UseCompressedOops": "false", "MetaspaceSize": "32MiB",
 	}
 	for _, kind := range catalog.RuntimeKinds() {
 		t.Run(string(kind), func(t *testing.T) {
@@ -138,6 +138,14 @@ func TestOptionsReachTheRuntime(t *testing.T) {
 				lacks := map[string]bool{
 					"UseCompactObjectHeaders": jdk < 24, "ZGenerational": jdk < 21 || jdk > 23,
 					"ShenandoahPacing": jdk > 25, "SoftMaxHeapSize": jdk < 13,
+					// NewSize and MaxNewSize win over these.
+					"NewRatio": true, "G1NewSizePercent": true, "G1MaxNewSizePercent": true,
+				}
+				if kind == catalog.JVM {
+					spec := specOf("jvm/g1", "binary-trees", 128*mib, "depth=4")
+					for _, spec.Options = range []map[string]string{{"NewRatio": "3"}, {"G1NewSizePercent": "2", "G1MaxNewSizePercent": "50"}} {
+						expect(t, host.Run(t.Context(), spec, nil), trial.OK, "")
+					}
 				}
 				for _, name := range host.Runtimes[0].Collectors {
 					collector, _ := catalog.Builtin().Collector(name)
@@ -145,6 +153,7 @@ func TestOptionsReachTheRuntime(t *testing.T) {
 					spec.Options = map[string]string{}
 					for _, o := range collector.Options {
 						value := map[string]string{"bool": "true", "choice": o.Choices[min(1, len(o.Choices)-1)]}[o.Kind]
+						lacks["UseStringDeduplication"] = jdk < 18 && name != "jvm/g1" && name != "jvm/shenandoah"
 						if !lacks[o.Name] {
 							spec.Options[strings.ToLower(o.Name)] = cmp.Or(values[o.Name], value, "2")
 						}

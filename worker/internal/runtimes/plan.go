@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
@@ -26,8 +23,14 @@ type plan struct {
 	// options holds those that the spec gives, and params every parameter. Both
 	// have passed their tables, and nothing else of a spec reaches a command.
 	options, params map[string]string
-	// scratch is a folder that lasts as long as the trial.
-	scratch string
+	// flagSet is what the option flags stands for.
+	flagSet []string
+	// scratch is a folder that lasts as long as the trial, and artifactDir one that outlasts it.
+	scratch, artifactDir string
+	// driverCPUs are for all that is not measured, and may be none.
+	driverCPUs []int
+	// launcherPath is the file that was started.
+	launcherPath string
 }
 
 func (h *Host) plan(spec trial.Spec) (*plan, error) {
@@ -50,6 +53,10 @@ func (h *Host) plan(spec trial.Spec) (*plan, error) {
 	var table []gcengine.Option
 	if i := slices.IndexFunc(h.Programs, func(p Program) bool { return p.Name == spec.Workload }); i >= 0 {
 		p.program, table = h.Programs[i], offer.Programs[i].Params
+		p.collector.Options = append(p.collector.Options, offer.Programs[i].Options()...)
+		if build, ok := p.program.Builds[spec.Build]; ok {
+			p.program = build
+		}
 	} else {
 		workload, _ := catalog.Portable(spec.Workload)
 		p.portable, table = true, workload.Params
@@ -57,6 +64,7 @@ func (h *Host) plan(spec trial.Spec) (*plan, error) {
 	if p.options, err = normalize("option", p.collector.Options, spec.Options); err != nil {
 		return nil, err
 	}
+	p.flagSet = mapped(p.program.Flags[p.options[catalog.FlagsOption]], inHome)
 	if p.params, err = normalize("parameter", table, spec.Params); err != nil {
 		return nil, err
 	}
@@ -66,53 +74,23 @@ func (h *Host) plan(spec trial.Spec) (*plan, error) {
 	return p, nil
 }
 
-// tuning returns the options that are not left to the runtime, with sizes in bytes.
-func (p *plan) tuning() map[string]string {
-	values := map[string]string{}
-	for _, o := range p.collector.Options {
-		value, given := p.options[o.Name]
-		if !given || value == catalog.RuntimeDefault {
-			continue
-		}
-		if bytes, err := gcengine.ParseSize(value); err == nil && o.Kind == "size" {
-			value = strconv.FormatInt(bytes, 10)
-		}
-		values[o.Name] = value
-	}
-	return values
-}
-
-// instantiate replaces the placeholders of the user's program.
-func (p *plan) instantiate(port int) {
-	values := map[string]string{portParam: strconv.Itoa(port)}
-	for _, o := range p.program.Params {
-		values[o.Name] = p.params[o.Name]
-		for _, choice := range o.Choices {
-			if strings.EqualFold(choice, p.params[o.Name]) {
-				values[o.Name] = choice
-			}
-		}
-	}
-	expandAll := func(args []string) []string {
-		args = slices.Clone(args)
-		for i := range args {
-			args[i] = expand(args[i], values)
-		}
-		return args
-	}
-	program := &p.program
-	program.Args, program.Driver = expandAll(program.Args), expandAll(program.Driver)
-	program.Ready, program.Env = expand(program.Ready, values), maps.Clone(program.Env)
-	for name, value := range program.Env {
-		program.Env[name] = expand(value, values)
+// choice returns what the trial's settings are made from.
+func (p *plan) choice() catalog.Choice {
+	return catalog.Choice{
+		Collector: p.collector.Name, Options: p.options, HeapBytes: p.spec.HeapBytes, FlagSet: p.flagSet, Version: p.runtime.Version,
 	}
 }
 
-// environ is the environment of the program and its driver.
-func (p *plan) environ() []string {
-	env := inheritedEnv()
-	for _, name := range slices.Sorted(maps.Keys(p.program.Env)) {
-		env = append(env, name+"="+p.program.Env[name])
+// size returns an option in bytes, or 0 if it is left to the runtime.
+func (p *plan) size(option string) int64 {
+	bytes, _ := gcengine.ParseSize(p.options[option])
+	return bytes
+}
+
+// stageOf returns the stage of a round, counted from 0.
+func (p *plan) stageOf(round int) trial.Stage {
+	if round < p.spec.Warmup {
+		return trial.WarmingUp
 	}
-	return env
+	return trial.Measured
 }

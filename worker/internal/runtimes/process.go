@@ -1,6 +1,7 @@
 package runtimes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,7 +9,6 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,8 +23,9 @@ const (
 	drainTime = 2 * time.Second
 	// stopTime is how long a service may take to end by itself.
 	stopTime = 10 * time.Second
-	// tailLines and tailWidth bound what an error quotes of the output.
-	tailLines, tailWidth = 20, 300
+	// tailLines and tailWidth bound what is kept of the output, and quotedLines what
+	// an error quotes of it.
+	tailLines, tailWidth, quotedLines = 100, 300, 20
 )
 
 // process is a child whose output is followed line by line.
@@ -44,8 +45,9 @@ type process struct {
 // was meant for gcfarm and not for people. Calls do not overlap.
 type lineFunc func(line []byte, at int64) (consumed bool)
 
-// startProcess starts cmd, on the given CPUs if there are any.
-func startProcess(cmd *exec.Cmd, cpus []int, output io.Writer, onLine lineFunc) (*process, error) {
+// startProcess starts cmd, on the given CPUs if there are any. atExit, if set, is
+// called when it has ended and its usage can still be read.
+func startProcess(cmd *exec.Cmd, cpus []int, output io.Writer, onLine lineFunc, atExit func()) (*process, error) {
 	var readers [2]*os.File
 	for i, stream := range []*io.Writer{&cmd.Stdout, &cmd.Stderr} {
 		reader, writer, err := os.Pipe()
@@ -56,11 +58,7 @@ func startProcess(cmd *exec.Cmd, cpus []int, output io.Writer, onLine lineFunc) 
 		defer func() { _ = writer.Close() }()
 		readers[i], *stream = reader, writer
 	}
-	start := cmd.Start
-	if len(cpus) > 0 {
-		start = func() error { return machine.StartOn(cmd, cpus) }
-	}
-	if err := start(); err != nil {
+	if err := machine.StartOn(cmd, cpus); err != nil {
 		closeAll(readers[:])
 		return nil, err
 	}
@@ -70,8 +68,12 @@ func startProcess(cmd *exec.Cmd, cpus []int, output io.Writer, onLine lineFunc) 
 		reading.Go(func() { p.follow(reader, output, onLine) })
 	}
 	go func() {
+		if atExit != nil && awaitExit(cmd.Process.Pid) {
+			p.ended = monotonic()
+			atExit()
+		}
 		p.exitErr = cmd.Wait()
-		p.ended = monotonic()
+		p.ended = cmp.Or(p.ended, monotonic())
 		giveUp := time.AfterFunc(drainTime, func() { closeAll(readers[:]) })
 		reading.Wait()
 		giveUp.Stop()
@@ -111,21 +113,11 @@ func (p *process) kill() {
 	<-p.done
 }
 
-// stop asks the process to end, and kills it if it does not.
-func (p *process) stop() {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM)
-	select {
-	case <-p.done:
-	case <-time.After(stopTime):
-		p.kill()
-	}
-}
-
 // crash describes a process that has ended when or how it should not have.
 func (p *process) crash(what string) error {
 	message := what + ": " + p.cmd.ProcessState.String()
 	if len(p.tail) > 0 {
-		message += "; its output ends:\n" + strings.ToValidUTF8(strings.Join(p.tail, "\n"), "?")
+		message += "; its output ends:\n" + strings.ToValidUTF8(strings.Join(p.tail[max(len(p.tail)-quotedLines, 0):], "\n"), "?")
 	}
 	return errors.New(message)
 }

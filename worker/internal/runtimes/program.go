@@ -1,8 +1,10 @@
 package runtimes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,29 +13,49 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // defaultProgramHeap is the heap of a program that declares none.
 const defaultProgramHeap = 256 * mib
 
-// Program is a user's program: a batch job, or a service if it has a Driver.
+// Program is a user's program: a batch job, or a service if it has a Driver or a Load.
 type Program struct {
 	Name string       `json:"name"`
 	Kind catalog.Kind `json:"kind"`
 	// Args follow the runtime's flags. For a Go program, the first is the executable.
-	Args []string          `json:"args"`
-	Dir  string            `json:"dir"`
-	Env  map[string]string `json:"env,omitempty"`
-	Heap int64             `json:"heap"`
+	Args []string `json:"args"`
+	// Command, in place of Args, is a launcher with its arguments. FlagsEnv names the
+	// variable in which it gets a JVM's flags, if not JAVA_TOOL_OPTIONS.
+	Command  []string          `json:"command,omitempty"`
+	FlagsEnv string            `json:"flags_env,omitempty"`
+	Stdin    string            `json:"stdin,omitempty"`
+	Setup    [][]string        `json:"setup,omitempty"`
+	Teardown [][]string        `json:"teardown,omitempty"`
+	Dir      string            `json:"dir"`
+	Env      map[string]string `json:"env,omitempty"`
+	Heap     int64             `json:"heap"`
 	// Params hold their choices as the file spells them.
 	Params []gcengine.Option `json:"params,omitempty"`
 	Ready  string            `json:"ready,omitempty"`
 	Driver []string          `json:"driver,omitempty"`
-	// Literal says that braces in Args are not placeholders.
+	Load   *Load             `json:"load,omitempty"`
+	// Flags holds the named sets of flags, and Builds the program's versions, each whole.
+	Flags  map[string][]string `json:"flags,omitempty"`
+	Builds map[string]Program  `json:"builds,omitempty"`
+	// Literal says that the program was typed in a shell, and has no placeholders.
 	Literal bool `json:"literal,omitempty"`
 }
 
-func (p Program) offer() catalog.ProgramOffer {
+func (p *Program) isService() bool { return len(p.Driver) > 0 || p.Load != nil }
+
+// starts is false for a program that can be started only as one of its builds.
+func (p *Program) starts() bool { return len(p.Args)+len(p.Command) > 0 }
+
+// resolve makes a path count from the program's folder.
+func (p *Program) resolve(path string) string { return inFolder(p.Dir, path) }
+
+func (p *Program) offer() catalog.ProgramOffer {
 	// Option tables match their words in lower case.
 	params := slices.Clone(p.Params)
 	for i, param := range params {
@@ -42,32 +64,58 @@ func (p Program) offer() catalog.ProgramOffer {
 			params[i].Choices = append(params[i].Choices, strings.ToLower(choice))
 		}
 	}
-	return catalog.ProgramOffer{Name: p.Name, Kind: p.Kind, Service: len(p.Driver) > 0, Params: params, DefaultHeap: p.Heap}
+	return catalog.ProgramOffer{
+		Name: p.Name, Kind: p.Kind, Service: p.isService(), Params: params, DefaultHeap: p.Heap,
+		FlagSets: slices.Sorted(maps.Keys(p.Flags)), Builds: slices.Sorted(maps.Keys(p.Builds)), OnlyBuilds: !p.starts(),
+	}
 }
 
-// AddCommand declares a batch job from arguments that the user typed, to run in
-// the current folder, and returns its name as a workload.
+// HasTeardown reports whether a trial of this cell has commands to run when it is over.
+func (h *Host) HasTeardown(cell trial.Cell) bool {
+	return slices.ContainsFunc(h.Programs, func(p Program) bool {
+		return p.Name == cell.Workload && len(p.Teardown)+len(p.Builds[cell.Build].Teardown) > 0
+	})
+}
+
+// AddCommand declares a batch job from the arguments of its runtime, as the user
+// typed them, to run in the current folder. It returns its name as a workload.
 func (h *Host) AddCommand(kind catalog.Kind, args []string) (string, error) {
-	if kind == catalog.Engine {
-		return "", errors.New("a program needs a collector of its runtime, such as jvm/g1, mono/sgen or go/gc")
+	return h.addTyped(Program{Name: commandName(kind, args), Kind: kind, Args: args})
+}
+
+// AddLauncher does the same for a whole command. flagsEnv may be empty.
+func (h *Host) AddLauncher(kind catalog.Kind, command []string, flagsEnv string) (string, error) {
+	p := Program{Name: commandName(catalog.Go, command), Kind: kind, Command: command, FlagsEnv: flagsEnv}
+	if flagsEnv != "" {
+		if _, err := ParseFlagsEnv(flagsEnv); err != nil {
+			return "", err
+		}
+		if !overridesTrial(flagsEnv) {
+			p.Env = map[string]string{flagsEnv: os.Getenv(flagsEnv)}
+		}
 	}
-	if len(args) == 0 {
+	return h.addTyped(p)
+}
+
+func (h *Host) addTyped(p Program) (name string, err error) {
+	switch {
+	case p.Kind == catalog.Engine:
+		return "", errors.New("a program needs a collector of its runtime, such as jvm/g1, mono/sgen or go/gc")
+	case !p.starts():
 		return "", errors.New("no program follows --")
 	}
-	if err := checkArgs(kind, args); err != nil {
+	if err := cmp.Or(p.checkArgs(p.Args...), p.checkStart()); err != nil {
 		return "", err
 	}
-	dir, err := os.Getwd()
-	if err != nil {
+	if p.Dir, err = os.Getwd(); err != nil {
 		return "", err
 	}
-	name := commandName(kind, args)
-	if isBuiltin(name) {
-		name = "./" + name
+	if isBuiltin(p.Name) {
+		p.Name = "./" + p.Name
 	}
-	program := Program{Name: name, Kind: kind, Args: args, Dir: dir, Heap: defaultProgramHeap, Literal: true}
-	h.Programs = slices.Insert(h.Programs, 0, program)
-	return name, nil
+	p.Heap, p.Literal = defaultProgramHeap, true
+	h.Programs = slices.Insert(h.Programs, 0, p)
+	return p.Name, nil
 }
 
 // commandName names a command after its jar, class or executable.
@@ -123,23 +171,6 @@ func checkArgs(kind catalog.Kind, args []string) error {
 		}
 	}
 	return nil
-}
-
-// placeholder matches {name}. Other braces, as in JSON, and ${NAME}, which
-// belongs to a shell, are left alone.
-var placeholder = regexp.MustCompile(`\$?\{[A-Za-z][\w-]*\}`)
-
-// portParam is the placeholder for the port that the worker picks.
-const portParam = "port"
-
-// expand replaces the placeholders of one argument. The result stays one argument.
-func expand(text string, values map[string]string) string {
-	return placeholder.ReplaceAllStringFunc(text, func(match string) string {
-		if value, ok := values[match[1:len(match)-1]]; ok {
-			return value
-		}
-		return match
-	})
 }
 
 // isBuiltin reports whether a name is taken by any of the engine's workloads.

@@ -46,12 +46,7 @@ func readProgramsFile(path string) (*Host, error) {
 	return &f.host, nil
 }
 
-func (f *programsFile) resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(f.dir, path)
-}
+func (f *programsFile) resolve(path string) string { return inFolder(f.dir, inHome(path)) }
 
 func (f *programsFile) runtime(name string, n *yamlfile.Node) error {
 	r := Runtime{RuntimeOffer: catalog.RuntimeOffer{Name: name}}
@@ -80,7 +75,7 @@ var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 func parseName(text string) (string, error) {
 	name := strings.ToLower(text)
 	if !namePattern.MatchString(name) {
-		return "", fmt.Errorf("%q cannot name a program or a runtime; use up to 64 letters, digits, dots, dashes and underscores", text)
+		return "", fmt.Errorf("%q cannot name a program, a runtime, a build or a set of flags; use up to 64 letters, digits, dots, dashes and underscores", text)
 	}
 	return name, nil
 }
@@ -93,25 +88,31 @@ func parseKind(text string) (catalog.Kind, error) {
 	return kind, nil
 }
 
-// words returns a field that is a list of texts, kept exactly, which must pass
-// the checks. One text is no list here: "-jar a.jar" would be one argument.
+// words returns a field that readWords reads.
 func words(name string, target *[]string, checks ...func(...string) error) yamlfile.Field {
-	return yamlfile.Key(name, func(n *yamlfile.Node) error {
-		if !n.IsList() && !n.IsNull() {
-			return fmt.Errorf("%s is a list, as in [a, b]", name)
-		}
-		for _, item := range n.List() {
-			text, err := item.Text(name)
-			if err != nil {
-				return err
-			}
-			*target = append(*target, text)
-		}
-		for _, check := range checks {
-			if err := check(*target...); err != nil {
-				return err
-			}
-		}
-		return nil
+	return yamlfile.Key(name, func(n *yamlfile.Node) (err error) {
+		*target, err = readWords(name, n, checks...)
+		return err
 	})
+}
+
+// readWords reads a list of texts, kept exactly, which must pass the checks. One
+// text is no list here: "-jar a.jar" would be one argument.
+func readWords(name string, n *yamlfile.Node, checks ...func(...string) error) (list []string, err error) {
+	if !n.IsList() && !n.IsNull() {
+		return nil, fmt.Errorf("%s is a list, as in [a, b]", name)
+	}
+	for _, item := range n.List() {
+		text, err := item.Text(name)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, text)
+	}
+	for _, check := range checks {
+		if err := check(list...); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
 }

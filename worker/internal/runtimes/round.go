@@ -22,6 +22,8 @@ type marker struct {
 	// Only peers are trusted with these two: the round by their own clock.
 	StartNS int64 `json:"start_ns"`
 	WallNS  int64 `json:"wall_ns"`
+	// Only the built-in load is trusted with these.
+	Warnings []trial.Warning `json:"warnings"`
 }
 
 func isMarker(line []byte) bool {
@@ -64,6 +66,8 @@ type moment struct {
 	at, cpu int64
 	// hasCPU is false where the system does not tell, or the program had ended.
 	hasCPU bool
+	// each has the CPU time that each process had used by itself.
+	each map[int]int64
 }
 
 // round is a stretch of the program's life, with what it reported at the end.
@@ -78,8 +82,9 @@ type rounds struct {
 	start moment
 	// open says that a start marker has had no end.
 	open bool
-	// last is the latest round that was ended.
-	last *round
+	// last is the latest round that was ended, and ended counts those.
+	last  *round
+	ended int
 	// invalid is the first marker that could not be read.
 	invalid error
 }
@@ -94,6 +99,7 @@ func (r *rounds) mark(line []byte, now moment) {
 		return
 	case m.Event == "end":
 		r.last = &round{start: r.start, end: now, report: m}
+		r.ended++
 	}
 	r.start, r.open = now, m.Event == "start"
 }

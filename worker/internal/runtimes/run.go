@@ -1,13 +1,14 @@
 package runtimes
 
 import (
+	"bufio"
 	"context"
-	"debug/buildinfo"
+	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -35,46 +36,113 @@ func (h *Host) run(ctx context.Context, spec trial.Spec, driverCPUs []int, recor
 	if err != nil {
 		return failf(trial.Unsupported, "%v", err)
 	}
-	record.Runtime.Version = p.runtime.Version
+	record.Runtime.Version, record.Runtime.FlagSet = p.runtime.Version, p.flagSet
+	if !p.portable && !p.program.isService() {
+		record.Warmup = 0 // until it marks rounds
+	}
+	p.driverCPUs, p.artifactDir = driverCPUs, h.ArtifactDir
 	if p.scratch, err = os.MkdirTemp("", "gcfarm-runtime-"); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(p.scratch) }()
+
+	e := &execution{plan: p, adapter: newAdapter(p.runtime.Kind), stage: trial.Starting}
+	closeOutput, err := e.openOutput(h.Output)
+	if err != nil {
+		return err
+	}
+	defer closeOutput()
+	if err = e.run(ctx, record); err != nil {
+		e.recordFailure(record, err)
+	}
+	e.keepArtifacts(record)
+	return err
+}
+
+// run takes the program from its setup to its teardown.
+func (e *execution) run(ctx context.Context, record *trial.Record) error {
+	p := e.plan
 	if err := p.prepare(ctx); err != nil {
 		return err
 	}
-
-	e := &execution{plan: p, adapter: newAdapter(p.runtime.Kind), output: h.Output}
-	flags, env, err := e.adapter.configure(p)
-	if err != nil {
-		return err
-	}
-	for _, flag := range slices.Concat(env, flags) {
+	settings, err := e.adapter.configure(ctx, p)
+	for _, flag := range slices.Concat(settings.Env, settings.Flags) {
 		// The folder's name is new each time, and would make equal trials look different.
 		record.Runtime.Flags = append(record.Runtime.Flags, strings.ReplaceAll(flag, p.scratch+string(filepath.Separator), ""))
 	}
-	cmd := p.command(flags, env)
-	if p.runtime.Path == "" {
-		record.Runtime.Version = goVersionOf(cmd)
-	}
-	if err := e.start(cmd); err != nil {
-		return err
-	}
-	defer e.process.kill()
-
-	var measured *round
-	if len(p.program.Driver) > 0 {
-		measured, err = e.serve(ctx, driverCPUs, record)
-	} else {
-		measured, err = e.finishBatch(ctx, record)
-	}
 	if err != nil {
 		return err
 	}
-	if len(spec.Artifacts) > 0 {
-		warn(record, "no-artifacts", "event logs and retainer profiles come from the engine's collectors only")
+	if settings, err = e.adapter.deliver(settings); err != nil {
+		return err
 	}
-	return e.fill(record, measured)
+	defer e.tearDown(ctx, record)
+	if err := e.runSteps(ctx, "setup", p.program.Setup); err != nil {
+		return err
+	}
+	return e.measure(ctx, settings, record)
+}
+
+// measure runs the program itself.
+func (e *execution) measure(ctx context.Context, settings catalog.Settings, record *trial.Record) error {
+	p := e.plan
+	cmd := p.command(settings)
+	if p.program.Stdin != "" {
+		input, err := os.Open(p.program.resolve(p.program.Stdin))
+		if err != nil {
+			return err
+		}
+		defer func() { _ = input.Close() }()
+		cmd.Stdin = input
+	}
+	log, err := os.Create(p.printedLog())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	e.log, p.launcherPath = bufio.NewWriter(log), cmd.Path
+	began := time.Now()
+	if err := e.start(cmd); err != nil {
+		return err
+	}
+
+	finish := e.finishBatch
+	if p.program.isService() {
+		finish = e.serve
+	}
+	measured, err := finish(ctx, record)
+	if err != nil {
+		measured = &round{start: moment{at: e.started}, end: e.sample()}
+	}
+	e.kill()
+	logErr := e.log.Flush()
+	worker, unfit := e.adapter.attribute(work{e.tree, measured}, record)
+	if !p.portable {
+		record.ProgramID = p.programID(worker, began)
+	}
+	if err = graver(err, unfit); err != nil {
+		return err
+	}
+	if worker.abandoned {
+		return failf(trial.Unsupported, "%s ended and left its work running in the background; run it in the foreground", p.program.Name)
+	}
+	return errors.Join(logErr, e.fill(record, measured, worker))
+}
+
+// graver chooses between the way in which a program ended, and a reason why it was
+// not the trial that was asked for. The second explains the first, as another heap
+// explains running out of memory, unless the program never got to work.
+func graver(ended, unfit error) error {
+	_, refused := errors.AsType[refusal](ended)
+	switch {
+	case ended == nil && errors.Is(unfit, errNoJVM):
+		return failf(trial.Unsupported, "%v", unfit)
+	case ended == nil:
+		return unfit
+	case unfit != nil && !refused && !errors.Is(unfit, errNoJVM) && statusOf(ended) == trial.OutOfMemory:
+		return unfit
+	}
+	return ended
 }
 
 // prepare makes the plan's program ready to start.
@@ -89,41 +157,16 @@ func (p *plan) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.instantiate(port)
+	own := filepath.Join(p.scratch, scratchParam)
+	if err := os.Mkdir(own, 0o700); err != nil {
+		return err
+	}
+	p.program = p.program.expanded(p.program.placeholders(p.params, port, own))
 	// A choice among the parameters may have become a flag.
-	if err := checkArgs(p.program.Kind, p.program.Args); err != nil {
-		return failf(trial.Unsupported, "%v", err)
+	if len(p.program.Args) > 0 {
+		if err := checkArgs(p.program.Kind, p.program.Args); err != nil {
+			return failf(trial.Unsupported, "%v", err)
+		}
 	}
 	return nil
-}
-
-func (p *plan) command(flags, env []string) *exec.Cmd {
-	argv := p.program.Args
-	if p.runtime.Kind != catalog.Go {
-		argv = slices.Concat([]string{p.runtime.Path}, flags, argv)
-	}
-	cmd := p.commandIn(argv)
-	cmd.Env = append(cmd.Env, env...)
-	return cmd
-}
-
-// commandIn returns a command with the program's folder and environment. No
-// shell is involved.
-func (p *plan) commandIn(argv []string) *exec.Cmd {
-	path := argv[0]
-	if !filepath.IsAbs(path) && strings.ContainsRune(path, filepath.Separator) {
-		path = filepath.Join(p.program.Dir, path)
-	}
-	cmd := exec.Command(path, argv[1:]...)
-	cmd.Dir, cmd.Env = p.program.Dir, p.environ()
-	return cmd
-}
-
-// goVersionOf returns the Go release that built a program, or "" for a script.
-func goVersionOf(cmd *exec.Cmd) string {
-	info, err := buildinfo.ReadFile(cmd.Path)
-	if err != nil {
-		return ""
-	}
-	return strings.TrimPrefix(info.GoVersion, "go")
 }

@@ -17,7 +17,8 @@ type runFlags struct {
 	options, params, builds                []string
 	heap, cpus, warmup, timeout, cpuset    string
 	events, retainers, cpuProfile          string
-	verify, json                           bool
+	gcLog, output, flagsEnv                string
+	command, verify, json                  bool
 }
 
 func newRunCommand() *cobra.Command {
@@ -28,10 +29,12 @@ func newRunCommand() *cobra.Command {
 		Short:   "Run one trial here, with no server",
 		Long: `Run one trial in a fresh process, pinned to whole cores, and print what it
 measured. 'gcfarm list' shows the collectors and workloads. After --, the
-arguments are those of your own JVM, Mono or Go program.`,
+arguments are those of your own JVM, Mono or Go program, or with --command
+any command that starts one.`,
 		Example: `  gcfarm run --collector marksweep --workload splay --cpus 2
   gcfarm run --collector semispace --workload binary-trees --param depth=16 --heap 64MiB --json
-  gcfarm run --collector jvm/g1 --heap 1GiB -- -jar app.jar`,
+  gcfarm run --collector jvm/g1 --heap 1GiB -- -jar app.jar
+  gcfarm run --collector jvm/parallel --command -- mvn package`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
@@ -40,6 +43,10 @@ arguments are those of your own JVM, Mono or Go program.`,
 				return errors.New("give either --workload or a program after --, not both")
 			case len(f.builds) > 1:
 				return errors.New("--build is given twice; to compare builds, write a sweep")
+			case f.command && len(args) == 0:
+				return errors.New("--command needs a command after --")
+			case f.flagsEnv != "" && !f.command:
+				return errors.New("--flags-env goes only with --command")
 			case f.collector == "":
 				return errors.New("--collector is missing; 'gcfarm list' shows the choices")
 			case len(args) == 0 && f.workload == "":
@@ -63,9 +70,13 @@ arguments are those of your own JVM, Mono or Go program.`,
 	flags.BoolVar(&f.verify, "verify", false, "check the whole heap around every collection (slow)")
 	flags.StringVar(&f.events, "events", "", "write the engine's event log to `FILE`")
 	flags.StringVar(&f.retainers, "retainers", "", "write a retainer profile for 'go tool pprof' to `FILE`")
+	flags.StringVar(&f.gcLog, "gc-log", "", "write a real runtime's GC log to `FILE`")
+	flags.StringVar(&f.output, "output", "", "write what a real runtime's program prints to `FILE`")
+	flags.BoolVar(&f.command, "command", false, "what follows -- is a whole command, such as a start script")
+	flags.StringVar(&f.flagsEnv, "flags-env", "", "`NAME` of the variable in which that takes a JVM's flags (default JAVA_TOOL_OPTIONS)")
 	flags.StringVar(&f.programs, "programs", "", "`FILE` that declares runtimes and programs")
-	flags.StringVar(&f.runtime, "runtime", "", "`NAME` of a runtime from --programs (default: the one on the PATH)")
-	flags.StringArrayVar(&f.builds, "build", nil, "run the trial in this executable, which may have your own workloads, as `NAME=PATH`")
+	flags.StringVar(&f.runtime, "runtime", "", "`NAME` of a runtime from --programs (default: its only one, JAVA_HOME, or the PATH's)")
+	flags.StringArrayVar(&f.builds, "build", nil, "run the trial in this executable with your own workloads, as `NAME=PATH`; a NAME alone is one of a program's builds")
 	flags.BoolVar(&f.json, "json", false, "print the trial record")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a Go CPU profile of the trial's process to `FILE`")
 	flags.Lookup("cpuprofile").Hidden = true
@@ -73,12 +84,19 @@ arguments are those of your own JVM, Mono or Go program.`,
 	return cmd
 }
 
+// artifacts maps each kind to its file, or to "" if it is not wanted.
+func (f *runFlags) artifacts() map[string]string {
+	return map[string]string{
+		trial.ArtifactEvents: f.events, trial.ArtifactRetainers: f.retainers, trial.ArtifactGCLog: f.gcLog, trial.ArtifactOutput: f.output,
+	}
+}
+
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	spec, direct, err := f.spec(cmd.Context(), args)
 	if err != nil {
 		return usageError(err)
 	}
-	files, err := newArtifactFiles(map[string]string{trial.ArtifactEvents: f.events, trial.ArtifactRetainers: f.retainers})
+	files, err := newArtifactFiles(f.artifacts())
 	if err != nil {
 		return usageError(err)
 	}

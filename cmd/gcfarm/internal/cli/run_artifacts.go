@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,8 +29,9 @@ type artifactFiles struct {
 // written. An empty path means that the kind is not wanted.
 func newArtifactFiles(targets map[string]string) (*artifactFiles, error) {
 	files := &artifactFiles{targets: targets}
-	seen := map[string]bool{}
-	for kind, path := range targets {
+	seen := map[string]string{}
+	for _, kind := range slices.Sorted(maps.Keys(targets)) {
+		path := targets[kind]
 		if path == "" {
 			continue
 		}
@@ -38,10 +41,10 @@ func newArtifactFiles(targets map[string]string) (*artifactFiles, error) {
 		if err := unix.Access(filepath.Dir(path), unix.W_OK); err != nil {
 			return nil, fmt.Errorf("--%s: cannot write in %s: %w", kind, filepath.Dir(path), err)
 		}
-		if seen[filepath.Clean(path)] {
-			return nil, errors.New("--events and --retainers name the same file")
+		if other := seen[filepath.Clean(path)]; other != "" {
+			return nil, fmt.Errorf("--%s and --%s name the same file", other, kind)
 		}
-		seen[filepath.Clean(path)] = true
+		seen[filepath.Clean(path)] = kind
 	}
 	var err error
 	if len(seen) > 0 {

@@ -28,11 +28,15 @@ func printRecord(w io.Writer, r *trial.Record) error {
 		row("runtime", r.Runtime.Version)
 	}
 	row("workload", strings.Join(append([]string{r.Workload}, pairsOf(r.Params)...), " "))
+	row("program", r.ProgramID)
 	row("heap", r.Heap)
 	if len(r.CPUList) > 0 {
 		row("cpus", fmt.Sprintf("%d (pinned to %s)", r.CPUs, cpulist.Format(r.CPUList)))
 	}
 	row("status", string(r.Status))
+	if r.Failure != nil {
+		row("stage", string(r.Failure.Stage))
+	}
 	row("checksum", r.Checksum)
 	row("wall", formatFigure(analysis.Nanoseconds, r.WallNS))
 	row("cpu", formatFigure(analysis.Nanoseconds, r.CPUNS))
@@ -42,6 +46,9 @@ func printRecord(w io.Writer, r *trial.Record) error {
 	}
 	row("allocated", formatFigure(analysis.Bytes, r.AllocatedBytes))
 	row("peak rss", formatFigure(analysis.Bytes, r.MaxRSSBytes))
+	if r.HugePageBytes != nil && *r.HugePageBytes > 0 {
+		row("huge pages", formatFigure(analysis.Bytes, r.HugePageBytes))
+	}
 	row("collections", formatCount(r.Collections))
 	row("pauses", formatDistribution(r.Pauses, true))
 	row("stalls", formatDistribution(r.Stalls, true))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gcfarm/gcfarm/gcengine"
@@ -25,25 +26,22 @@ func (f *runFlags) spec(ctx context.Context, args []string) (trial.Spec, *worker
 	if err := f.checkKind(kind, args); err != nil {
 		return trial.Spec{}, nil, err
 	}
-	builds, err := parseBuilds(f.builds)
-	if err != nil {
-		return trial.Spec{}, nil, err
-	}
-	direct, err := worker.NewDirect(ctx, worker.Config{CPUSet: f.cpuset, Programs: f.programs, Builds: builds}, kind, args)
+	direct, build, err := f.direct(ctx, kind, args)
 	if err != nil {
 		return trial.Spec{}, nil, err
 	}
 	known := direct.Catalog()
+	collector, _ = known.Collector(collector.Name) // now with the option flags, if a program has any
 	workload, err := known.Workload(cmp.Or(direct.Command, f.workload))
 	if err != nil {
 		return trial.Spec{}, nil, err
 	}
 
 	spec := trial.Spec{Cell: trial.Cell{Collector: collector.Name, Workload: workload.Name}, Verify: f.verify}
-	for name := range builds {
-		spec.Build = name
+	var errs [8]error
+	if build != "" {
+		spec.Build, errs[7] = catalog.Match("build", build, known.Builds)
 	}
-	var errs [7]error
 	spec.Options, errs[0] = parseSettings("--option", f.options, collector.Option)
 	spec.Params, errs[1] = parseSettings("--param", f.params, workload.Param)
 	spec.HeapBytes, errs[2] = f.heapBytes(workload)
@@ -54,13 +52,27 @@ func (f *runFlags) spec(ctx context.Context, args []string) (trial.Spec, *worker
 		spec.Runtime, errs[6] = catalog.Match(string(kind)+" runtime", f.runtime, known.Runtimes)
 	}
 	spec.Heap = gcengine.FormatSize(spec.HeapBytes)
-	if f.events != "" {
-		spec.Artifacts = append(spec.Artifacts, trial.ArtifactEvents)
-	}
-	if f.retainers != "" {
-		spec.Artifacts = append(spec.Artifacts, trial.ArtifactRetainers)
-	}
+	spec.Artifacts = slices.DeleteFunc(catalog.Artifacts(), func(kind string) bool { return f.artifacts()[kind] == "" })
 	return spec, direct, errors.Join(errs[:]...)
+}
+
+// direct returns what can run the trial, and the name of its build.
+func (f *runFlags) direct(ctx context.Context, kind catalog.Kind, args []string) (direct *worker.Direct, build string, err error) {
+	config := worker.Config{CPUSet: f.cpuset, Programs: f.programs}
+	if len(f.builds) > 0 {
+		var executable bool
+		if build, _, executable = strings.Cut(f.builds[0], "="); executable || kind == catalog.Engine {
+			if config.Builds, err = parseBuilds(f.builds); err != nil {
+				return nil, "", err
+			}
+		}
+	}
+	if !f.command {
+		direct, err = worker.NewDirect(ctx, config, kind, args)
+	} else if direct, err = worker.NewDirect(ctx, config, kind, nil); err == nil {
+		err = direct.Launch(kind, args, f.flagsEnv)
+	}
+	return direct, build, err
 }
 
 // checkKind refuses the flags that would have no effect on a kind of collector.
@@ -72,6 +84,8 @@ func (f *runFlags) checkKind(kind catalog.Kind, args []string) error {
 		return fmt.Errorf("%s is a collector of the engine, so it takes no --runtime", f.collector)
 	case kind != catalog.Engine && (f.events != "" || f.retainers != ""):
 		return fmt.Errorf("--events and --retainers work with the engine's collectors only, not with %s", f.collector)
+	case kind == catalog.Engine && (f.gcLog != "" || f.output != ""):
+		return fmt.Errorf("--gc-log and --output work with jvm/, mono/ and go/ collectors only, not with %s; try --events", f.collector)
 	}
 	return nil
 }

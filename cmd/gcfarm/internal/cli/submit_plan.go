@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/sweep"
@@ -30,6 +31,12 @@ func (f *submitFlags) plan(cmd *cobra.Command, file sweepFile) error {
 	cells, err := parsed.Cells(nil)
 	if err != nil {
 		return file.locate(err)
+	}
+	// On a farm another worker may have the runtime, but this file is all that there is.
+	for _, cell := range cells {
+		if config.Programs != "" && cell.Runtime != "" && !slices.Contains(known.Runtimes, cell.Runtime) {
+			return usageErrorf("%s: %v", file.name, catalog.Unknown("runtime", cell.Runtime, known.Runtimes))
+		}
 	}
 	class := cells[0].Hardware
 	cells = slices.DeleteFunc(cells, func(c sweep.Cell) bool { return c.Hardware != class })

@@ -1,3 +1,5 @@
+import com.sun.management.HotSpotDiagnosticMXBean;
+import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,8 +41,32 @@ public class Job {
                         kept.add(new byte[500]);
                     }
                     break;
+                case "hold":
+                    for (int i = 0; i < 1600; i++) {
+                        kept.add(new byte[1 << 16]);
+                    }
+                    // Each cycle of ZGC reaches the objects through another mapping.
+                    for (int i = 0; i < 3; i++) {
+                        System.gc();
+                    }
+                    Thread.sleep(500);
+                    break;
+                case "spin":
+                    long until = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() + 250_000_000;
+                    while (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < until) {
+                        // Asking allocates, so it asks seldom.
+                        for (long next = System.nanoTime() + 10_000_000; System.nanoTime() < next; ) {}
+                    }
+                    break;
+                case "fork":
+                    List<String> command = new ArrayList<>(List.of("java", "-cp", System.getProperty("java.class.path"), "Job"));
+                    command.addAll(List.of(args).subList(List.of(args).indexOf(step) + 1, args.length));
+                    System.exit(new ProcessBuilder(command).inheritIO().start().waitFor());
+                    break;
                 case "report":
-                    System.out.println("heap=" + Runtime.getRuntime().maxMemory() + " env=" + System.getenv());
+                    String young = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).getVMOption("MaxNewSize").getValue();
+                    System.out.println("heap=" + Runtime.getRuntime().maxMemory() + " young=" + young
+                            + " text=" + System.getProperty("text") + " env=" + System.getenv());
                     break;
                 case "hang":
                     Thread.sleep(Long.MAX_VALUE);
