@@ -98,4 +98,6 @@ type Import struct {
 	Name    string            `json:"name"`
 	Labels  map[string]string `json:"labels,omitempty"`
 	Records []trial.Record    `json:"records"`
+
+	listBytes int
 }

@@ -2,8 +2,10 @@ package dashboard
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -100,23 +102,35 @@ func (s *server) holdsToken(u *url.URL) bool {
 	return false
 }
 
-// A session is its time of expiry, signed with the token. So the browser never
-// keeps the token, sessions outlast a restart, and a new token ends them all.
-func (s *server) session(expiry int64) string {
-	text := strconv.FormatInt(expiry, 10)
+// A session is its time of expiry and a random ID, signed with the token. So the browser
+// never keeps the token, sessions outlast a restart, and a new token ends them all. The
+// store knows only those that were ended early.
+func (s *server) session(expiry int64) string { return s.sign(fmt.Sprint(expiry, ".", rand.Text())) }
+
+func (s *server) sign(session string) string {
 	mac := hmac.New(sha256.New, []byte(s.token))
-	mac.Write([]byte("gcfarm session " + text))
-	return text + "." + hex.EncodeToString(mac.Sum(nil))
+	mac.Write([]byte("gcfarm session " + session))
+	return session + "." + hex.EncodeToString(mac.Sum(nil))
+}
+
+// sessionOf returns the ID of a request's session, or "" if it has none that is valid.
+func (s *server) sessionOf(r *http.Request) (id string, expiry time.Time) {
+	cookie, err := r.Cookie(cookieName(r))
+	if err != nil || s.token == "" {
+		return "", expiry
+	}
+	text, rest, _ := strings.Cut(cookie.Value, ".")
+	id, _, _ = strings.Cut(rest, ".")
+	seconds, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || time.Now().Unix() >= seconds || !hmac.Equal([]byte(cookie.Value), []byte(s.sign(text+"."+id))) || s.farm.SignedOut(id) {
+		return "", expiry
+	}
+	return id, time.Unix(seconds, 0)
 }
 
 func (s *server) hasSession(r *http.Request) bool {
-	cookie, err := r.Cookie(cookieName(r))
-	if err != nil || s.token == "" {
-		return false
-	}
-	text, _, _ := strings.Cut(cookie.Value, ".")
-	expiry, err := strconv.ParseInt(text, 10, 64)
-	return err == nil && time.Now().Unix() < expiry && hmac.Equal([]byte(cookie.Value), []byte(s.session(expiry)))
+	id, _ := s.sessionOf(r)
+	return id != ""
 }
 
 // cookieName includes the port, since browsers share cookies among a host's
@@ -159,6 +173,11 @@ func (s *server) logIn(c *gin.Context) error {
 }
 
 func (s *server) logOut(c *gin.Context) error {
+	if id, expiry := s.sessionOf(c.Request); id != "" {
+		if err := s.farm.SignOut(id, expiry); err != nil {
+			return fmt.Errorf("you are not signed out: %w", err)
+		}
+	}
 	setSession(c, "", -1)
 	c.Redirect(http.StatusSeeOther, "/")
 	return nil

@@ -1,12 +1,12 @@
 package dashboard
 
 import (
-	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	maxPageSize    = 1000
-	maxImportBytes = 64 << 20
-	maxKeyBytes    = 255
+	maxPageSize = 1000
+	maxKeyBytes = 255
+	// stallLimit is how long a transfer that keeps others waiting may make no progress.
+	stallLimit = 30 * time.Second
 )
 
 func (s *server) listSweeps(c *gin.Context) error {
@@ -80,45 +81,6 @@ func (s *server) submitSweep(c *gin.Context) error {
 	return created(c, status, err)
 }
 
-func (s *server) importTrials(c *gin.Context) error {
-	key, err := idempotencyKey(c)
-	if err != nil {
-		return err
-	}
-	body, err := readBody(c, maxImportBytes)
-	if err != nil {
-		return err
-	}
-	request := coordinator.Import{Name: c.Query("name")}
-	switch mediaType(c) {
-	case "application/json":
-		if err := json.Unmarshal(body, &request); err != nil {
-			return refuse(http.StatusBadRequest, `the body is not {"name": …, "records": […]}: %w`, err)
-		}
-	case "application/jsonl", "application/x-ndjson":
-		for record, err := range export.ReadLines(bytes.NewReader(body)) {
-			if err != nil {
-				return badRequest(err)
-			}
-			request.Records = append(request.Records, record)
-		}
-	default:
-		return refuse(http.StatusUnsupportedMediaType, "send the trials with Content-Type application/jsonl or application/json, not %q", mediaType(c))
-	}
-	for _, label := range c.QueryArray("label") {
-		name, value, ok := strings.Cut(label, "=")
-		if !ok {
-			return refuse(http.StatusBadRequest, "label %q is not NAME=VALUE", label)
-		}
-		if request.Labels == nil {
-			request.Labels = map[string]string{}
-		}
-		request.Labels[name] = value
-	}
-	status, err := s.farm.Import(c.Request.Context(), request, key)
-	return created(c, status, err)
-}
-
 func (s *server) getSweep(c *gin.Context) error {
 	status, err := s.farm.Sweep(c.Param("id"))
 	return reply(c, http.StatusOK, status, err)
@@ -148,7 +110,7 @@ func (s *server) exportTrials(c *gin.Context) error {
 		return err
 	}
 	attach(c, format.MediaType, "gcfarm-"+status.ID+format.Extension)
-	return format.Write(c.Writer, s.farm.Trials(status.ID))
+	return s.stream(c, func(w io.Writer) error { return format.Write(w, s.farm.Trials(status.ID)) })
 }
 
 // sweepFile returns a sweep's file as it was submitted.
@@ -180,9 +142,28 @@ func (s *server) getArtifact(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
+	// ServeContent keeps errors to itself. Damage at the start still gets its status.
+	if _, err := file.ReadAt(make([]byte, 1), 0); err != nil && file.Size() > 0 {
+		return err
+	}
 	attach(c, "application/octet-stream", c.Param("id")+"-"+c.Param("name"))
-	http.ServeContent(c.Writer, c.Request, "", time.Time{}, file)
-	return nil
+	var failure error
+	var mu sync.Mutex // several ranges are read on another goroutine
+	http.ServeContent(c.Writer, c.Request, "", time.Time{}, struct {
+		io.Reader
+		io.Seeker
+	}{readerFunc(func(p []byte) (int, error) {
+		n, err := file.Read(p)
+		if err != nil && !errors.Is(err, io.EOF) {
+			mu.Lock()
+			defer mu.Unlock()
+			failure = err
+		}
+		return n, err
+	}), file})
+	mu.Lock()
+	defer mu.Unlock()
+	return failure
 }
 
 func (s *server) getBackup(c *gin.Context) error {
@@ -193,6 +174,11 @@ func (s *server) getBackup(c *gin.Context) error {
 	defer snapshot.Close()
 	attach(c, "application/octet-stream", "gcfarm.db")
 	c.Header("Content-Length", strconv.FormatInt(size, 10))
-	_, err = io.Copy(c.Writer, snapshot)
+	connection := http.NewResponseController(c.Writer)
+	defer func() { _ = connection.SetWriteDeadline(time.Time{}) }()
+	_, err = io.Copy(writerFunc(func(p []byte) (int, error) {
+		_ = connection.SetWriteDeadline(time.Now().Add(stallLimit)) // not every server has deadlines
+		return c.Writer.Write(p)
+	}), snapshot)
 	return err
 }

@@ -17,12 +17,16 @@ import (
 func readBody(c *gin.Context, limit int64) ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the request is over the limit of %s", gcengine.FormatSize(limit))
+		return nil, errTooLarge(limit)
 	}
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "reading the request: %w", err)
 	}
 	return body, nil
+}
+
+func errTooLarge(limit int64) error {
+	return refuse(http.StatusRequestEntityTooLarge, "the request is over the limit of %s", gcengine.FormatSize(limit))
 }
 
 func readForm(c *gin.Context, limit int64) (url.Values, error) {

@@ -1,6 +1,9 @@
 package dashboard
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -38,7 +41,16 @@ type cacheEntry struct {
 }
 
 // get returns one version of what a name stands for, and forgets any other.
-func (c *sweepCache) get(name, version string, read func() (contents, error)) (contents, error) {
+func (c *sweepCache) get(ctx context.Context, name, version string, read func() (contents, error)) (contents, error) {
+	for {
+		// The read that it shared may have been that of a client which left.
+		if found, err := c.share(name, version, read); !errors.Is(err, context.Canceled) || ctx.Err() != nil {
+			return found, cmp.Or(err, ctx.Err())
+		}
+	}
+}
+
+func (c *sweepCache) share(name, version string, read func() (contents, error)) (contents, error) {
 	found, err, _ := c.reading.Do(name+" "+version, func() (any, error) {
 		if entry, ok := c.find(name, version); ok {
 			return entry.contents, nil

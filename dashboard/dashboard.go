@@ -11,6 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	_ "github.com/gcfarm/gcfarm/dashboard/internal/ginmode"
 	"github.com/gcfarm/gcfarm/internal/report"
 )
 
@@ -30,6 +31,9 @@ type server struct {
 	log    *slog.Logger
 	pages  templates
 	sweeps sweepCache
+
+	jobs             jobs
+	streams, imports turns
 }
 
 // New returns the handler of every route. Its links are absolute, so it must be
@@ -39,6 +43,7 @@ type server struct {
 // If gin is in its debug mode, New puts it in release mode, for the whole process.
 func New(c *coordinator.Coordinator, config Config) http.Handler {
 	s := &server{farm: c, token: config.Token, log: config.Logger, pages: parseTemplates()}
+	s.jobs, s.streams, s.imports = jobs{turns: newTurns(), waiting: map[string]*job{}}, newTurns(), make(turns, 2)
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
@@ -78,14 +83,14 @@ func (s *server) addAPI(r routes) {
 	r.post("/sweeps/:id/cancel", s.cancelSweep)
 	r.get("/sweeps/:id/trials", s.exportTrials)
 	r.get("/sweeps/:id/file", s.getSweepFile)
-	r.get("/sweeps/:id/comparison", question(s, report.Compare))
-	r.get("/sweeps/:id/gate", question(s, report.Gate))
-	r.get("/sweeps/:id/recommendation", question(s, report.Recommend))
-	r.get("/sweeps/:id/findings", question(s, report.Findings))
-	r.get("/sweeps/:id/hardware", question(s, report.Hardware))
+	r.report("/sweeps/:id/comparison", question(s, report.Compare))
+	r.report("/sweeps/:id/gate", question(s, report.Gate))
+	r.report("/sweeps/:id/recommendation", question(s, report.Recommend))
+	r.report("/sweeps/:id/findings", question(s, report.Findings))
+	r.report("/sweeps/:id/hardware", question(s, report.Hardware))
 	r.post("/imports", s.importTrials)
 	r.get("/trials/:id", s.getTrial)
-	r.get("/trials/:id/history", s.getHistory)
+	r.report("/trials/:id/history", s.getHistory)
 	r.get("/trials/:id/artifacts/:name", s.getArtifact)
 	r.get("/workers", func(c *gin.Context) error { c.JSON(http.StatusOK, s.farm.Workers()); return nil })
 	r.get("/queues", func(c *gin.Context) error { c.JSON(http.StatusOK, s.farm.Queues()); return nil })
@@ -97,20 +102,20 @@ func (s *server) addPages(r routes) {
 	r.get("/new", s.newSweepPage)
 	r.post("/new", s.submitForm)
 	r.post("/new/preview", s.previewForm)
-	r.get("/compare", s.comparePage)
+	r.report("/compare", s.comparePage)
 	r.get("/workers", s.workersPage)
-	r.get("/sweeps/:id", s.sweepPage)
-	r.get("/sweeps/:id/hardware", s.hardwarePage)
-	r.get("/sweeps/:id/recommend", s.recommendPage)
-	r.get("/sweeps/:id/charts/:file", s.sweepChart)
-	r.get("/sweeps/:id/cells/:cell", s.cellPage)
-	r.get("/sweeps/:id/cells/:cell/charts/:file", s.historyChart)
+	r.report("/sweeps/:id", s.sweepPage)
+	r.report("/sweeps/:id/hardware", s.hardwarePage)
+	r.report("/sweeps/:id/recommend", s.recommendPage)
+	r.report("/sweeps/:id/charts/:file", s.sweepChart)
+	r.report("/sweeps/:id/cells/:cell", s.cellPage)
+	r.report("/sweeps/:id/cells/:cell/charts/:file", s.historyChart)
 	r.post("/sweeps/:id/cancel", s.cancelFromPage)
 	r.post("/sweeps/:id/again", s.runAgain)
 	r.post("/sweeps/:id/delete", s.deleteFromPage)
-	r.get("/trials/:id", s.trialPage)
-	r.get("/trials/:id/cell", s.trialCell)
-	r.get("/trials/:id/charts/:file", s.trialChart)
+	r.report("/trials/:id", s.trialPage)
+	r.report("/trials/:id/cell", s.trialCell)
+	r.report("/trials/:id/charts/:file", s.trialChart)
 }
 
 // handler answers a request, or returns why it cannot.
@@ -125,6 +130,10 @@ type routes struct {
 func (r routes) get(path string, h handler) {
 	r.group.Match([]string{http.MethodGet, http.MethodHead}, path, r.server.handle(h))
 }
+
+// report is get for an answer whose work grows with a sweep.
+func (r routes) report(path string, h handler) { r.get(path, r.server.bounded(h)) }
+
 func (r routes) post(path string, h handler)   { r.group.POST(path, r.server.handle(h)) }
 func (r routes) delete(path string, h handler) { r.group.DELETE(path, r.server.handle(h)) }
 

@@ -30,8 +30,8 @@ func (s *server) load(ctx context.Context, ref string) (*loadedSweep, error) {
 		return nil, err
 	}
 	// A stored result changes only in its status.
-	version := fmt.Sprint(status.Finished, status.Statuses)
-	read, err := s.sweeps.get(status.ID, version, func() (contents, error) {
+	version := fmt.Sprint(status.State == coordinator.Damaged, status.Finished, status.Statuses)
+	read, err := s.sweeps.get(ctx, status.ID, version, func() (contents, error) {
 		briefs, err := s.farm.Briefs(ctx, status.ID)
 		if err != nil {
 			return contents{}, err
@@ -42,8 +42,8 @@ func (s *server) load(ctx context.Context, ref string) (*loadedSweep, error) {
 	})
 	source := sourceOf(status, read.cells)
 	source.Detailed = func() ([]*analysis.Cell, error) {
-		detailed, err := s.sweeps.get(status.ID+" with counters", version, func() (contents, error) {
-			cells, err := s.reread(read.cells, measure.WithoutHistograms)
+		detailed, err := s.sweeps.get(ctx, status.ID+" with counters", version, func() (contents, error) {
+			cells, err := s.reread(ctx, read.cells, measure.WithoutHistograms)
 			return contents{cells: cells}, err
 		})
 		return detailed.cells, err
@@ -71,16 +71,19 @@ func sampleOf(cells []*analysis.Cell) []*analysis.Cell {
 
 // expand returns the cells with their histograms, MMU curves and counters.
 func (s *server) expand(cells []*analysis.Cell) ([]*analysis.Cell, error) {
-	return s.reread(cells, func(r trial.Record) trial.Record { return r })
+	return s.reread(context.Background(), cells, func(r trial.Record) trial.Record { return r })
 }
 
 // reread returns the cells with what keep leaves of their trials' summaries.
-func (s *server) reread(cells []*analysis.Cell, keep func(trial.Record) trial.Record) ([]*analysis.Cell, error) {
+func (s *server) reread(ctx context.Context, cells []*analysis.Cell, keep func(trial.Record) trial.Record) ([]*analysis.Cell, error) {
 	fuller := make([]*analysis.Cell, len(cells))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, c := range cells {
 		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			ids := make([]string, len(c.Trials))
 			for j, r := range c.Trials {
 				ids[j] = r.ID

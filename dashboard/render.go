@@ -64,11 +64,15 @@ func parseTemplates() templates {
 // render answers with a page, whose data embeds a frame. Nothing is sent unless
 // all of it could be made.
 func render[Page any](s *server, c *gin.Context, status int, name string, page Page) error {
+	if err := c.Request.Context().Err(); err != nil {
+		return err
+	}
 	var body bytes.Buffer
 	err := s.pages[name].ExecuteTemplate(&body, "layout", struct {
 		Page     Page
 		SignedIn bool
-	}{page, s.hasSession(c.Request)})
+		Unready  error
+	}{page, s.hasSession(c.Request), s.farm.Ready()})
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ const (
 
 var (
 	fleetTrials = flag.Int("fleet-trials", 100_000, "trials in the fleet's large sweep")
+	pageLoads   = flag.Int("page-loads", 0, "clients that load the large sweep's page, each at its own address, while it runs")
 	fullRecords = flag.Bool("full-records", false, "have the fleet answer with a real trial's whole record, not only a wall time")
 )
 
@@ -153,6 +154,23 @@ func runLargeSweep(b *testing.B, f *farmtest.Farm) (result fleetResult) {
 	}
 	const head = "collectors: semispace\nworkloads: splay\n"
 	large := f.Submit(fmt.Sprintf(head+"heaps: [%s]\nrepeats: %d", strings.Join(heaps, ","), *fleetTrials/fleetCells))
+	ctx, stop := context.WithCancel(b.Context())
+	var clients sync.WaitGroup
+	var pages atomic.Int64
+	for i := range *pageLoads {
+		clients.Go(func() {
+			for ctx.Err() == nil {
+				if _, err := f.Client.Get(ctx, fmt.Sprint("/sweeps/", large, "?client=", i)); err == nil {
+					pages.Add(1)
+				}
+			}
+		})
+	}
+	defer func() {
+		stop()
+		clients.Wait()
+		b.ReportMetric(float64(pages.Load()), "pages")
+	}()
 	small := ""
 	status := f.Status(large)
 	for ; status.State == coordinator.Running; status = f.Status(large) {

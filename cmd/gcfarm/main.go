@@ -12,6 +12,9 @@ import (
 )
 
 func main() {
+	if needsInit() {
+		os.Exit(runUnderInit())
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for an orderly end; a second one ends the process.
 	context.AfterFunc(ctx, stop)

@@ -1,9 +1,12 @@
 package farmtest
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/procfs"
@@ -49,3 +52,27 @@ func loadHardwarePage(t *testing.T, cells, classes, mib int) {
 
 func TestHardwarePageOfManyCollectorsStaysSmall(t *testing.T) { loadHardwarePage(t, 2000, 2, 150) }
 func TestHardwarePageOfManyClassesStaysSmall(t *testing.T)    { loadHardwarePage(t, 2000, 2000, 150) }
+
+func TestBadImportsAreRefusedCheaply(t *testing.T) {
+	f := startFarm(t)
+	record := func(more string) string { return `{"collector":"g1","status":"ok"` + more + `}` }
+	one, long := `{"records":[`+record("")+`]`, strings.Repeat("n", 4<<20)
+	for want, body := range map[string]string{
+		"record 1: it names no collector": `{"records":[` + strings.Repeat("{},", 1<<20/3) + `{}]}`,
+		"record 2: its wall_ns is neg":    `{"records":[` + record("") + "," + record(`,"wall_ns":-5`) + `]}`,
+		"its pauses.max_ns is negative":   `{"records":[` + record(`,"pauses":{"count":1,"max_ns":-1}`) + `]}`,
+		"its phase_ns is negative":        `{"records":[` + record(`,"phase_ns":{"mark":-1}`) + `]}`,
+		"the name has 4194304 bytes":      one + `,"name":"` + long + `"}`,
+		"a label has":                     one + `,"labels":{"a":"` + long[:2000] + `"}}`,
+		"its workload has":                `{"records":[` + record(`,"workload":"`+long[:2000]+`"`) + `]}`,
+		"over the limit of 4MiB":          `{"records":[` + record(`,"error":"`+long+long[:200_000]+`"`) + `]}`,
+		"more follows it":                 one + `}{}`,
+		"in place of [":                   `{"records":{}}`,
+	} {
+		_, err := f.Client.Do(t.Context(), http.MethodPost, "/api/v1/imports", "application/json", []byte(body))
+		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Code/100 != 4 || !strings.Contains(refusal.Body, want) {
+			t.Errorf("want %q, got %.200v", want, err)
+		}
+	}
+	f.Serve.staysUnder(150)
+}

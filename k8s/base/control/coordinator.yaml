@@ -50,13 +50,15 @@ spec:
                 secretKeyRef: {name: gcfarm, key: nats-token}
           ports:
             - {name: http, containerPort: 8080}
-          # It listens once it has opened the store and reached NATS.
+          # It listens once it has checked the store, and migrated it if need be.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 5
-            failureThreshold: 120
+            failureThreshold: 720
+          # Not /readyz: while NATS is down or the disk is full, users still need
+          # the pages that say so, and submit, delete and the metrics.
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /healthz, port: http}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 30

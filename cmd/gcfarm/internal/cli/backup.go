@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store"
 )
 
@@ -19,7 +19,8 @@ func newBackupCommand() *cobra.Command {
 		GroupID: groupOperate,
 		Short:   "Copy a running coordinator's store to a file",
 		Long: `Copy a running coordinator's store to a file: every sweep, result and artifact.
-The copy is checked before it takes the file's name. "gcfarm restore" puts it back.`,
+The copy is compacted, and is checked before it takes the file's name. "gcfarm restore"
+puts it back.`,
 		Args: cobra.ExactArgs(1),
 	}
 	server := addServerFlags(cmd)
@@ -37,12 +38,12 @@ The copy is checked before it takes the file's name. "gcfarm restore" puts it ba
 		if err != nil {
 			return err
 		}
-		response, err := c.Do(cmd.Context(), http.MethodGet, "/api/v1/backup", "", nil)
+		backup, err := c.Backup(cmd.Context())
 		if err != nil {
 			return err
 		}
-		defer func() { _ = response.Body.Close() }()
-		size, err := installStore(response.Body, path)
+		defer func() { _ = backup.Close() }()
+		size, err := installStore(backup, path)
 		if err != nil {
 			return fmt.Errorf("back up to %s: %w", path, err)
 		}
@@ -58,15 +59,22 @@ func newRestoreCommand() *cobra.Command {
 		GroupID: groupOperate,
 		Short:   "Make a backup the store of a data folder",
 		Long: `Make a backup the store of a data folder that has none. "gcfarm serve" then
-resumes the sweeps that were running when the backup was taken.`,
+resumes the sweeps that were running when the backup was taken.
+
+With --salvage, FILE may be a damaged backup or store. All that is sound in it is
+copied, and the rest is listed on standard output.`,
 		Args: cobra.ExactArgs(1),
 	}
 	data := cmd.Flags().String("data", defaultDataDir(), "`FOLDER` of the store")
+	salvage := cmd.Flags().Bool("salvage", false, "copy what is sound in a damaged file, and list the rest")
 	fromEnv(cmd, "data")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path := filepath.Join(*data, store.FileName)
 		if _, err := os.Lstat(path); err == nil {
 			return usageErrorf("%s exists; stop its coordinator and move it away, or choose another folder with --data", path)
+		}
+		if *salvage {
+			return salvageStore(cmd, args[0], path)
 		}
 		if err := store.Verify(args[0]); err != nil {
 			return usageError(err)
@@ -88,6 +96,27 @@ resumes the sweeps that were running when the backup was taken.`,
 	return cmd
 }
 
+func salvageStore(cmd *cobra.Command, from, to string) error {
+	if _, err := os.Stat(from); err != nil {
+		return usageError(err)
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	sweeps, findings, err := store.Salvage(cmd.Context(), from, to)
+	if err != nil {
+		return err
+	}
+	for _, finding := range findings {
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), plain(finding)); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Restored %s to %s, with %s.\n",
+		analysis.Plural(sweeps, "sweep"), plain(to), analysis.Plural(len(findings), "finding"))
+	return nil
+}
+
 // installStore gives a copy of a store its name only once it is whole, checked
 // and on disk, so a failure never costs the previous backup.
 func installStore(from io.Reader, path string) (int64, error) {
@@ -102,7 +131,7 @@ func installStore(from io.Reader, path string) (int64, error) {
 	}
 	// A newer coordinator's store is a good backup that this release cannot check.
 	if err := store.Verify(f.Name()); err != nil && !errors.Is(err, store.ErrNewerFormat) {
-		return 0, err
+		return 0, fmt.Errorf("the copy fails its check, so nothing was replaced: %w", err)
 	}
 	return size, os.Rename(f.Name(), path)
 }

@@ -30,6 +30,12 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	root.SetErr(stderr)
 	addCompletions(root) // after SetOut, since cobra keeps the writer that it finds
 
+	for _, cmd := range root.Commands() {
+		if cmd.RunE != nil {
+			endOnInterrupt(cmd)
+		}
+	}
+
 	// Whatever fails before a command starts is a mistake on the command line.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

@@ -56,9 +56,13 @@ func listSweeps(cmd *cobra.Command, server *serverFlags, limit int, asJSON bool)
 		return err
 	}
 	sweeps, more, err := c.Sweeps(cmd.Context(), limit)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	if why := c.Unready(cmd.Context()); why != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), plain(unreadyNote(why)))
+	}
+	switch {
 	case asJSON:
 		return printJSON(cmd.OutOrStdout(), sweeps)
 	case len(sweeps) == 0:
@@ -69,7 +73,9 @@ func listSweeps(cmd *cobra.Command, server *serverFlags, limit int, asJSON bool)
 	fmt.Fprintln(table, "ID\tSTATE\tTRIALS\tCREATED\tNAME")
 	for _, s := range sweeps {
 		state := string(s.State)
-		if len(s.Waiting) > 0 {
+		if s.Stalled != "" {
+			state += " (stalled)"
+		} else if len(s.Waiting) > 0 {
 			state += " (waiting)"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\n", plain(s.ID), plain(state), s.Finished, s.Total, formatMoment(s.CreatedAt), plain(s.Name))
@@ -136,6 +142,9 @@ func describeStatuses(counts map[trial.Status]int) string {
 // sweepNotes says what holds a sweep up, and what is wrong with it.
 func sweepNotes(s coordinator.SweepStatus) []string {
 	var notes []string
+	if s.Stalled != "" {
+		notes = append(notes, unreadyNote(s.Stalled))
+	}
 	for _, warning := range s.Warnings {
 		notes = append(notes, "warning: "+warning.Message)
 	}
@@ -147,6 +156,8 @@ func sweepNotes(s coordinator.SweepStatus) []string {
 	}
 	return notes
 }
+
+func unreadyNote(why string) string { return "the farm cannot store results (" + why + ")" }
 
 func formatMoment(t time.Time) string {
 	if t.IsZero() {

@@ -48,8 +48,10 @@ the flags of a worker, and the trial records are printed as JSON Lines.`,
 	flags.BoolVar(&f.json, "json", false, "print the sweep's status, or with --dry-run its counts, as JSON")
 	flags.StringVar(&f.artifacts, "artifacts", "", "with --local, keep the trials' artifacts in this `FOLDER`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		file, err := readSweepFile(cmd.InOrStdin(), args[0])
+		file, err := unlessInterrupted(cmd.Context(), func() (sweepFile, error) { return readSweepFile(cmd.InOrStdin(), args[0]) })
 		switch {
+		case cmd.Context().Err() != nil:
+			return cmd.Context().Err()
 		case err != nil:
 			return usageError(err)
 		case f.dryRun:

@@ -2,6 +2,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -35,13 +36,17 @@ type Config struct {
 	Token string
 	// CAFile holds the authorities to trust in place of the system's.
 	CAFile string
+
+	// answerTimeout is for tests.
+	answerTimeout time.Duration
 }
 
 // Client calls one coordinator.
 type Client struct {
 	base  *url.URL
 	token string
-	http  *http.Client
+	// patient waits for an answer for as long as the connection lives.
+	http, patient *http.Client
 }
 
 // New checks a configuration. It does not connect.
@@ -58,7 +63,7 @@ func New(config Config) (*Client, error) {
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout:   10 * time.Second,
-		ResponseHeaderTimeout: 2 * time.Minute,
+		ResponseHeaderTimeout: cmp.Or(config.answerTimeout, 2*time.Minute),
 		IdleConnTimeout:       30 * time.Second,
 	}
 	if config.CAFile != "" {
@@ -72,7 +77,50 @@ func New(config Config) (*Client, error) {
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}
-	return &Client{base: base, token: strings.TrimSpace(config.Token), http: &http.Client{Transport: transport}}, nil
+	patient := transport.Clone()
+	patient.ResponseHeaderTimeout = 0
+	return &Client{
+		base: base, token: strings.TrimSpace(config.Token),
+		http: &http.Client{Transport: transport, CheckRedirect: keepMethod}, patient: &http.Client{Transport: patient, CheckRedirect: keepMethod},
+	}, nil
+}
+
+// keepMethod follows no redirect that would turn a change into a GET, which succeeds
+// and does nothing.
+func keepMethod(next *http.Request, via []*http.Request) error {
+	if next.Method != via[0].Method || len(via) >= 10 {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// Backup returns a copy of the store, which may take any time to stage.
+func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	patient := *c
+	patient.http = c.patient
+	response, err := patient.Do(ctx, http.MethodGet, "/api/v1/backup", "", nil)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// Unready returns why the farm cannot store results, or "" if it can.
+func (c *Client) Unready(ctx context.Context) string {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.base.String()+"/readyz", nil)
+	if err != nil {
+		return ""
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return "" // a proxy may keep the probes to itself
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusServiceUnavailable {
+		return ""
+	}
+	why, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // a part of it is enough
+	return cmp.Or(strings.TrimSpace(string(why)), response.Status)
 }
 
 // URL returns the address of a page, without any password.
@@ -138,6 +186,10 @@ func (c *Client) refusal(response *http.Response) *StatusError {
 	// A proxy's answer, or another program's, is not JSON.
 	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&answer) != nil || answer.Error == "" {
 		answer.Error = fmt.Sprintf("%s answered %s", c.URL(""), response.Status)
+	}
+	if target, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
+		answer.Error = fmt.Sprintf("nothing was done: %s redirects to %s://%s (%s); give that address with --server",
+			c.URL(""), target.Scheme, target.Host, response.Status)
 	}
 	if response.StatusCode == http.StatusUnauthorized && !strings.Contains(answer.Error, "--token") {
 		answer.Error += "; give the coordinator's token with --token or GCFARM_TOKEN"

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func connect(t *testing.T, config Config) *Client {
@@ -104,5 +105,21 @@ func TestAPrivateAuthority(t *testing.T) {
 	}
 	if _, err := connect(t, Config{URL: server.URL, CAFile: file}).Workers(t.Context()); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestOnlyABackupMayTakeAnyTimeToBegin(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(200 * time.Millisecond)
+		fmt.Fprint(w, "{}")
+	}))
+	defer server.Close()
+	c := connect(t, Config{URL: server.URL, answerTimeout: time.Millisecond})
+	if _, err := c.Sweep(t.Context(), "latest"); !errors.Is(err, ErrUnreachable) {
+		t.Errorf("a status that came late: %v", err)
+	}
+	backup, err := c.Backup(t.Context())
+	if err != nil || backup.Close() != nil {
+		t.Errorf("a backup that came late: %v", err)
 	}
 }
