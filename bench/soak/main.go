@@ -106,7 +106,7 @@ func soak(out io.Writer, s settings) ([]tally, error) {
 func (s settings) draw(random *rand.Rand) gcengine.Config {
 	pick := func(values ...string) string { return values[random.IntN(len(values))] }
 	const leastPerThread = 640 << 10
-	return gcengine.Config{
+	config := gcengine.Config{
 		History:   -1,
 		Collector: s.collector, Verify: s.verify,
 		HeapSize: int64(max(s.threads, 4)) * (leastPerThread + random.Int64N(2*leastPerThread)),
@@ -119,6 +119,10 @@ func (s settings) draw(random *rand.Rand) gcengine.Config {
 			"soft-policy":         pick("lru-max-heap", "always-clear"),
 		},
 	}
+	if s.collector == "genzgc" {
+		config.Options["joint-cycles"] = pick("auto", "auto", "off", "off", "always")
+	}
+	return config
 }
 
 func (t *tally) round(in *workload.Instance, config gcengine.Config) (err error) {

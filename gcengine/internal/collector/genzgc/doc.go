@@ -44,6 +44,13 @@
 //  5. Select, pause and relocate, as above. Remembered slots move with their
 //     objects.
 //
+// # A joint cycle
+//
+// Dead old objects keep young ones alive, and where most objects die old a young
+// cycle frees nothing. A joint cycle then replaces both: the old marking covers
+// all pages and ignores the remembered set, which is brought up to date from the
+// live objects afterwards. Both generations are relocated after one pause.
+//
 // # Who may touch what
 //
 // One daemon runs both generations, so their workers never run at once, and a

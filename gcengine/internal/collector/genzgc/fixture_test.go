@@ -43,21 +43,23 @@ func run(t *testing.T, options string, body func(f *fixture, m *gcengine.Mutator
 	}
 }
 
-// eachStep is run, for each of some steps.
+// eachStep is run, for each of some steps. Joint cycles have the steps of old ones.
 func eachStep(t *testing.T, steps []string, body func(f *fixture, m *gcengine.Mutator, step string)) {
 	t.Helper()
 	for _, step := range steps {
-		t.Run(step, func(t *testing.T) {
-			run(t, "", func(f *fixture, m *gcengine.Mutator) { body(f, m, step) })
-		})
+		atStep := func(f *fixture, m *gcengine.Mutator) { body(f, m, step) }
+		t.Run(step, func(t *testing.T) { run(t, "", atStep) })
+		if !strings.HasPrefix(step, "young") {
+			t.Run("joint-"+step, func(t *testing.T) { run(t, "joint-cycles=always", atStep) })
+		}
 	}
 }
 
-// young runs so many young cycles to their end.
+// young runs so many routine cycles to their end.
 func young(f *fixture, m *gcengine.Mutator, cycles int) {
 	for range cycles {
 		before := f.Counter("young_cycles")
-		f.CycleTo(m, "young-relocate").Release()
+		m.CollectYoung()
 		f.Await(m, func() bool { return f.Counter("young_cycles") > before })
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/genzgc/policy"
 	"github.com/gcfarm/gcfarm/gcengine/internal/cycler"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
+	"github.com/gcfarm/gcfarm/gcengine/internal/option"
 	"github.com/gcfarm/gcfarm/gcengine/internal/page"
 	"github.com/gcfarm/gcfarm/gcengine/internal/pin"
 	"github.com/gcfarm/gcfarm/gcengine/internal/refs"
@@ -18,9 +19,11 @@ import (
 // Plan describes the collector.
 func Plan() vm.Plan {
 	return vm.Plan{
-		Name:       "genzgc",
-		Summary:    "Concurrent marking and compaction in two generations; pauses of microseconds",
-		Options:    cycler.Options(),
+		Name:    "genzgc",
+		Summary: "Concurrent marking and compaction in two generations; pauses of microseconds",
+		Options: append(cycler.Options(), option.Option{
+			Name: "joint-cycles", Kind: option.Choice, Default: "auto", Choices: []string{"auto", "always", "off"},
+			Help: "Mark both generations in one trace; auto does so while young cycles free little"}),
 		Concurrent: true,
 		Pins:       true,
 		Align:      cycler.Align,
@@ -69,8 +72,8 @@ type collector struct {
 	oldSteps                *cycler.Steps
 	oldUntil, interruptions time.Duration
 
-	youngCycles, oldCycles, youngDuringOld *atomic.Int64
-	remembered, promotedInPlace, healed    *atomic.Int64
+	youngCycles, oldCycles, youngDuringOld, jointCycles *atomic.Int64
+	remembered, promotedInPlace, healed                 *atomic.Int64
 }
 
 func newCollector(h *vm.Heap) (vm.Cycler, error) {
@@ -79,11 +82,12 @@ func newCollector(h *vm.Heap) (vm.Cycler, error) {
 	h.SetFilter(vm.WordFilter(storedColours))
 	c.filling, c.draining = newSlotSet(h, c.space), newSlotSet(h, c.space)
 	c.youngRoots = newYoungRoots(h)
-	c.pacer.Heap = c.space.Size()
+	c.pacer = policy.Pacer{Heap: c.space.Size(), Joint: h.Options.String("joint-cycles")}
 
 	d := cycler.NewDriver(h, c.space, c.run)
 	c.driver, d.Generational = d, true
 	c.youngCycles, c.oldCycles, c.youngDuringOld = d.Counter("young_cycles"), d.Counter("old_cycles"), d.Counter("young_during_old")
+	c.jointCycles = d.Counter("joint_cycles")
 	c.remembered, c.promotedInPlace, c.healed = d.Counter("remembered"), d.Counter("promoted_in_place"), d.Counter("healed")
 
 	c.young = newGeneration(c, page.Young, relocate.Policy{

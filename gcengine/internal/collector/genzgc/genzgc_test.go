@@ -13,12 +13,13 @@ import (
 )
 
 func TestModel(t *testing.T) {
-	tally := heaptest.Tally(t, "genzgc.young_cycles genzgc.old_cycles genzgc.young_during_old genzgc.remembered genzgc.promoted_in_place genzgc.healed")
+	tally := heaptest.Tally(t, "genzgc.young_cycles genzgc.old_cycles genzgc.young_during_old genzgc.remembered genzgc.promoted_in_place genzgc.joint_cycles genzgc.healed")
 	for name, config := range map[string]modeltest.Config{
 		"parallel":        {Options: "conc-threads=3 gc-threads=4 stress=16KiB", Threads: 4},
 		"moves-all":       {Options: "fragmentation-limit=0% stress=8KiB", Threads: 3, Verify: true, StrayWords: true},
 		"moves-none":      {Options: "fragmentation-limit=100% stress=64KiB", Threads: 2, Verify: true, StrayWords: true},
 		"inlined":         {Options: "stress=16KiB", Threads: 2, Verify: true, Prepare: heaptest.Inline},
+		"joint":           {Options: "joint-cycles=always stress=16KiB", Threads: 3, Verify: true, StrayWords: true},
 		"always-cycling":  {Options: "cycle-interval=1us", Threads: 4},
 		"late-small-heap": {Options: "spike-tolerance=0", Threads: 4, HeapSize: 2 << 20},
 	} {
@@ -159,6 +160,27 @@ func TestNothingMovesToFreeLittle(t *testing.T) {
 		f.CheckList(m, m.Peek(), nodes)
 		if young(f, m, 1); f.Counter("pages.relocated") != 0 || f.Counter("healed") != 0 {
 			f.Errorf("%d pages were relocated, and %d slots healed", f.Counter("pages.relocated"), f.Counter("healed"))
+		}
+	})
+}
+
+// Each node dies old, with a younger one in its slot.
+func TestJointCyclesFreeWhatDeadOldObjectsKeep(t *testing.T) {
+	run(t, "", func(f *fixture, m *gcengine.Mutator) {
+		newest, holder := m.NewHandle(m.New(f.Node)), m.NewHandle(m.New(f.Node))
+		m.Collect()
+		for round := range uint64(12) {
+			for range 16 {
+				node := m.NewPair(f.Node, gcengine.Nil, m.NewArray(f.Bytes, heaptest.HeapSize/8/16))
+				m.Store(m.Get(newest), next, node)
+				m.Set(newest, node)
+			}
+			put(f, m, holder, 1+round)
+			young(f, m, 1)
+			check(f, m, holder, 1+round)
+		}
+		if f.Counter("joint_cycles") == 0 || f.Counter("cause.stall") != 0 {
+			f.Errorf("%d joint cycles, and %d cycles for a stall", f.Counter("joint_cycles"), f.Counter("cause.stall"))
 		}
 	})
 }

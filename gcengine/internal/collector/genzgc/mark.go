@@ -3,6 +3,7 @@ package genzgc
 import (
 	"sync"
 
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/genzgc/policy"
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
@@ -25,6 +26,9 @@ type generation struct {
 	// cycle since, and covers the pages born before.
 	marking bool
 	since   page.Cycle
+	// joint is page.Old during a joint marking, to which all pages look old. It
+	// is set in a pause, and cleared once no mutator asks what is covered.
+	joint page.Stamp
 
 	gang  *gang.Gang
 	log   markLog
@@ -58,11 +62,11 @@ func (l *markLog) take() []mem.Addr {
 	return l.taken.Items
 }
 
-func newGeneration(c *collector, kind page.Stamp, policy relocate.Policy) *generation {
+func newGeneration(c *collector, kind page.Stamp, moves relocate.Policy) *generation {
 	h, logs := c.heap, c.heap.Meta.Account("mark-logs")
 	g := &generation{c: c, kind: kind, pages: mem.NewVector[*page.Page](h.Meta.Account("pages"))}
 	g.log.objects, g.log.taken = mem.NewVector[mem.Addr](logs), mem.NewVector[mem.Addr](logs)
-	g.set = relocate.NewSet(h, c.space, c.driver, policy)
+	g.set = relocate.NewSet(h, c.space, c.driver, moves)
 	g.gang = gang.New(h.TraceEnv().Env.Env, g.drain)
 	g.gang.Interrupt = c.driver.Interrupted
 	return g
@@ -73,7 +77,7 @@ func (c *collector) isMarking() bool { return c.young.marking || c.old.marking }
 // covers reports whether the generation's last marking is the one to decide
 // whether an object lives.
 func (g *generation) covers(obj mem.Addr) bool {
-	return g.c.space.StampAt(obj).Before(g.kind, g.since)
+	return (g.c.space.StampAt(obj) | g.joint).Before(g.kind, g.since)
 }
 
 // misses reports whether a marking is under way that has yet to reach an object.
@@ -113,6 +117,24 @@ func (g *generation) takeLog() bool {
 func (g *generation) tryEnd() {
 	g.c.eachMutator((*mutator).flush)
 	g.marking = g.takeLog()
+}
+
+// seal ends the marking of the generation's pages, and adds what has survived of
+// each age to cohorts.
+func (g *generation) seal(cohorts *policy.Cohorts) {
+	space := g.c.space
+	space.Gather(&g.pages, g.kind, g.since)
+	for _, p := range g.pages.Items {
+		if p.Marked {
+			cohorts[p.Age].Before += p.Live
+		} else {
+			cohorts[p.Age].Before += mem.Size(p.Top - p.Start)
+		}
+	}
+	space.Seal(g.pages.Items)
+	for _, p := range g.pages.Items {
+		cohorts[p.Age].After += p.Live
+	}
 }
 
 // mark marks an object if the generation covers it, and queues it if it was
@@ -211,7 +233,7 @@ func (g *generation) batch(w *gang.Worker) {
 				}
 				m.CompareAndSwap(slot, word, c.healedWord(child))
 			}
-			if !page.Stamp(stamps[child>>shift].Load()).Before(g.kind, g.since) {
+			if !(page.Stamp(stamps[child>>shift].Load()) | g.joint).Before(g.kind, g.since) {
 				if c.seeding {
 					c.old.mark(w, child)
 				}
@@ -239,7 +261,7 @@ func (g *generation) unusual(w *gang.Worker, entry mem.Addr, h object.Header) {
 			h &^= object.Special // so that its weak slots are scanned with the rest
 		}
 		g.scan(w, trace.Enter(c.refs, w, entry, entry, h))
-	} else if slots := trace.TakeSlice(w, uint64(entry)); c.space.StampAt(slots.Start).Generation() == g.kind {
+	} else if slots := trace.TakeSlice(w, uint64(entry)); g.kind == page.Old || c.space.StampAt(slots.Start).Generation() == page.Young {
 		g.scan(w, slots)
 	} else {
 		c.scanOld(w, slots)

@@ -1,19 +1,29 @@
 package genzgc
 
 import (
+	"github.com/gcfarm/gcfarm/gcengine/internal/collector/genzgc/policy"
 	"github.com/gcfarm/gcfarm/gcengine/internal/cycler"
-	"github.com/gcfarm/gcfarm/gcengine/internal/page"
 )
 
 // run meets a demand, on the daemon. Young objects keep old ones alive, and only
 // old ones lose their weak references, so a whole collection first promotes all.
 func (c *collector) run(d cycler.Demand) (finished bool) {
-	if d.Has(cycler.Whole) {
-		c.collectYoung(emptying)
-	} else if !c.pacer.Due(c.space.OldUsed()) {
+	switch next := c.pacer.Next(c.space.OldUsed()); {
+	case d == cycler.Routine && next == policy.Young:
 		c.collectYoung(routine)
 		return true
+	case d == cycler.Routine && next == policy.Joint,
+		d == cycler.Whole && c.pacer.Joint == "always",
+		// Mutators are stalled, so young cycles would have nothing to do meanwhile.
+		d == cycler.Whole|cycler.Compacting && c.pacer.Joint != "off":
+		return c.collectJointly(d)
+	case d != cycler.Routine:
+		c.collectYoung(emptying)
 	}
+	return c.collectOld(d)
+}
+
+func (c *collector) collectOld(d cycler.Demand) (finished bool) {
 	h, g := c.heap, c.old
 	n := h.BeginCollection()
 	c.refs.Begin(d.Has(cycler.ClearingSoft))
@@ -24,11 +34,7 @@ func (c *collector) run(d cycler.Demand) (finished bool) {
 	c.markOld()
 	c.processReferences()
 	steps.Done("references")
-	c.space.Gather(&g.pages, page.Old, g.since)
-	c.space.Seal(g.pages.Items)
-	for _, p := range g.pages.Items {
-		c.filling.forgetDead(h.Memory, c.space, p)
-	}
+	c.sealOld(new(policy.Cohorts))
 	finished = g.set.Choose(g.pages.Items, d)
 	steps.Done("old-select")
 	steps.Pause("old-relocate-start", func() { g.relocateStart(oldColours) })
@@ -39,6 +45,15 @@ func (c *collector) run(d cycler.Demand) (finished bool) {
 	c.oldCycles.Add(1)
 	h.EndCollection(n, "old")
 	return finished
+}
+
+// sealOld ends the old marking. The slots of a dead object go bad once what they
+// lead to is freed, so they must not be remembered.
+func (c *collector) sealOld(cohorts *policy.Cohorts) {
+	c.old.seal(cohorts)
+	for _, p := range c.old.pages.Items {
+		c.filling.forgetDead(c.heap.Memory, c.space, p)
+	}
 }
 
 // markOld marks all that is strongly reachable.
@@ -58,7 +73,7 @@ func (c *collector) markOld() {
 
 // youngIsDue reports whether the old marking should break off for a young cycle.
 func (c *collector) youngIsDue() bool {
-	return c.old.marking && c.driver.Due() && c.heap.Events.Now() >= c.oldUntil
+	return c.old.marking && c.old.joint == 0 && c.driver.Due() && c.heap.Events.Now() >= c.oldUntil
 }
 
 // yield runs a young cycle within the old marking, if one is due. The marking

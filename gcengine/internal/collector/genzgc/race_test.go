@@ -294,6 +294,22 @@ func TestGetAfterMarkEndWaitsForEphemerons(t *testing.T) {
 	})
 }
 
+func TestYoungMarkingSeesReferentsReadAfterOldMarkEnd(t *testing.T) {
+	run(t, "", func(f *fixture, m *gcengine.Mutator) {
+		revived := m.NewHandle(m.NewReference(gcengine.Weak, f.NewNode(m, 1), gcengine.Nil, gcengine.Nil))
+		daemon := reach(f, m, "old-mark")
+		m.Push(m.Referent(m.Get(revived))) // so that the first mark end fails
+		daemon = f.Advance(m, daemon, "old-mark-end")
+		from := m.NewHandle(m.NewReference(gcengine.Weak, f.NewList(m, 50), gcengine.Nil, gcengine.Nil))
+		m.CollectYoung()
+		daemon = f.Advance(m, daemon, "young-mark-start")
+		to := holding(f, m, m.Referent(m.Get(from)))
+		m.Clear(m.Get(from))
+		finish(f, m, daemon, "old")
+		check(f, m, to, 50)
+	})
+}
+
 func TestEphemeronWaitsForFinalization(t *testing.T) {
 	eachStep(t, []string{"clearing", "finalizing"}, func(f *fixture, m *gcengine.Mutator, step string) {
 		finalizable := m.Define(gcengine.TypeSpec{Name: "finalizable", Finalizer: func(*gcengine.Mutator, gcengine.Ref) {}})

@@ -42,13 +42,23 @@ func (c *collector) snapshotRoots() {
 	})
 }
 
-// markRoots does the young marking, but for what mutators log.
-func (c *collector) markRoots() {
-	g := c.young
+// markRoots marks from the pins, stacks and root tables, and does other jobs in
+// the same run.
+func (g *generation) markRoots(others ...gang.Job) {
+	c := g.c
 	for _, pinned := range c.pinned {
 		g.keep(g.gang.Workers[0], pinned.Object)
 	}
 	c.strong, c.weak = c.heap.RootTables(c.strong[:0]), c.heap.Refs.WeakTables(c.weak[:0])
+	g.Run(append([]gang.Job{
+		{Name: "stacks", Parts: len(c.mutators), Do: g.scanStack},
+		trace.RangesJob("roots", c.strong, g.scan),
+		trace.RangesJob("weak-roots", c.weak, c.scanWeak),
+	}, others...)...)
+}
+
+// oldSlots returns the jobs that scan the old slots which may lead to young objects.
+func (c *collector) oldSlots() []gang.Job {
 	c.draining.takeGranules(&c.granules)
 	c.promoted.Clear()
 	c.space.Each(func(p *page.Page) {
@@ -56,28 +66,25 @@ func (c *collector) markRoots() {
 			c.promoted.Push(p)
 		}
 	})
-	g.Run(
-		gang.Job{Name: "stacks", Parts: len(c.mutators), Do: c.scanStack},
-		trace.RangesJob("roots", c.strong, g.scan),
-		trace.RangesJob("weak-roots", c.weak, c.scanWeak),
+	return []gang.Job{
 		trace.RangesJob("remembered", c.granules.Items, c.scanRemembered),
-		gang.Job{Name: "promoted", Parts: c.promoted.Len(), Do: c.scanPromoted},
-	)
+		{Name: "promoted", Parts: c.promoted.Len(), Do: c.scanPromoted},
+	}
 }
 
-func (c *collector) scanStack(w *gang.Worker, part int) {
-	c.mutators[part].stack.Scan(func(word uint64) mem.Addr {
-		obj := c.remap(word)
-		c.young.keep(w, obj)
+func (g *generation) scanStack(w *gang.Worker, part int) {
+	g.c.mutators[part].stack.Scan(func(word uint64) mem.Addr {
+		obj := g.c.remap(word)
+		g.keep(w, obj)
 		return obj
 	})
 }
 
-// scanWeak keeps the young objects of a weak table, and none of the old. It heals
-// the slots of dead old objects too, so a mutator may load any at any time.
+// scanWeak has a young marking keep the young objects of a weak table. It heals
+// the slots of dead objects too, so a mutator may load any at any time.
 func (c *collector) scanWeak(w *gang.Worker, slots mem.Range) {
 	for slot := slots.Start; slot < slots.End; slot += mem.Word {
-		if obj := c.visit(slot); obj != 0 {
+		if obj := c.visit(slot); obj != 0 && c.young.marking {
 			c.young.mark(w, obj)
 		}
 	}
@@ -108,7 +115,9 @@ func (c *collector) scanOld(w *gang.Worker, slots mem.Range) {
 		if obj == 0 || c.space.StampAt(obj).Generation() == page.Old {
 			continue
 		}
-		c.young.mark(w, obj)
+		if c.young.marking {
+			c.young.mark(w, obj)
+		}
 		c.filling.add(slot)
 		if events := c.heap.Events; events.Objects {
 			events.Send(event.Event{Kind: event.Remember, Thread: w.Thread, A: uint64(slot), B: uint64(obj)})

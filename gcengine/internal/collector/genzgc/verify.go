@@ -41,7 +41,7 @@ func (c *collector) verifySlot(p *page.Page, slot mem.Addr, word uint64) error {
 		return errors.New("it lacks a remapped colour")
 	case p.Age.Generation() == page.Young, p.Age == page.Promoted && slot >= p.Scanned:
 		return nil
-	case !c.young.marking && word&storedColours != 0 && !c.isStored(word):
+	case !c.young.marking && c.old.joint == 0 && word&storedColours != 0 && !c.isStored(word):
 		return errors.New("marking has left it an earlier cycle's stored colour")
 	case (young || word&storedColours != 0) && !c.filling.bits.Has(slot) && !c.draining.bits.Has(slot):
 		return errors.New("it is not remembered")

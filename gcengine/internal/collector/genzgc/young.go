@@ -3,7 +3,6 @@ package genzgc
 import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/genzgc/policy"
 	"github.com/gcfarm/gcfarm/gcengine/internal/cycler"
-	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/page"
 )
 
@@ -27,19 +26,25 @@ func (c *collector) collectYoung(why purpose) {
 			first = "old-mark-start"
 		}
 		steps.Pause(first, func() { c.markStart(why == startingOld) })
-		for c.markRoots(); g.marking; {
+		for g.markRoots(c.oldSlots()...); g.marking; {
 			g.Run()
 			g.catchUp()
 			steps.Done("young-mark")
 			steps.Pause("young-mark-end", g.tryEnd)
 		}
 		c.seeding = false
-		c.selectYoung(why == emptying)
+		var cohorts policy.Cohorts
+		g.seal(&cohorts)
+		demand := cycler.Routine
+		if c.promoteFrom = c.tenuring.Decide(cohorts); why == emptying {
+			c.promoteFrom, demand = page.Eden, cycler.Whole
+		}
+		g.set.Choose(g.pages.Items, demand)
 		steps.Done("young-select")
 		steps.Pause("young-relocate-start", func() { g.relocateStart(youngColours) })
 		g.set.Relocate(g.gang)
 		steps.Done("young-relocate")
-		c.pacer.Young(c.heap.Clock()-start, c.space.OldUsed())
+		c.pacer.Young(c.heap.Clock()-start, c.space.OldUsed(), cohorts)
 		c.youngCycles.Add(1)
 	})
 }
@@ -57,30 +62,6 @@ func (c *collector) markStart(withOld bool) {
 		c.young.since = c.space.BeginCycle(page.Eldest)
 	}
 	c.young.marking = true
-}
-
-// selectYoung measures what has survived of each age, and decides by that what
-// becomes of each page.
-func (c *collector) selectYoung(promoteAll bool) {
-	g := c.young
-	c.space.Gather(&g.pages, page.Young, g.since)
-	var cohorts policy.Cohorts
-	for _, p := range g.pages.Items {
-		if p.Marked {
-			cohorts[p.Age].Before += p.Live
-		} else {
-			cohorts[p.Age].Before += mem.Size(p.Top - p.Start)
-		}
-	}
-	c.space.Seal(g.pages.Items)
-	for _, p := range g.pages.Items {
-		cohorts[p.Age].After += p.Live
-	}
-	demand := cycler.Routine
-	if c.promoteFrom = c.tenuring.Decide(cohorts); promoteAll {
-		c.promoteFrom, demand = page.Eden, cycler.Whole
-	}
-	g.set.Choose(g.pages.Items, demand)
 }
 
 func (c *collector) nextAge(p *page.Page) page.Age {

@@ -3,7 +3,6 @@
 package cycletest
 
 import (
-	"runtime"
 	"testing"
 	"time"
 
@@ -115,12 +114,13 @@ func (f *Fixture) Stalls(name string) int {
 	return n
 }
 
-// Await blocks until done returns true.
+// Await blocks until done returns true, or the heap fails.
 func (f *Fixture) Await(m *gcengine.Mutator, done func() bool) {
 	f.Helper()
+	core := heaptest.Core(f.Heap)
 	m.Block(gcengine.Nil, func() {
-		for deadline := time.Now().Add(time.Minute); !done() && time.Now().Before(deadline); {
-			runtime.Gosched()
+		for deadline := time.Now().Add(time.Minute); !done() && core.Err() == nil && time.Now().Before(deadline); {
+			time.Sleep(50 * time.Microsecond)
 		}
 	})
 	if !done() {

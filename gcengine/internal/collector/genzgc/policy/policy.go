@@ -9,12 +9,12 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/page"
 )
 
-// Cohort is the bytes of one age before a young marking, and those that it found
+// Cohort is the bytes of one age before a marking, and those that it found
 // live.
 type Cohort struct{ Before, After mem.Size }
 
-// Cohorts has a Cohort for each young age.
-type Cohorts [page.Eldest + 1]Cohort
+// Cohorts has a Cohort for each age.
+type Cohorts [page.Ages]Cohort
 
 func (c Cohort) keeps(share float64) bool {
 	return c.Before > 0 && float64(c.After) >= share*float64(c.Before)
@@ -61,6 +61,19 @@ const (
 	// Old objects can die with none being promoted, so an old cycle also runs
 	// once young ones have taken idleFactor times as long as it does.
 	idleFactor = 20
+	// A young cycle is futile if so much of eden survives it. Joint cycles go on
+	// until stable of all older objects survives one.
+	futile, stable = 0.5, 0.75
+)
+
+// Kind is a kind of cycle.
+type Kind uint8
+
+// The kinds.
+const (
+	Young Kind = iota
+	Old
+	Joint
 )
 
 // Pacer decides when an old cycle starts. The young generation has all the memory
@@ -68,6 +81,11 @@ const (
 // cycle is due once that has cost as much as it would.
 type Pacer struct {
 	Heap mem.Size
+	// Joint says when to use joint cycles: "auto", "always" or "off".
+	Joint string
+	// futile is said of the last young cycle, and unstable of the joint one that
+	// came last of all.
+	futile, unstable bool
 	// live is the old generation after its last cycle, which took cost.
 	live mem.Size
 	cost time.Duration
@@ -82,18 +100,40 @@ func (p *Pacer) grown(old mem.Size) float64 {
 }
 
 // Young notes a young cycle, and the size of the old generation after it.
-func (p *Pacer) Young(took time.Duration, old mem.Size) {
+func (p *Pacer) Young(took time.Duration, old mem.Size, c Cohorts) {
+	p.futile = c[page.Eden].keeps(futile)
 	p.spent += took
 	p.wasted += time.Duration(float64(took) * p.grown(old))
 }
 
 // Old notes an old cycle, and the size of the old generation after it.
 func (p *Pacer) Old(took time.Duration, old mem.Size) {
-	*p = Pacer{Heap: p.Heap, live: old, cost: took}
+	p.live, p.cost, p.spent, p.wasted, p.unstable = old, took, 0, 0, false
 }
 
-// Due reports whether the next young cycle should start an old one.
-func (p *Pacer) Due(old mem.Size) bool {
+// Both is Old for a joint cycle.
+func (p *Pacer) Both(took time.Duration, old mem.Size, c Cohorts) {
+	p.Old(took, old)
+	var older Cohort
+	for _, cohort := range c[page.Survivor:] {
+		older = Cohort{older.Before + cohort.Before, older.After + cohort.After}
+	}
+	p.unstable = older.Before > 0 && !older.keeps(stable)
+}
+
+// Next returns the kind of the next cycle, given the size of the old generation.
+func (p *Pacer) Next(old mem.Size) Kind {
+	due := p.due(old)
+	switch {
+	case p.Joint == "always", p.Joint == "auto" && (p.unstable || due && p.futile):
+		return Joint
+	case due:
+		return Old
+	}
+	return Young
+}
+
+func (p *Pacer) due(old mem.Size) bool {
 	cost := p.cost
 	if cost == 0 {
 		cost = time.Duration(old / guessedSpeed)

@@ -50,15 +50,37 @@ func TestOldCycleIsDueOnceItPays(t *testing.T) {
 		p := Pacer{Heap: heap}
 		p.Old(10*time.Millisecond, live)
 		cycles := 0
-		for ; !p.Due(c.old) && cycles < 1000; cycles++ {
-			p.Young(time.Millisecond, c.old)
+		for ; p.Next(c.old) == Young && cycles < 1000; cycles++ {
+			p.Young(time.Millisecond, c.old, Cohorts{})
 		}
 		if cycles != c.cycles {
 			t.Errorf("with %d old bytes it is due after %d young cycles, want %d", c.old, cycles, c.cycles)
 		}
 	}
 	p := Pacer{Heap: heap}
-	if p.Young(time.Hour, 0); p.Due(0) {
+	if p.Young(time.Hour, 0, Cohorts{}); p.Next(0) != Young {
 		t.Error("it is due with nothing old")
+	}
+}
+
+func TestJointCyclesLastWhileObjectsDieOld(t *testing.T) {
+	for option, joint := range map[string]Kind{"auto": Joint, "off": Old} {
+		p := Pacer{Heap: 1000, Joint: option}
+		expect := func(old mem.Size, want Kind, after string) {
+			if got := p.Next(old); got != want {
+				t.Errorf("%s: kind %d after %s, want %d", option, got, after, want)
+			}
+		}
+		p.Young(0, 600, Cohorts{{100, 10}})
+		expect(600, Old, "a useful young cycle")
+		p.Young(0, 100, Cohorts{{100, 90}})
+		expect(100, Young, "a futile one, with no old one due")
+		expect(600, joint, "a futile one")
+		if joint == Joint {
+			p.Both(0, 100, Cohorts{page.Survivor: {100, 100}, page.Promoted: {500, 100}})
+			expect(100, Joint, "many old objects died")
+			p.Both(0, 100, Cohorts{page.Eden: {500, 10}, page.Tenured: {100, 90}})
+			expect(100, Young, "few did")
+		}
 	}
 }
