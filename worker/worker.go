@@ -2,9 +2,10 @@
 // fresh process on cores of its own.
 //
 // That process is the running executable, started again. A program that imports
-// this package needs no hook for it: when the only argument is "internal-trial"
-// or "internal-describe", the process does that job and exits while its packages
-// are initialised, before main. Other packages may have been initialised by then,
+// this package needs no hook for it: when the only argument is "internal-trial",
+// "internal-describe" or "internal-load", the process does that job and exits while
+// its packages are initialised, before main.
+// Other packages may have been initialised by then,
 // so their init functions should start no work and print nothing.
 package worker
 

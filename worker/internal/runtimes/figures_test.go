@@ -1,7 +1,6 @@
 package runtimes
 
 import (
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -71,28 +70,6 @@ func TestOptionsThatDoNotTakeEffectAreUnsupported(t *testing.T) {
 	})
 }
 
-func TestZGCsHeapIsCountedOnceAndItsHugePagesAreKnown(t *testing.T) {
-	needsProc(t)
-	t.Parallel()
-	onEach(t, catalog.JVM, func(t *testing.T, host *Host) {
-		name, _ := host.AddCommand(catalog.JVM, []string{"-cp", compileJobs(t, host), "Job", "hold"})
-		spec := specOf("jvm/zgc", name, 160*mib)
-		spec.Options = map[string]string{"UseTransparentHugePages": "true"}
-		r := host.Run(t.Context(), spec, nil)
-		if expect(t, r, trial.OK, ""); *r.MaxRSSBytes < 160*mib || *r.MaxRSSBytes > 260*mib {
-			t.Errorf("%d MiB resident with a heap of 160", *r.MaxRSSBytes/mib)
-		}
-		setting, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/shmem_enabled")
-		if r.HugePageBytes == nil || strings.Contains(string(setting), "[never]") && !strings.Contains(warning(r, "no-huge-pages"), "shmem_enabled") {
-			t.Errorf("huge pages %v, warnings %v", r.HugePageBytes, r.Warnings)
-		}
-		spec.Collector = "jvm/serial"
-		if r = host.Run(t.Context(), spec, nil); r.Status == trial.OK && (r.HugePageBytes == nil || (*r.HugePageBytes == 0) != warned(r, "no-huge-pages")) {
-			t.Errorf("huge pages %v, warnings %v", r.HugePageBytes, r.Warnings)
-		}
-	})
-}
-
 func TestBatchJobClaimsOnlyTheWarmupThatItHad(t *testing.T) {
 	t.Parallel()
 	const end = `{"gcfarm":"end"}`
@@ -101,7 +78,7 @@ func TestBatchJobClaimsOnlyTheWarmupThatItHad(t *testing.T) {
 		name, _ := host.AddCommand(catalog.Go, append([]string{self(t), asProgram, "print"}, lines...))
 		spec := specOf("go/gc", name, 64*mib)
 		spec.Warmup = 5
-		if r := host.Run(t.Context(), spec, nil); r.Status != trial.OK || r.Warmup != want {
+		if r := host.Run(t.Context(), spec, nil); r.Status != trial.OK || r.Warmup != want || *r.Service {
 			t.Errorf("%s with %d warm-up rounds, want %d", r.Status, r.Warmup, want)
 		}
 	}

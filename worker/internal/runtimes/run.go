@@ -37,8 +37,10 @@ func (h *Host) run(ctx context.Context, spec trial.Spec, driverCPUs []int, recor
 		return failf(trial.Unsupported, "%v", err)
 	}
 	record.Runtime.Version, record.Runtime.FlagSet = p.runtime.Version, p.flagSet
-	if !p.portable && !p.program.isService() {
-		record.Warmup = 0 // until it marks rounds
+	if !p.portable {
+		if record.Service = new(p.program.isService()); !*record.Service {
+			record.Warmup = 0 // until it marks rounds
+		}
 	}
 	p.driverCPUs, p.artifactDir = driverCPUs, h.ArtifactDir
 	if p.scratch, err = os.MkdirTemp("", "gcfarm-runtime-"); err != nil {
