@@ -37,6 +37,7 @@ func newSweepHead(status coordinator.SweepStatus, a address) sweepHead {
 
 type sweepPage struct {
 	sweepHead
+	Runtimes []string
 	Findings []findingsBox
 	Alerts   []alert
 	Filters  filterBar
@@ -60,7 +61,7 @@ func (s *server) sweepPage(c *gin.Context) error {
 	id, all := loaded.status.ID, loaded.Cells
 	a := addressOf(c, sweepPath(id))
 	page := sweepPage{
-		sweepHead: newSweepHead(loaded.status, a), HasTrials: len(all) > 0,
+		sweepHead: newSweepHead(loaded.status, a), HasTrials: len(all) > 0, Runtimes: analysis.RuntimesOf(all),
 		Findings: findingsBoxes(id, all, findings), Alerts: alerts(loaded), Filters: newFilterBar(a, all),
 		Carried: a.carried("baseline", "metric"),
 	}

@@ -25,3 +25,16 @@ func TestTwoProgramsUnderOneNameAreNeverPooled(t *testing.T) {
 		t.Errorf("cells %q, want %q", names, want)
 	}
 }
+
+func TestRuntimesOfNamesEachRealRuntimeOnce(t *testing.T) {
+	got := RuntimesOf(Group([]trial.Record{
+		{Collector: "g1", Runtime: trial.Runtime{Name: "gcengine", Version: "v1"}},
+		{Collector: "jvm/g1", Runtime: trial.Runtime{Name: "jvm"}},
+		{Collector: "jvm/g1", Runtime: trial.Runtime{Name: "jvm", Version: "17"}},
+		{Collector: "jvm/zgc", Runtime: trial.Runtime{Name: "jvm", Version: "17"}},
+		{Collector: "jvm/zgc", Runtime: trial.Runtime{Name: "jvm", Version: "25", Label: "new"}},
+	}))
+	if want := []string{"jvm 17", "jvm 25 (new)"}; !slices.Equal(got, want) {
+		t.Errorf("%q, want %q", got, want)
+	}
+}

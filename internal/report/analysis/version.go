@@ -98,3 +98,34 @@ func (v versions) resolve(s slot, version string, status trial.Status) (resolved
 	}
 	return version, len(seen) > 1
 }
+
+// RuntimeName names the real runtime that ran a trial, as "jvm 17.0.2 (jdk17)". It is
+// empty for the engine, and if the version is unknown.
+func RuntimeName(r *trial.Record) string {
+	switch {
+	case runtimeVersion(r) == "":
+		return ""
+	case r.Runtime.Label != "":
+		return r.Runtime.Name + " " + r.Runtime.Version + " (" + r.Runtime.Label + ")"
+	}
+	return r.Runtime.Name + " " + r.Runtime.Version
+}
+
+// Runtimes names the real runtime of the cell's trials, if any.
+func (c *Cell) Runtimes() []string { return RuntimesOf([]*Cell{c}) }
+
+// RuntimesOf lists the real runtimes that ran the cells.
+func RuntimesOf(cells []*Cell) []string {
+	var names []string
+	for _, c := range cells {
+		// A cell never pools versions, but a failed trial may name none.
+		for _, r := range c.Trials {
+			if name := RuntimeName(r); name != "" {
+				names = append(names, name)
+				break
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/gcfarm/gcfarm/cmd/gcfarm/internal/local"
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/scratch"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -95,9 +96,14 @@ func followLocally(ctx context.Context, log io.Writer, c *coordinator.Coordinato
 
 func (f *submitFlags) printTrials(cmd *cobra.Command, c *coordinator.Coordinator, id string) error {
 	out, dropped := bufio.NewWriter(cmd.OutOrStdout()), false
+	runtimes := map[string]bool{}
 	for record, err := range c.Trials(id) {
 		if err != nil {
 			return errors.Join(err, out.Flush())
+		}
+		if name := analysis.RuntimeName(&record); name != "" && !runtimes[name] {
+			runtimes[name] = true
+			fmt.Fprintln(cmd.ErrOrStderr(), "ran on", plain(name))
 		}
 		if f.artifacts == "" {
 			dropped = dropped || len(record.Artifacts) > 0
