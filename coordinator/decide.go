@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -33,10 +34,7 @@ const noBase = -1
 func (r *run) relate(configs []trial.Cell) {
 	axis, value, _ := strings.Cut(r.Baseline, "=")
 	baseline := analysis.Selector{Axis: trial.Axis(axis), Value: value}
-	if r.Baseline == "" {
-		baseline = analysis.DefaultBaseline(analysis.Unmeasured(configs))
-	}
-	r.seat(configs, baseline.Axis)
+	r.seat(configs, cmp.Or(baseline.Axis, analysis.LikeliestAxis(configs)))
 	if r.Decide == 0 {
 		return
 	}

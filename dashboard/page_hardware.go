@@ -152,6 +152,8 @@ func hardwareEntries(sweep string, m analysis.Metric, row analysis.HardwareRow) 
 			entry.Verdict = verdictOf(e.Change)
 		case !e.Cell.Completed():
 			entry.Verdict = verdictText{Words: e.Cell.Outcome(), Class: "failed", Evidence: e.Cell.Error}
+		case e.Flaw != "":
+			entry.Verdict = verdictText{Words: e.Flaw, Class: "failed"}
 		}
 		if e.Cost.N > 0 {
 			entry.Cost, entry.Cheapest = analysis.Money.Format(e.Cost.Median)+" "+e.CostBasis, e.Cheapest

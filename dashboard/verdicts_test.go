@@ -90,6 +90,11 @@ func TestHardwareCostsAndStalls(t *testing.T) {
 	if page := s.get(path + "?cpu.twin=1&cpu.fast=1").body; strings.Contains(page, ", the least") {
 		t.Error("equal costs have a winner")
 	}
+	failing := func(r *trial.Record) { r.Errors = new(int64(500)) }
+	broken := s.store("broken", tt.Cell("g1", tt.From(1000)), tt.Cell("g1", tt.From(500), tt.Hardware("twin"), failing))
+	if page := s.get("/sweeps/"+broken+"/hardware?cpu.small=1&cpu.twin=1").is(200, "3,000 failed operations").body; strings.Contains(page, ", the least") || strings.Contains(page, ">better<") {
+		t.Error("failed operations win")
+	}
 	s.get(path+"?metric=pause_max").is(200, "stalls 85.0 ms")
 	s.get("/api/v1/trials/"+id+"-0-0/history?metric=pause_max").is(200, `"stalls":{"n":6,"median":85000000`)
 }

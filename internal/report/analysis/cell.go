@@ -106,11 +106,16 @@ func Group(records []trial.Record) []*Cell {
 
 // Unmeasured returns cells that have no trials yet, in the order of Group.
 func Unmeasured(configs []trial.Cell) []*Cell {
+	cells := unsorted(configs)
+	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Cell, b.Cell) })
+	return cells
+}
+
+func unsorted(configs []trial.Cell) []*Cell {
 	cells := make([]*Cell, len(configs))
 	for i, config := range configs {
 		cells[i] = &Cell{Cell: config}
 	}
-	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Cell, b.Cell) })
 	return cells
 }
 

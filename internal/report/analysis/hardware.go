@@ -39,6 +39,8 @@ type HardwareEntry struct {
 	Cell     *Cell    `json:"cell,omitempty"`
 	Estimate Estimate `json:"estimate,omitzero"`
 	Change   *Change  `json:"change,omitempty"`
+	// Flaw says why a completed cell is compared with nothing.
+	Flaw string `json:"flaw,omitempty"`
 	// Stalls stand beside a metric of pauses.
 	Stalls Estimate `json:"stalls,omitzero"`
 	// Cost is absent unless the cell completed on a class with a price.
@@ -81,6 +83,7 @@ func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *Hardwa
 		for _, c := range group {
 			entry := &row.Entries[slices.Index(names, c.Value(trial.HardwareAxis))]
 			entry.Cell, entry.Estimate, entry.Stalls, entry.Cheapest = c, c.Estimate(m), c.Stalls(m), c == cheapest
+			entry.Flaw = c.flaw(nil)
 			if cost := c.Estimate(prices.Cost()); cost.N > 0 && c.Completed() {
 				entry.Cost, entry.CostBasis = cost, c.CostBasis()
 			}

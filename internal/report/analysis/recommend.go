@@ -30,7 +30,7 @@ func (o RecommendOptions) Metrics() []Metric {
 // Recommendation names the best configurations.
 type Recommendation struct {
 	Require []string `json:"require"`
-	// Order lists the keys, with the one that breaks ties last.
+	// Order lists the keys, with those that break ties last.
 	Order []string `json:"order"`
 	// Metrics are the keys and the required metrics.
 	Metrics []Metric `json:"metrics"`
@@ -123,10 +123,19 @@ func Recommend(cells []*Cell, options RecommendOptions) *Recommendation {
 	if len(options.Minimize) == 0 && len(options.Prices) == 0 {
 		asked = 0 // a log need not tell its CPUs or heap
 	}
+	groups := Partition(cells, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis)
+	q := question{require: options.Require, keys: keys, asked: asked, latency: slices.ContainsFunc(options.Metrics(), Metric.aboutLatency)}
 	// Settings tie all the time, so something measured has the last word.
-	if measured := func(m Metric) bool { return !m.Exact }; !slices.ContainsFunc(keys, measured) {
-		candidates := append(slices.Clone(required), MustMetric("wall"))
-		keys = append(keys, candidates[slices.IndexFunc(candidates, measured)])
+	if measured := func(m Metric) bool { return !m.Exact && m.Name != errorRateName }; !slices.ContainsFunc(keys, measured) {
+		if i := slices.IndexFunc(required, measured); i >= 0 {
+			keys = append(keys, required[i])
+			q.keys = keys
+		} else {
+			q.byHeadline = true
+			for _, name := range distinct(groups, func(group []*Cell) string { return headline(group...) }) {
+				keys = append(keys, MustMetric(name))
+			}
+		}
 	}
 	for _, m := range keys {
 		r.Order = append(r.Order, m.Name)
@@ -139,8 +148,8 @@ func Recommend(cells []*Cell, options RecommendOptions) *Recommendation {
 			r.Metrics = append(r.Metrics, m.stalls())
 		}
 	}
-	q := question{options.Require, keys, asked, r.Metrics}
-	for _, group := range Partition(cells, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis) {
+	q.shown = r.Metrics
+	for _, group := range groups {
 		pick := q.answer(group)
 		pick.Hardware = group[0].Hardware
 		r.Picks = append(r.Picks, pick)
@@ -175,7 +184,11 @@ type question struct {
 	// keys orders the cells; a cell must have the first asked of them.
 	keys  []Metric
 	asked int
-	shown []Metric
+	// byHeadline says that each group's own headline metric breaks ties.
+	byHeadline bool
+	// latency says that the user asked about it.
+	latency bool
+	shown   []Metric
 }
 
 func (q question) answer(cells []*Cell) Pick {
@@ -208,6 +221,9 @@ func (q question) answer(cells []*Cell) Pick {
 		}
 		return choice
 	}
+	if q.byHeadline {
+		q.keys = append(slices.Clone(q.keys), MustMetric(headline(cells...)))
+	}
 	best, tied := rank(qualified, q.keys)
 	pick.Best = new(choose(best))
 	for _, t := range tied {
@@ -223,7 +239,7 @@ func (q question) answer(cells []*Cell) Pick {
 
 // flaw says why a completed cell may not be the answer, whatever its figures.
 func (q question) flaw(c *Cell) string {
-	if reason := c.flaw(q.require); reason != "" || !c.neverCollected() || !slices.ContainsFunc(q.shown, Metric.aboutLatency) {
+	if reason := c.flaw(q.require); reason != "" || !c.neverCollected() || !q.latency {
 		return reason
 	}
 	return "it never collected, so it says nothing about latency"

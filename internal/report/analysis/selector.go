@@ -89,6 +89,11 @@ func Varying(cells []*Cell) []trial.Axis {
 	})
 }
 
+// LikeliestAxis returns the axis along which cells will most likely be compared.
+func LikeliestAxis(configs []trial.Cell) trial.Axis {
+	return append(Varying(unsorted(configs)), trial.CollectorAxis)[0]
+}
+
 // Swept returns the axes on which cells differ that are otherwise alike.
 func Swept(cells []*Cell) []trial.Axis {
 	return slices.DeleteFunc(Varying(cells), func(axis trial.Axis) bool {
@@ -123,11 +128,11 @@ func Labels(cells []*Cell, axis trial.Axis) []string {
 	return distinct(cells, func(c *Cell) string { return c.Label(axis) })
 }
 
-func distinct(cells []*Cell, name func(*Cell) string) []string {
+func distinct[T any](items []T, name func(T) string) []string {
 	var names []string
 	seen := map[string]bool{}
-	for _, c := range cells {
-		if n := name(c); !seen[n] {
+	for _, item := range items {
+		if n := name(item); !seen[n] {
 			seen[n] = true
 			names = append(names, n)
 		}

@@ -112,6 +112,7 @@ func TestEveryWayOfAskingGetsTheSameAnswer(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "export.jsonl")
 			farmtest.Check(t, os.WriteFile(path, []byte(lines), 0o600))
 			analyse(t, []string{"gate", path, "--rule-out", "10000%", "--threshold", "10000%"}, exitUndecided, "is unfinished")
+			analyse(t, []string{"status", path, "--json"}, 0, `"state":"running"`)
 			analyse(t, []string{"compare", path}, 0, "against collector=semispace")
 		}
 	})

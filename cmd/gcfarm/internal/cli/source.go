@@ -104,7 +104,9 @@ func (s *sweepSource) status(ctx context.Context) (coordinator.SweepStatus, erro
 			return status, err
 		}
 		status.ID = cmp.Or(status.ID, record.Sweep)
-		status.Total++
+		if status.Total++; record.Unfinished {
+			status.State = coordinator.Running
+		}
 		status.Statuses[record.Status]++
 		cells[record.Cell().Key()] = true
 		if record.Hardware != "" && !slices.Contains(status.Hardware, record.Hardware) {

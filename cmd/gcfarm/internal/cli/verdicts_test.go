@@ -220,6 +220,7 @@ func TestACellThatNeverCollectedWinsNothingForLatency(t *testing.T) {
 func TestAServiceIsComparedByItsLatency(t *testing.T) {
 	base, patched := steady("base", 100, serving(5e6)), steady("patched", 100, serving(50e6))
 	gateBuilds(t, "", 1, "| latency_p99 |", base, patched)
+	analyse(t, []string{"recommend", exportedFile(t, base, steady("patched", 90, serving(50e6)))}, 0, "then latency_p99", "best  g1, 2x, 1 CPU, build base")
 	// Beside a batch job, each has its own metric: the driver's time is no regression.
 	ring := tt.Workload("ring")
 	gateBuilds(t, "", 0, "corrected for 2 comparisons", base, steady("patched", 200, serving(5e6)), steady("base", 100, ring), steady("patched", 100, ring))
