@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/internal/yamlfile"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 const (
@@ -110,7 +112,15 @@ func (s *server) exportTrials(c *gin.Context) error {
 		return err
 	}
 	attach(c, format.MediaType, "gcfarm-"+status.ID+format.Extension)
-	return s.stream(c, func(w io.Writer) error { return format.Write(w, s.farm.Trials(status.ID)) })
+	// A format may read all trials once before it writes, and so before it misses its client.
+	trials := func(yield func(trial.Record, error) bool) {
+		for record, err := range s.farm.Trials(status.ID) {
+			if err = cmp.Or(err, c.Request.Context().Err()); !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+	return s.stream(c, func(w io.Writer) error { return format.Write(w, trials) })
 }
 
 // sweepFile returns a sweep's file as it was submitted.

@@ -80,7 +80,7 @@ func (s *server) newGallery(a address, loaded *loadedSweep, cells []*analysis.Ce
 	var plans []*chart.Plan
 	for _, request := range requests {
 		request.Link = func(c *analysis.Cell) string { return cellPath(sweep, c) }
-		request.Expand = s.expand
+		request.Expand = loaded.expand
 		plan, err := chart.NewPlan(cells, request)
 		if err != nil {
 			g.Problem = err.Error()
@@ -137,7 +137,7 @@ func (s *server) sweepChart(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	plan, err := chart.NewPlan(cells, chart.Request{Kind: chartName(c), Metric: c.Query("y"), X: c.Query("x"), Expand: s.expand})
+	plan, err := chart.NewPlan(cells, chart.Request{Kind: chartName(c), Metric: c.Query("y"), X: c.Query("x"), Expand: loaded.expand})
 	if err != nil {
 		return badRequest(err)
 	}

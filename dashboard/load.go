@@ -22,12 +22,17 @@ type loadedSweep struct {
 	status coordinator.SweepStatus
 	report.Source
 	samples []*analysis.Cell
+	// expand returns cells with their histograms, MMU curves and counters.
+	expand func([]*analysis.Cell) ([]*analysis.Cell, error)
 }
 
 func (s *server) load(ctx context.Context, ref string) (*loadedSweep, error) {
 	status, err := s.farm.Sweep(ref)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
+	}
+	expand := func(cells []*analysis.Cell) ([]*analysis.Cell, error) {
+		return s.reread(ctx, cells, func(r trial.Record) trial.Record { return r })
 	}
 	// A stored result changes only in its status.
 	version := fmt.Sprint(status.State == coordinator.Damaged, status.Finished, status.Statuses)
@@ -37,7 +42,7 @@ func (s *server) load(ctx context.Context, ref string) (*loadedSweep, error) {
 			return contents{}, err
 		}
 		cells := analysis.Group(briefs)
-		samples, err := s.expand(sampleOf(cells))
+		samples, err := expand(sampleOf(cells))
 		return contents{cells, samples}, err
 	})
 	source := sourceOf(status, read.cells)
@@ -48,7 +53,7 @@ func (s *server) load(ctx context.Context, ref string) (*loadedSweep, error) {
 		})
 		return detailed.cells, err
 	}
-	return &loadedSweep{status, source, read.samples}, err
+	return &loadedSweep{status, source, read.samples, expand}, err
 }
 
 func sourceOf(status coordinator.SweepStatus, cells []*analysis.Cell) report.Source {
@@ -67,11 +72,6 @@ func sampleOf(cells []*analysis.Cell) []*analysis.Cell {
 		}
 	}
 	return samples
-}
-
-// expand returns the cells with their histograms, MMU curves and counters.
-func (s *server) expand(cells []*analysis.Cell) ([]*analysis.Cell, error) {
-	return s.reread(context.Background(), cells, func(r trial.Record) trial.Record { return r })
 }
 
 // reread returns the cells with what keep leaves of their trials' summaries.

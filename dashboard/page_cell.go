@@ -58,7 +58,7 @@ func (s *server) findCell(c *gin.Context) (*loadedSweep, *analysis.Cell, error) 
 	}
 	for _, cell := range loaded.Cells {
 		if analysis.ID(cell.Cell) == c.Param("cell") {
-			whole, err := s.expand([]*analysis.Cell{cell})
+			whole, err := loaded.expand([]*analysis.Cell{cell})
 			return loaded, whole[0], err
 		}
 	}

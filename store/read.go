@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -19,13 +20,15 @@ type flaw struct {
 	// inPage says that bbolt itself could not read past it.
 	inPage bool
 	what   string
+	// id is the sweep's, if that has been looked up.
+	id string
 }
 
 func (f *flaw) Error() string {
 	if f.sweep == 0 {
 		return f.what
 	}
-	return fmt.Sprintf("in the sweep that was submitted as number %d, %s", f.sweep, f.what)
+	return fmt.Sprintf("in sweep %s, %s", cmp.Or(f.id, fmt.Sprint("number ", f.sweep)), f.what)
 }
 
 // A reading goes through a file's values, and tells the sound from the damaged. It
@@ -47,10 +50,21 @@ type reading struct {
 }
 
 func (r *reading) report(f *flaw) error {
-	if r.damaged = true; r.flawed == nil {
-		return f
+	if r.damaged = true; r.flawed != nil {
+		return r.flawed(f)
 	}
-	return r.flawed(f)
+	index := reading{
+		file: r.file, format: r.format, flawed: func(*flaw) error { return nil },
+		skip: func(at layout.Place) bool { return at.Table != layout.IDs },
+		sound: func(at layout.Place, id, number []byte) error {
+			if at.Table == layout.IDs && binary.BigEndian.Uint64(number) == f.sweep {
+				f.id = string(id)
+			}
+			return nil
+		},
+	}
+	_ = index.run(context.Background()) // the number will do
+	return f
 }
 
 func (r *reading) run(ctx context.Context) error {
@@ -63,7 +77,7 @@ func (r *reading) run(ctx context.Context) error {
 			case r.skip != nil && r.skip(at):
 				return false, nil
 			case at.Table == 0:
-				return true, r.report(&flaw{layout.PlaceOf(path[:len(path)-1]).Sweep, true, fmt.Sprintf("a bucket has the unknown name %.40q", path[len(path)-1])})
+				return true, r.report(&flaw{sweep: layout.PlaceOf(path[:len(path)-1]).Sweep, inPage: true, what: fmt.Sprintf("a bucket has the unknown name %.40q", path[len(path)-1])})
 			}
 			return true, nil
 		},
@@ -74,7 +88,7 @@ func (r *reading) run(ctx context.Context) error {
 			return r.value(layout.PlaceOf(path), v)
 		},
 		Damage: func(path []string, err error) error {
-			return r.report(&flaw{layout.PlaceOf(path).Sweep, true, err.Error()})
+			return r.report(&flaw{sweep: layout.PlaceOf(path).Sweep, inPage: true, what: err.Error()})
 		},
 	}
 	return r.walk.Run()
@@ -115,16 +129,16 @@ func (r *reading) value(at layout.Place, v pages.Value) error {
 	}
 	switch {
 	case at.Table == 0 && !sound:
-		return r.report(&flaw{owner, true, fmt.Sprintf("the entry %.40q belongs to no table", v.Key)})
+		return r.report(&flaw{sweep: owner, inPage: true, what: fmt.Sprintf("the entry %.40q belongs to no table", v.Key)})
 	case !sound && r.unsound != nil:
 		return r.unsound(at, v.Key, value)
 	case !sound && at.Table == layout.Sweeps:
-		return r.report(&flaw{owner, false, "its status is damaged"})
+		return r.report(&flaw{sweep: owner, what: "its status is damaged"})
 	case !sound:
 		// Among a sweep's files, it may be a bucket that has lost its flag.
-		return r.report(&flaw{owner, at.Table == layout.Files && !isFile(v.Key), at.Table.Describe(v.Key) + " is damaged"})
+		return r.report(&flaw{sweep: owner, inPage: at.Table == layout.Files && !isFile(v.Key), what: at.Table.Describe(v.Key) + " is damaged"})
 	case home != at:
-		if err := r.report(&flaw{owner, true, "a value lies in the wrong bucket"}); err != nil {
+		if err := r.report(&flaw{sweep: owner, inPage: true, what: "a value lies in the wrong bucket"}); err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ func TestFlippedDigitIsNeverServedNorBackedUp(t *testing.T) {
 	good := Must(os.ReadFile(backup))(t)
 
 	flip(t, f.storePath(), bytes.Index(Must(os.ReadFile(f.storePath()))(t), []byte("238983285")), 4)
-	contains(t, Command(t, 1, "backup", backup, "--server", f.URL), "damaged", "--salvage")
+	contains(t, Command(t, 1, "backup", backup, "--server", f.URL), "damaged", "sweep "+hit, "--salvage")
 	if !bytes.Equal(good, Must(os.ReadFile(backup))(t)) {
 		t.Error("the good backup was replaced")
 	}
