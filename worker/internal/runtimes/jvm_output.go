@@ -50,12 +50,13 @@ func (j *jvmOutput) observe(line []byte, _ int64) (bool, error) {
 
 // refusal returns the reason why a JVM will not start, if this line completes one.
 func (j *jvmOutput) refusal(line string) string {
+	hint, gaveUp := strings.CutSuffix(line, "Error: Could not create the Java Virtual Machine.")
 	switch {
 	case slices.Contains(j.recent, "Error occurred during initialization of VM"),
 		strings.HasPrefix(line, "\tjava.lang.UnsupportedClassVersionError"):
 		return strings.TrimSpace(line)
-	case line == "Error: Could not create the Java Virtual Machine.":
-		return strings.Join(j.recent, " ")
+	case gaveUp:
+		return strings.TrimSpace(strings.Join(j.recent, " ") + " " + hint)
 	}
 	j.recent = append(j.recent[max(len(j.recent)-recentLines+1, 0):], line)
 	return ""

@@ -45,6 +45,7 @@ func TestJVMJobs(t *testing.T) {
 		if *r.Operations != 7 || *r.Errors != 1 || *r.Latency.P99NS != 5000 || r.Latency.MaxNS != nil {
 			t.Errorf("the round's report: %d operations, %d errors, latency %+v", *r.Operations, *r.Errors, r.Latency)
 		}
+		expect(t, runCommand(t, host, "jvm/serial", 64*mib, "-XX:MaxHeapSise=1", "Job"), trial.Unsupported, "Did you mean")
 		r = job("fly")
 		expect(t, r, trial.Crashed, "exit status 1")
 		expect(t, r, trial.Crashed, "cannot fly")

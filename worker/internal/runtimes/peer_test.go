@@ -137,7 +137,7 @@ func TestOptionsReachTheRuntime(t *testing.T) {
 				jdk := host.Runtimes[0].major()
 				lacks := map[string]bool{
 					"UseCompactObjectHeaders": jdk < 24, "ZGenerational": jdk < 21 || jdk > 23,
-					"ShenandoahPacing": jdk > 25, "SoftMaxHeapSize": jdk < 13,
+					"ShenandoahPacing": jdk > 25, "SoftMaxHeapSize": jdk < 13, "ZProactive": jdk == 11,
 					// NewSize and MaxNewSize win over these.
 					"NewRatio": true, "G1NewSizePercent": true, "G1MaxNewSizePercent": true,
 				}
