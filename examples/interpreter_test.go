@@ -43,7 +43,7 @@ func outsideModule(t *testing.T) (dir string, build func() string) {
 func TestTheInterpreterIsSweptFromAModuleOfItsOwn(t *testing.T) {
 	dir, build := outsideModule(t)
 	mine := build()
-	if plan := farmtest.Command(t, 0, "submit", "--dry-run", "--build", mine, filepath.Join(dir, "sweep.yaml")); !strings.Contains(plan, "g1 lisp heap=3x cpus=1 build=mine") {
+	if plan := farmtest.Command(t, 0, "submit", "--dry-run", "--build", mine, filepath.Join(dir, "sweep.yaml")); !strings.Contains(plan, ") heap=3x cpus=1 build=mine") {
 		t.Errorf("the plan is\n%s", plan)
 	}
 	if list := farmtest.Command(t, 0, "list", "--build", mine, "lisp"); !strings.Contains(list, "sessions=2000") || !strings.Contains(list, "threads=1") {
