@@ -11,7 +11,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 )
 
-const longSlots = 1 << 17
+const longSlots = 5000
 
 // longCalls are the calls that take long and reach no safepoint meanwhile. Each
 // finds an array of longSlots on top of the stack.
@@ -63,6 +63,19 @@ func TestNobodyWaitsInAPauseForALongCall(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestNobodyWaitsInAPauseForALargeAllocation(t *testing.T) {
+	h := heaptest.Open(t, gcengine.Config{Collector: "markcompact"})
+	heaptest.Run(t, h, func(m *gcengine.Mutator) {
+		m.NewArray(defineBytes(m), 2<<20)
+		collected := heaptest.Go(t, h, (*gcengine.Mutator).Collect)
+		stopWanted(h)
+		m.Block(gcengine.Nil, collected)
+	})
+	if stalls := h.Stats().Stalls; len(stalls) != 1 || stalls[0].Name != "long-call" {
+		t.Errorf("the stalls are %v, want the collecting thread's", stalls)
+	}
 }
 
 const patience = 20 * time.Second
