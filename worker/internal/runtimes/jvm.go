@@ -37,7 +37,8 @@ const (
 
 func (j *jvmAdapter) configure(ctx context.Context, p *plan) (catalog.Settings, error) {
 	j.plan, j.launcher = p, len(p.program.Command) > 0
-	flags := append(p.choice().Settings().Flags, "-XX:ActiveProcessorCount="+strconv.Itoa(p.spec.CPUs), "-XX:+ExitOnOutOfMemoryError")
+	flags := p.choice().Settings().Flags
+	flags = append(flags, "-XX:ActiveProcessorCount="+strconv.Itoa(p.spec.CPUs), "-XX:+ExitOnOutOfMemoryError")
 	if p.portable {
 		// The times of requests are kept in direct buffers, which the heap would otherwise limit.
 		flags = append(flags, "-XX:MaxDirectMemorySize=1t")
@@ -131,6 +132,8 @@ func (j *jvmAdapter) attribute(w work, record *trial.Record) (*member, error) {
 	}
 	share := w.share(j.worker)
 	switch {
+	case share >= 0.99 && j.worker.cpu >= leastTellingCPU:
+		// Many scripts run java -version first, which is no reason for doubt.
 	case len(jvms) > 1:
 		warn(record, "several-jvms", fmt.Sprintf("%d JVMs ran; collections, pauses and RSS are those of the busiest, which used %.0f%% of the "+
 			"CPU time, while wall and CPU time cover them all", len(jvms), 100*share))

@@ -36,7 +36,7 @@ func TestLaunchers(t *testing.T) {
 		}
 		// G1 would ignore NewRatio in JAVA_TOOL_OPTIONS.
 		if text := out.text.String(); !strings.Contains(text, "young=8388608 ") {
-			t.Errorf("the young generation is not an eighth of the heap: %.100s", text[strings.Index(text, "heap="):])
+			t.Errorf("the young generation is not an eighth of the heap: %.300s", text)
 		}
 		expect(t, launch(`exec java -Xmx1g $OPTS Job collect`, "flags_env: OPTS", nil), trial.OK, "")
 
