@@ -10,7 +10,7 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// baseline reads "baseline", after the axes, just as the commands read --baseline.
+// baseline reads "baseline", after the axes and repeats, just as the commands read --baseline.
 func (p *parser) baseline(n *yamlfile.Node) error {
 	text, err := yamlfile.Single(n, "baseline", yamlfile.AsIs)
 	if err != nil || p.sweep.checkSize(p.sweep.Hardware) != nil {
@@ -38,7 +38,7 @@ func (p *parser) checkDecide() error {
 		return errors.New("repeats: give decide or precision, not both")
 	case r.Max < analysis.MinForInterval:
 		return fmt.Errorf("repeats: decide needs a max of at least %d", analysis.MinForInterval)
-	case p.sweep.Baseline == "" && p.sweep.checkSize(p.sweep.Hardware) == nil:
+	case p.sweep.Baseline == "":
 		return errors.New("repeats: decide needs a baseline to decide against, such as 'baseline: build=base'")
 	case p.baselineAxis == trial.HardwareAxis:
 		return errors.New("repeats: decide compares trials that take turns on one machine, so its baseline cannot be a hardware class")

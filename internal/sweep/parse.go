@@ -44,6 +44,8 @@ type parser struct {
 	// options and params remember what the entries set, for checking exclude.
 	options, params sweptSettings
 	baselineAxis    trial.Axis
+	// deciding is the value of repeats if it has decide, which is checked last.
+	deciding *yamlfile.Node
 }
 
 func (p *parser) parse(data []byte) error {
@@ -67,8 +69,8 @@ func (p *parser) parse(data []byte) error {
 		axisKey("hardware", &s.Hardware, spelledAs(p.catalog.Hardware)),
 		axisKey("builds", &s.Builds, spelledAs(p.catalog.Builds)),
 		yamlfile.Key("exclude", p.exclusions),
-		yamlfile.Key("baseline", p.baseline).OrBlank(),
 		yamlfile.Key("repeats", p.repeats),
+		yamlfile.Key("baseline", p.baseline).OrBlank(),
 		yamlfile.One("warmup", &s.Warmup, ParseWarmup),
 		yamlfile.One("timeout", &s.Timeout, ParseTimeout),
 		yamlfile.One("verify", &s.Verify, parseVerify),
@@ -83,7 +85,10 @@ func (p *parser) parse(data []byte) error {
 		return &yamlfile.Error{Path: []string{"workloads"}, Message: "workloads is missing; 'gcfarm list' shows the choices"}
 	}
 	p.trustUnknownBuilds()
-	return s.checkSize(s.Hardware)
+	if err := s.checkSize(s.Hardware); err != nil || p.deciding == nil {
+		return err
+	}
+	return p.deciding.Wrap(p.checkDecide(), "repeats")
 }
 
 // trustUnknownBuilds assumes that a build which no worker has announced yet will
@@ -239,7 +244,7 @@ func (p *parser) repeats(n *yamlfile.Node) error {
 	case r.Min > r.Max:
 		return fmt.Errorf("repeats: min %d is above max %d", r.Min, r.Max)
 	case r.Decide > 0:
-		return p.checkDecide()
+		p.deciding = n
 	case r.Min == r.Max:
 		r.Precision = 0
 	default:

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -135,6 +136,18 @@ func TestABaselineIsReadAsTheCommandsReadIt(t *testing.T) {
 		if s.Baseline != want || s.Repeats != (Repeats{Min: 6, Max: 150, Decide: 0.1}) {
 			t.Errorf("%s gives %s and %+v", text, s.Baseline, s.Repeats)
 		}
+	}
+}
+
+func TestABaselineIsKeptInASweepThatOnlyItsRepeatsKeepSmall(t *testing.T) {
+	var numbers []string
+	for n := range 101 {
+		numbers = append(numbers, strconv.Itoa(n+1))
+	}
+	list := "[" + strings.Join(numbers, ",") + "]"
+	s := mustParse(t, "{baseline: cpus=1, collectors: [sgen, g1], workloads: {name: splay, params: {size: "+list+"}}, cpus: "+list+", repeats: 6}")
+	if s.Baseline != "cpus=1" {
+		t.Errorf("the baseline is %q", s.Baseline)
 	}
 }
 

@@ -65,7 +65,11 @@ func (t *Table) geomeans() []Geomean {
 	var means []Geomean
 	for _, rows := range groupBy(compared, func(r Row) string { return r.Without(free...).Key() }) {
 		for column := range t.Tested {
-			g := geomean(rows, column, across)
+			judged := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !r.Figures[column].Judged })
+			if len(judged) == 0 {
+				continue
+			}
+			g := geomean(judged, column, across)
 			if g.Where = rows[0].Without(free...); len(g.Workloads) > 0 && len(g.Workloads)+len(g.LeftOut) > 1 {
 				means = append(means, g)
 			}

@@ -223,7 +223,9 @@ func TestAServiceIsComparedByItsLatency(t *testing.T) {
 	analyse(t, []string{"recommend", exportedFile(t, base, steady("patched", 90, serving(50e6)))}, 0, "then latency_p99", "best  g1, 2x, 1 CPU, build base")
 	// Beside a batch job, each has its own metric: the driver's time is no regression.
 	ring := tt.Workload("ring")
-	gateBuilds(t, "", 0, "corrected for 2 comparisons", base, steady("patched", 200, serving(5e6)), steady("base", 100, ring), steady("patched", 100, ring))
+	mixed := slices.Concat(base, steady("patched", 200, serving(5e6)), steady("base", 100, ring), steady("patched", 100, ring))
+	gateBuilds(t, "", 0, "corrected for 2 comparisons", mixed)
+	lacks(t, analyse(t, []string{"compare", exportedFile(t, mixed)}, 0), "Geometric mean")
 }
 
 func TestALogHasNoThroughputAndNoVerdictAgainstALiveTrial(t *testing.T) {
