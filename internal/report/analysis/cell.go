@@ -104,14 +104,8 @@ func Group(records []trial.Record) []*Cell {
 	return cells
 }
 
-// Unmeasured returns cells that have no trials yet, in the order of Group.
+// Unmeasured returns cells that have no trials yet.
 func Unmeasured(configs []trial.Cell) []*Cell {
-	cells := unsorted(configs)
-	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Cell, b.Cell) })
-	return cells
-}
-
-func unsorted(configs []trial.Cell) []*Cell {
 	cells := make([]*Cell, len(configs))
 	for i, config := range configs {
 		cells[i] = &Cell{Cell: config}

@@ -102,7 +102,7 @@ func (t *Table) RowsJudgedIn(column int) []Row {
 	for _, row := range t.Rows {
 		bases[row.Base] = bases[row.Base] || row.Figures[column].Judged
 	}
-	return slices.DeleteFunc(slices.Clone(t.Rows), func(r Row) bool { return !r.Figures[column].Judged && !(r.IsBaseline && bases[r.Cell]) })
+	return slices.DeleteFunc(slices.Clone(t.Rows), func(r Row) bool { return !r.Figures[column].Judged && (!r.IsBaseline || !bases[r.Cell]) })
 }
 
 // Beside returns the columns to show beside a tested one: those without verdicts,

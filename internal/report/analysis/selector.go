@@ -91,7 +91,7 @@ func Varying(cells []*Cell) []trial.Axis {
 
 // LikeliestAxis returns the axis along which cells will most likely be compared.
 func LikeliestAxis(configs []trial.Cell) trial.Axis {
-	return append(Varying(unsorted(configs)), trial.CollectorAxis)[0]
+	return append(Varying(Unmeasured(configs)), trial.CollectorAxis)[0]
 }
 
 // Swept returns the axes on which cells differ that are otherwise alike.

@@ -1,6 +1,10 @@
 package analysis
 
-import "github.com/gcfarm/gcfarm/store/trial"
+import (
+	"slices"
+
+	"github.com/gcfarm/gcfarm/store/trial"
+)
 
 // Looks returns the numbers of repeats at which a sweep that repeats until it can
 // decide looks at a pair of cells. Each look takes an equal share of the error
@@ -35,6 +39,7 @@ func Settled(base, cell []trial.Record, threshold float64, comparisons int) bool
 // or -1 if there is none.
 func Baselines(configs []trial.Cell, baseline Selector) []int {
 	cells, indexes := Unmeasured(configs), map[string]int{}
+	slices.SortFunc(cells, func(a, b *Cell) int { return compareConfigs(a.Cell, b.Cell) })
 	bases := make([]int, len(configs))
 	for i, config := range configs {
 		indexes[config.Key()], bases[i] = i, -1
