@@ -60,9 +60,10 @@ func (l *Lines) noteAll(w *gang.Worker, objs []mem.Addr, headers []object.Header
 		bytes[obj>>BlockShift] += uint32(size)
 		first, last := obj>>LineShift, (obj.Plus(size)-1)>>LineShift
 		// Most objects touch one line or two, and take no branch for either.
-		marks[first], marks[last] = 1, 1
+		mem.Flag(&marks[first])
+		mem.Flag(&marks[last])
 		for line := first + 1; line < last; line++ {
-			marks[line] = 1
+			mem.Flag(&marks[line])
 		}
 	}
 }

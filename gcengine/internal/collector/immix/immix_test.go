@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/conformance"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/modeltest"
@@ -18,6 +19,9 @@ func TestModel(t *testing.T) {
 		"off":           {"immix", "defrag=off", ""},
 		"sticky-always": {"sticky-immix", "defrag=always gc-threads=4", "immix.defrag_collections immix.young immix.full immix.logged_objects"},
 	} {
+		if mem.Race && name != "sticky-always" {
+			continue // that one has all the races of the others
+		}
 		t.Run(name, func(t *testing.T) {
 			modeltest.Matrix(t, modeltest.Config{
 				Collector: v.collector, Options: v.options, HeapSize: heapSize, Garbage: int64(heaptest.Scale(heapSize)), StrayWords: name != "off",
