@@ -72,6 +72,7 @@ func New(c *coordinator.Coordinator, config Config) http.Handler {
 	guarded.GET("/metrics", gin.WrapH(s.farm.Metrics()))
 	s.addAPI(routes{s, guarded.Group("/api/v1")})
 	s.addPages(routes{s, guarded})
+	s.addLogPages(routes{s, guarded})
 	return router
 }
 

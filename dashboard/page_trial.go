@@ -13,8 +13,10 @@ import (
 
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
+	"github.com/gcfarm/gcfarm/internal/report/diagnosis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -26,12 +28,25 @@ type trialPage struct {
 	Setting, CellHref string
 	Headline          []namedFigure
 	Distributions     []distributionRow
-	TimelinePanel     *panel
-	RetainersPanel    *panel
-	Breakdowns        []breakdown
-	OtherCounters     []share
-	Downloads         []download
-	Command           string
+	// FromLog says that the trial was imported from a GC log.
+	FromLog                    bool
+	Troubles                   []trouble
+	LogFigures                 []diagnosis.Figure
+	Suggestion, SuggestionHref string
+	SurvivorsPanel             *panel
+	TimelinePanel              *panel
+	RetainersPanel             *panel
+	Breakdowns                 []breakdown
+	OtherCounters              []share
+	Downloads                  []download
+	Command                    string
+}
+
+// trouble is a finding, with when it showed.
+type trouble struct {
+	trial.Finding
+	When  string
+	Grave bool
 }
 
 type distributionRow struct {
@@ -74,9 +89,12 @@ func (s *server) trialPage(c *gin.Context) error {
 	}
 	for _, name := range []string{"wall", "cpu", "throughput", "alloc_rate", "collections", "pause_total", "stall_total", "rss"} {
 		m := analysis.MustMetric(name)
-		if value, ok := m.Of(nil, r); ok {
+		if value, ok := m.Of(nil, r); ok && (name != "alloc_rate" || !gclog.Imported(r)) {
 			page.Headline = append(page.Headline, namedFigure{m, figureText{Median: m.Unit.Format(value)}})
 		}
+	}
+	if err := page.diagnose(path); err != nil {
+		return err
 	}
 	if figure := chart.Timeline(r); figure != nil {
 		page.TimelinePanel = new(newPanel(figure, address{path: path + "/charts/timeline"}))
@@ -95,6 +113,26 @@ func (s *server) trialPage(c *gin.Context) error {
 		page.Command = runCommand(r)
 	}
 	return render(s, c, http.StatusOK, "trial", page)
+}
+
+// diagnose adds the findings, and what they rest on.
+func (p *trialPage) diagnose(path string) (err error) {
+	r := p.Record
+	for _, f := range r.Findings {
+		p.Troubles = append(p.Troubles, trouble{f, diagnosis.When(f), f.Code == trial.FindingOutOfMemory || f.Code == trial.FindingLeak})
+	}
+	p.LogFigures = diagnosis.Figures(r)
+	if figure := chart.AfterCollection(r); figure != nil {
+		p.SurvivorsPanel = new(newPanel(figure, address{path: path + "/charts/after-collection"}))
+	}
+	if p.FromLog = gclog.Imported(r); p.FromLog {
+		if r.WallNS != nil {
+			p.LogFigures = slices.Insert(p.LogFigures, 0, diagnosis.Figure{Name: "covers", Value: diagnosis.Duration(*r.WallNS)})
+		}
+		p.SuggestionHref = path + "/suggestion.yaml"
+		p.Suggestion, err = diagnosis.SweepFile(r)
+	}
+	return err
 }
 
 // trialCell leads from a trial to its cell, whose name can depend on the sweep's
@@ -150,7 +188,11 @@ func distributionRows(r *trial.Record) []distributionRow {
 		}
 		rows = append(rows, row)
 	}
-	add("Pauses", "From the request to stop until mutators may run.", r.Pauses)
+	pauses := "From the request to stop until mutators may run."
+	if gclog.Imported(r) {
+		pauses = "As the collector logged them."
+	}
+	add("Pauses", pauses, r.Pauses)
 	add("Time to safepoint", "The first part of a pause, until all mutators have stopped.", r.TimeToSafepoint)
 	add("Pauses once stopped", "A pause without its time to safepoint.", r.PausesAtSafepoint)
 	add("Resume delay", "From the end of a pause until a mutator really runs.", r.ResumeDelay)
@@ -167,14 +209,14 @@ func breakdowns(r *trial.Record) (wholes []breakdown, others []share) {
 	for _, name := range slices.Sorted(maps.Keys(counters.Others)) {
 		others = append(others, share{Name: name, Value: analysis.CounterMetric(name).Unit.Format(float64(counters.Others[name]))})
 	}
-	add := func(title, help string, unit analysis.Unit, amounts, objects map[string]int64) {
+	add := func(title, help string, unit analysis.Unit, amounts, counts map[string]int64, noun string) {
 		names := slices.SortedFunc(maps.Keys(amounts), func(a, b string) int { return cmp.Or(cmp.Compare(amounts[b], amounts[a]), cmp.Compare(a, b)) })
 		whole := breakdown{Title: title, Help: help, Collector: r.Collector}
 		for _, name := range names {
 			part := share{Name: name, Value: unit.Format(float64(amounts[name]))}
 			part.Bar = math.Round(1000*float64(max(amounts[name], 0))/float64(max(amounts[names[0]], 1))) / 10
-			if n, ok := objects[name]; ok {
-				part.Note = analysis.Plural(int(n), "object")
+			if n, ok := counts[name]; ok {
+				part.Note = analysis.Plural(int(n), noun)
 			}
 			whole.Shares = append(whole.Shares, part)
 		}
@@ -182,9 +224,14 @@ func breakdowns(r *trial.Record) (wholes []breakdown, others []share) {
 			wholes = append(wholes, whole)
 		}
 	}
-	add("Time by phase", "The collector's total time in each phase, within pauses or beside the mutators.", analysis.Nanoseconds, r.PhaseNS, nil)
-	add("Metadata by kind", "The peak size of each side table, which the heap limit does not cover.", analysis.Bytes, counters.Metadata, nil)
-	add("Pins by type", "What the collector could not move, summed over all collections.", analysis.Bytes, counters.PinnedBytes, counters.PinnedObjects)
+	paused, pauses := map[string]int64{}, map[string]int64{}
+	for _, c := range r.PausesByCause {
+		paused[c.Cause], pauses[c.Cause] = c.TotalNS, c.Count
+	}
+	add("Pauses by cause", "Why the collector stopped the program, in the runtime's words.", analysis.Nanoseconds, paused, pauses, "pause")
+	add("Time by phase", "The collector's total time in each phase, within pauses or beside the mutators.", analysis.Nanoseconds, r.PhaseNS, nil, "")
+	add("Metadata by kind", "The peak size of each side table, which the heap limit does not cover.", analysis.Bytes, counters.Metadata, nil, "")
+	add("Pins by type", "What the collector could not move, summed over all collections.", analysis.Bytes, counters.PinnedBytes, counters.PinnedObjects, "object")
 	return wholes, others
 }
 
@@ -197,6 +244,8 @@ func (s *server) trialChart(c *gin.Context) error {
 	switch chartName(c) {
 	case "timeline":
 		figure = chart.Timeline(&record)
+	case "after-collection":
+		figure = chart.AfterCollection(&record)
 	case "retainers":
 		figure = chart.Retainers(&record)
 	}

@@ -44,9 +44,7 @@ func FuzzMono(f *testing.F) {
 	fuzzParser(f, func(emit func(Event)) parser { return NewMono(emit) }, "mono")
 }
 
-// FuzzImport covers all that lies between a file and a record: the wrappers, the
-// order, the runs, the parser of JDK 8 and the diagnosis.
-func FuzzImport(f *testing.F) {
+func addFiles(f *testing.F) {
 	head := func(text string, lines int) string {
 		all := strings.SplitAfter(text, "\n")
 		return strings.Join(all[:min(len(all), lines)], "")
@@ -61,6 +59,40 @@ func FuzzImport(f *testing.F) {
 	for _, log := range awkwardLogs(f) {
 		f.Add([]byte(head(keep(sample(f, log.path()), `Using|VM|GC|CMS|Eden|stopped|message|OutOf`), 12)))
 	}
+}
+
+// FuzzReader covers the wrappers, the order, the runs, the parser of JDK 8 and the
+// diagnosis. It makes no histograms, which would take nearly all of its time.
+func FuzzReader(f *testing.F) {
+	addFiles(f)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		r, watches := &reader{}, map[*run]*watch{}
+		r.begin = func() *run {
+			w := &watch{pauseKind: Pause}
+			next := &run{parser: r.format.newParser(func(e Event) {
+				if e.Duration < 0 || e.Bytes < 0 || e.Before < 0 || e.Period < 0 || e.ToSafepoint < 0 || e.ToSafepoint > e.Duration {
+					t.Errorf("impossible event %+v", e)
+				}
+				w.add(&e)
+			})}
+			watches[next] = w
+			return next
+		}
+		r.end = func(ended *run) {
+			facts := ended.parser.Finish()
+			if _, err := json.Marshal(watches[ended].conclude(facts, facts.Last-facts.First)); err != nil || facts.First > facts.Last {
+				t.Errorf("%v, of %+v", err, facts)
+			}
+		}
+		_, _ = readLines(bytes.NewReader(data), func(line []byte) bool { r.line(line); return true }) // Any text may be refused.
+		for _, open := range r.runs {
+			r.end(open)
+		}
+	})
+}
+
+func FuzzImport(f *testing.F) {
+	addFiles(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		together, errTogether := ImportUpload(t.Context(), "log", bytes.NewReader(data), mib, false)
 		each, errEach := ImportUpload(t.Context(), "log", bytes.NewReader(data), mib, true)

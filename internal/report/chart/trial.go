@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/internal/report/diagnosis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -18,10 +19,10 @@ func Timeline(r *trial.Record) *Figure {
 	if t == nil || len(t.Pauses)+len(t.Stalls)+len(t.Concurrent)+len(t.Occupancy) == 0 {
 		return nil
 	}
-	ns := func(n int64) string { return analysis.Nanoseconds.Format(float64(n)) }
+	ns := diagnosis.Duration
 	f := &Figure{
 		Title: "Timeline", Subtitle: r.Cell().String(), wide: true,
-		X: Axis{Label: "Time in the measured round", Unit: analysis.Nanoseconds, Include: []float64{0}, Tight: true},
+		X: timeAxis(r),
 		Y: Axis{Label: "Heap in use", Unit: analysis.Bytes, Include: []float64{0}},
 	}
 	var end int64
@@ -52,14 +53,85 @@ func Timeline(r *trial.Record) *Figure {
 		used.Points = append(used.Points, Point{X: exactly(float64(o.AtNS)), Y: exactly(float64(o.Bytes)), Tip: tip})
 	}
 	f.Series = append(f.Series, used)
+	f.addHeapLimit(r, end)
+	if t.Thinned {
+		f.Notes = append(f.Notes, "Thinned to the longest span and the extremes of occupancy in each stretch; the trial's figures count everything")
+	}
+	return f
+}
+
+func timeAxis(r *trial.Record) Axis {
+	label := "Time in the measured round"
+	if slices.ContainsFunc(r.Warnings, func(w trial.Warning) bool { return w.Code == "whole-log" }) {
+		label = "Time in the log"
+	}
+	return Axis{Label: label, Unit: analysis.Nanoseconds, Include: []float64{0}, Tight: true}
+}
+
+func (f *Figure) addHeapLimit(r *trial.Record, end int64) {
 	if limit := exactly(float64(r.HeapBytes)); r.HeapBytes > 0 {
 		f.Series = append(f.Series, Series{
 			Name: "heap limit", Style: Style{Color: muted, dash: 1}, Line: true, Unmarked: true,
 			Points: []Point{{Y: limit}, {X: exactly(float64(end)), Y: limit}},
 		})
 	}
-	if t.Thinned {
-		f.Notes = append(f.Notes, "Thinned to the longest span and the extremes of occupancy in each stretch; the trial's figures count everything")
+}
+
+// AfterCollection draws what each collection left in the heap. It returns nil if
+// the trial does not tell.
+func AfterCollection(r *trial.Record) *Figure {
+	if r.Timeline == nil || len(r.Timeline.AfterCollection) == 0 {
+		return nil
+	}
+	f := &Figure{
+		Title: "Heap after collection", Subtitle: r.Cell().String(), wide: true,
+		X: timeAxis(r), Y: Axis{Label: "Heap in use", Unit: analysis.Bytes, Include: []float64{0}},
+	}
+	var end int64
+	if r.WallNS != nil {
+		end = *r.WallNS
+	}
+	all := Series{Name: "after any collection", Style: Style{Color: StyleOf(r.Collector).Color}, Line: true, Unmarked: len(r.Timeline.AfterCollection) > 1}
+	whole := Series{Name: "after one of the whole heap", Style: Style{Color: ink}}
+	for _, s := range r.Timeline.AfterCollection {
+		end = max(end, s.AtNS)
+		reading := analysis.Bytes.Format(float64(s.Bytes)) + " at " + diagnosis.Duration(s.AtNS)
+		point := Point{X: exactly(float64(s.AtNS)), Y: exactly(float64(s.Bytes)), Tip: "After a collection\n" + reading}
+		if all.Points = append(all.Points, point); s.Whole {
+			point.Tip = "After a collection of the whole heap\n" + reading
+			whole.Points = append(whole.Points, point)
+		}
+	}
+	f.X.Include, f.Series = append(f.X.Include, float64(end)), []Series{all}
+	if whole.Points == nil {
+		f.Notes = append(f.Notes, "The whole heap was never collected, so a rise may be old garbage or a leak")
+	} else {
+		f.Series = append(f.Series, whole)
+	}
+	f.addHeapLimit(r, end)
+	return f
+}
+
+// PausesByCause draws the total of a trial's pauses for each cause. It returns nil
+// if the trial has none.
+func PausesByCause(r *trial.Record) *Figure {
+	const shown = 12
+	if len(r.PausesByCause) == 0 {
+		return nil
+	}
+	f := &Figure{
+		Title: "Pauses by cause", Subtitle: r.Cell().String(), bars: true,
+		X: Axis{Label: "Time paused", Unit: analysis.Nanoseconds, Include: []float64{0}},
+	}
+	for i, c := range r.PausesByCause[:min(len(r.PausesByCause), shown)] {
+		tip := fmt.Sprintf("%s\n%s in %s, the longest %s", c.Cause, diagnosis.Duration(c.TotalNS), analysis.Plural(int(c.Count), "pause"), diagnosis.Duration(c.MaxNS))
+		f.Series = append(f.Series, Series{
+			Name: c.Cause, Style: Style{Color: StyleOf(r.Collector).Color},
+			Points: []Point{{X: exactly(float64(c.TotalNS)), Y: exactly(float64(-i)), Tip: tip}},
+		})
+	}
+	if len(r.PausesByCause) > shown {
+		f.Notes = append(f.Notes, "Not drawn: "+analysis.Plural(len(r.PausesByCause)-shown, "lesser cause"))
 	}
 	return f
 }

@@ -6,30 +6,34 @@ import (
 )
 
 // Figure is one of the figures that findings rest on, in words.
-type Figure struct{ Name, Value string }
+type Figure struct {
+	Name, Value string
+	// Rate is the value for each second, where that means something.
+	Rate string
+}
 
 // Figures returns those that a record has, for commands and pages alike.
 func Figures(r *trial.Record) []Figure {
 	var figures []Figure
 	if r.LiveBytes != nil && r.LiveIsUpperBound {
-		figures = append(figures, Figure{"live set", "at most " + size(*r.LiveBytes)})
+		figures = append(figures, Figure{Name: "live set", Value: "at most " + size(*r.LiveBytes)})
 	} else if r.LiveBytes != nil {
-		figures = append(figures, Figure{"live set", size(*r.LiveBytes)})
+		figures = append(figures, Figure{Name: "live set", Value: size(*r.LiveBytes)})
 	}
 	flow := func(name string, bytes *int64) {
 		if bytes == nil {
 			return
 		}
-		value := size(*bytes)
+		figure := Figure{Name: name, Value: size(*bytes)}
 		if r.WallNS != nil && *r.WallNS > 0 && *bytes > 0 {
-			value += ", " + analysis.BytesPerSecond.Format(share(*bytes, *r.WallNS)*float64(second))
+			figure.Rate = analysis.BytesPerSecond.Format(share(*bytes, *r.WallNS) * float64(second))
 		}
-		figures = append(figures, Figure{name, value})
+		figures = append(figures, figure)
 	}
 	flow("allocated", r.AllocatedBytes)
 	flow("promoted", r.PromotedBytes)
 	if r.PauseShare != nil {
-		figures = append(figures, Figure{"time paused", percent(*r.PauseShare)})
+		figures = append(figures, Figure{Name: "time paused", Value: percent(*r.PauseShare)})
 	}
 	return figures
 }

@@ -26,17 +26,20 @@ func newChartCommand() *cobra.Command {
 		fmt.Fprintf(&kinds, "  %-9s %s\n", k.Name, k.Help)
 		names = append(names, k.Name)
 	}
+	fmt.Fprintf(&kinds, "  %-9s %s\n", timelineKind, "Pauses and the heap over time. It takes a GC log in place of SWEEP, and needs no server.")
+	names = append(names, timelineKind)
 	cmd := &cobra.Command{
 		Use:     "chart SWEEP --kind KIND -o FILE.svg|FILE.pdf",
 		GroupID: groupAnalyse,
-		Short:   "Draw a sweep as SVG or PDF",
+		Short:   "Draw a sweep or a GC log as SVG or PDF",
 		Long: `Chart draws a panel for each workload, hardware class and other setting that the
 chart does not itself vary. Use --where to pick among them. KIND is one of
 
 ` + kinds.String() + "\n" + sweepArgumentHelp,
 		Example: `  gcfarm chart latest --kind time -o time.pdf
-  gcfarm chart latest --kind metric --metric pause_p99 --x pause-goal --where workload=splay -o goal.svg`,
-		Args: cobra.ExactArgs(1),
+  gcfarm chart latest --kind metric --metric pause_p99 --x pause-goal --where workload=splay -o goal.svg
+  gcfarm chart gc.log --kind timeline -o gc.svg`,
+		Args: cobra.MinimumNArgs(1),
 	}
 	flags := addAnalysisFlags(cmd)
 	var request chart.Request
@@ -56,31 +59,15 @@ chart does not itself vary. Use --where to pick among them. KIND is one of
 		default:
 			return usageError(errors.New("-o must name a file that ends in .svg or .pdf"))
 		}
-		if _, err := chart.LookupKind(request.Kind); err != nil {
-			return usageError(err)
+		var figures []*chart.Figure
+		var err error
+		if strings.EqualFold(request.Kind, timelineKind) {
+			figures, err = timelineFigures(cmd, args)
+		} else {
+			figures, err = sweepFigures(cmd, args, flags, request)
 		}
-		cells, err := ask(cmd, args, flags, func(s report.Source, q report.Query) ([]*analysis.Cell, error) {
-			noteUnfinished(cmd, s)
-			return report.Select(s, q)
-		})
 		if err != nil {
 			return err
-		}
-		plan, err := chart.NewPlan(cells, request)
-		if err != nil {
-			return usageError(err)
-		}
-		if plan.Panels() > maxPanels {
-			return usageErrorf("the chart would have %d panels, and a page holds %d; pick some with --where, as in --where workload=splay", plan.Panels(), maxPanels)
-		}
-		figures := make([]*chart.Figure, plan.Panels())
-		for i := range figures {
-			if figures[i], err = plan.Figure(i); err != nil {
-				return err
-			}
-		}
-		if !slices.ContainsFunc(figures, func(f *chart.Figure) bool { return !f.Empty() }) {
-			return fmt.Errorf("nothing to draw: %s", strings.Join(append([]string{"no trial has these figures"}, figures[0].Notes...), ". "))
 		}
 		var file bytes.Buffer
 		if err := write(&file, figures...); err != nil {
@@ -89,4 +76,37 @@ chart does not itself vary. Use --where to pick among them. KIND is one of
 		return os.WriteFile(*output, file.Bytes(), 0o666)
 	}
 	return cmd
+}
+
+func sweepFigures(cmd *cobra.Command, args []string, flags *analysisFlags, request chart.Request) ([]*chart.Figure, error) {
+	if len(args) > 1 {
+		return nil, usageErrorf("name one sweep; only --kind timeline takes several files, as the parts of a rotated log")
+	}
+	if _, err := chart.LookupKind(request.Kind); err != nil {
+		return nil, usageErrorf("%w, or %s for a log", err, timelineKind)
+	}
+	cells, err := ask(cmd, args, flags, func(s report.Source, q report.Query) ([]*analysis.Cell, error) {
+		noteUnfinished(cmd, s)
+		return report.Select(s, q)
+	})
+	if err != nil {
+		return nil, err
+	}
+	plan, err := chart.NewPlan(cells, request)
+	if err != nil {
+		return nil, usageError(err)
+	}
+	if plan.Panels() > maxPanels {
+		return nil, usageErrorf("the chart would have %d panels, and a page holds %d; pick some with --where, as in --where workload=splay", plan.Panels(), maxPanels)
+	}
+	figures := make([]*chart.Figure, plan.Panels())
+	for i := range figures {
+		if figures[i], err = plan.Figure(i); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(figures, func(f *chart.Figure) bool { return !f.Empty() }) {
+		return nil, fmt.Errorf("nothing to draw: %s", strings.Join(append([]string{"no trial has these figures"}, figures[0].Notes...), ". "))
+	}
+	return figures, nil
 }
