@@ -81,7 +81,7 @@ func TestBrowserDiagnosesAnUploadedLog(t *testing.T) {
 	b.count("#findings .trouble", 2)
 	b.has("#findings", "kept rising after start-up")
 	b.has("#figures", "live set")
-	b.has("#after-collection svg", "after one of the whole heap")
+	b.has("#after-collection svg", "whole heap")
 	b.has(".shares", "Allocation Failure")
 	b.has("#suggestion pre", "workloads: [shop]")
 	b.until(`fetch(document.querySelector("#suggestion a").href).then(r => r.text()).then(text => window.file = text),

@@ -33,6 +33,7 @@ type trialPage struct {
 	Troubles                   []trouble
 	LogFigures                 []diagnosis.Figure
 	Suggestion, SuggestionHref string
+	CausesPanel                *panel
 	SurvivorsPanel             *panel
 	TimelinePanel              *panel
 	RetainersPanel             *panel
@@ -125,9 +126,15 @@ func (p *trialPage) diagnose(path string) (err error) {
 	if figure := chart.AfterCollection(r); figure != nil {
 		p.SurvivorsPanel = new(newPanel(figure, address{path: path + "/charts/after-collection"}))
 	}
+	if figure := chart.PausesByCause(r); figure != nil {
+		p.CausesPanel = new(newPanel(figure, address{path: path + "/charts/causes"}))
+	}
 	if p.FromLog = gclog.Imported(r); p.FromLog {
 		if r.WallNS != nil {
 			p.LogFigures = slices.Insert(p.LogFigures, 0, diagnosis.Figure{Name: "covers", Value: diagnosis.Duration(*r.WallNS)})
+		}
+		if r.Hardware == gclog.UnknownHardware {
+			p.Setting = r.Cell().Without(trial.CollectorAxis, trial.WorkloadAxis, trial.HardwareAxis).String()
 		}
 		p.SuggestionHref = path + "/suggestion.yaml"
 		p.Suggestion, err = diagnosis.SweepFile(r)
@@ -246,6 +253,8 @@ func (s *server) trialChart(c *gin.Context) error {
 		figure = chart.Timeline(&record)
 	case "after-collection":
 		figure = chart.AfterCollection(&record)
+	case "causes":
+		figure = chart.PausesByCause(&record)
 	case "retainers":
 		figure = chart.Retainers(&record)
 	}

@@ -84,15 +84,15 @@ func AfterCollection(r *trial.Record) *Figure {
 		return nil
 	}
 	f := &Figure{
-		Title: "Heap after collection", Subtitle: r.Cell().String(), wide: true,
+		Title: "Heap after collection", Subtitle: r.Cell().String(),
 		X: timeAxis(r), Y: Axis{Label: "Heap in use", Unit: analysis.Bytes, Include: []float64{0}},
 	}
 	var end int64
 	if r.WallNS != nil {
 		end = *r.WallNS
 	}
-	all := Series{Name: "after any collection", Style: Style{Color: StyleOf(r.Collector).Color}, Line: true, Unmarked: len(r.Timeline.AfterCollection) > 1}
-	whole := Series{Name: "after one of the whole heap", Style: Style{Color: ink}}
+	all := Series{Name: "any", Style: Style{Color: StyleOf(r.Collector).Color}, Line: true, Unmarked: len(r.Timeline.AfterCollection) > 1}
+	whole := Series{Name: "whole heap", Style: Style{Color: ink}}
 	for _, s := range r.Timeline.AfterCollection {
 		end = max(end, s.AtNS)
 		reading := analysis.Bytes.Format(float64(s.Bytes)) + " at " + diagnosis.Duration(s.AtNS)

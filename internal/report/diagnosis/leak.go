@@ -75,6 +75,8 @@ func floor(samples []trial.Survivors, timed bool) []trial.Survivors {
 
 // rise returns the ends of the levels after start-up, if they rise throughout.
 func rise(levels []trial.Survivors, least float64) (from, to trial.Survivors, ok bool) {
+	// The last levels have no later ones to take their noise away.
+	levels = levels[:len(levels)-len(levels)/20]
 	to = levels[len(levels)-1]
 	levels = levels[slices.IndexFunc(levels, func(s trial.Survivors) bool {
 		return s == to || float64(s.AtNS) >= startUp*float64(to.AtNS)

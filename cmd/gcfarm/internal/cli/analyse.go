@@ -13,7 +13,7 @@ import (
 )
 
 const sweepArgumentHelp = `SWEEP is an ID, a unique prefix of one, "latest", or a file from 'gcfarm export',
-which needs no server ("-" reads one from standard input).`
+which needs no server ("-" reads one from standard input). A GC log will also do.`
 
 var errNoTrials = errors.New("no finished trials")
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,9 +43,6 @@ func timelineFigures(cmd *cobra.Command, paths []string) ([]*chart.Figure, error
 			timeline.Notes = append(timeline.Notes, w.Message)
 		}
 	}
-	figures := []*chart.Figure{timeline}
-	if survivors := chart.AfterCollection(r); survivors != nil {
-		figures = append(figures, survivors)
-	}
-	return figures, nil
+	figures := []*chart.Figure{timeline, chart.AfterCollection(r), chart.PausesByCause(r)}
+	return slices.DeleteFunc(figures, func(f *chart.Figure) bool { return f == nil }), nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -65,6 +66,32 @@ func TestImportPrintsFindingsFirst(t *testing.T) {
 	status, stdout, _ := runImport(t, nil, gcLogs+"awkward/6-real-oom.log.gz")
 	if status != 0 || !strings.HasPrefix(stdout, "out-of-memory, from ") || !strings.Contains(stdout, "Java heap space") || !strings.Contains(stdout, "Remedy: ") {
 		t.Errorf("status %d:\n%s", status, stdout)
+	}
+}
+
+func runCommandLine(t *testing.T, args ...string) (status int, output string) {
+	t.Helper()
+	var out strings.Builder
+	status = Main(t.Context(), args, strings.NewReader(""), &out, &out)
+	return status, out.String()
+}
+
+func TestLogsNeedNoServer(t *testing.T) {
+	// The second has another collector and heap, and no count of CPUs.
+	first, second := gcLogs+"jdk17-parallel.log.gz", gcLogs+"awkward/8-jdk8-g1-details.log.gz"
+	if status, out := runCommandLine(t, "compare", first, second, "--json"); status != 0 || !strings.Contains(out, `"change":`) {
+		t.Errorf("compare: status %d: %s", status, out)
+	}
+	if status, out := runCommandLine(t, "recommend", second, "--require", "pause_max<1s"); status != 0 || !strings.Contains(out, "jvm/g1") {
+		t.Errorf("recommend: status %d: %s", status, out)
+	}
+	path := filepath.Join(t.TempDir(), "gc.svg")
+	status, out := runCommandLine(t, "chart", second, "--kind", "timeline", "-o", path)
+	if svg, _ := os.ReadFile(path); status != 0 || !bytes.Contains(svg, []byte("Heap after collection")) || !bytes.Contains(svg, []byte("Time in the log")) {
+		t.Errorf("chart: status %d: %s", status, out)
+	}
+	if status, out := runCommandLine(t, "chart", gcLogs+"mono.log.gz", "--kind", "timeline", "-o", path); status == 0 || !strings.Contains(out, "no times") {
+		t.Errorf("a chart of a log with no clock: status %d: %s", status, out)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -30,7 +31,7 @@ type sweepSource struct {
 }
 
 // openSweep resolves an ID, a unique prefix of one, "latest", a file of JSON
-// Lines, or "-" for such lines on standard input.
+// Lines or a GC log, or "-" for such lines on standard input.
 func (s *serverFlags) openSweep(ctx context.Context, arg string) (*sweepSource, error) {
 	if arg == "" {
 		return nil, usageErrorf("the SWEEP argument is empty")
@@ -74,9 +75,20 @@ func (s *serverFlags) openFile(path string) (*sweepSource, error) {
 			return
 		}
 		defer file.Close()
+		mayBeLog := path != "-"
 		for record, err := range export.ReadLines(file) {
+			if err != nil && mayBeLog {
+				if runs, err := readLogs(s.cmd, []string{path}, false); err == nil {
+					yield(runs[0].Record, nil)
+					return
+				} else if errors.Is(err, gclog.ErrMixedRuns) {
+					yield(trial.Record{}, err)
+					return
+				}
+			}
+			mayBeLog = false
 			if errors.Is(err, export.ErrNotRecord) {
-				err = fmt.Errorf("%w; expected what 'gcfarm export --format jsonl' writes", err)
+				err = fmt.Errorf("%w; expected what 'gcfarm export --format jsonl' writes, or a GC log", err)
 			}
 			if err != nil {
 				err = usageErrorf("%s: %w", name, err)
