@@ -24,7 +24,7 @@ func (s *site) upload(name string, log []byte, fields ...string) answer {
 	file, _ := form.CreateFormFile("log", name)
 	_, _ = file.Write(log)
 	_ = form.Close()
-	return s.do(http.MethodPost, "/import", body.String(), "Content-Type", form.FormDataContentType())
+	return s.do(http.MethodPost, "/import", body.String(), "Content-Type: "+form.FormDataContentType())
 }
 
 func TestUploadsThatAreRefused(t *testing.T) {
@@ -35,7 +35,7 @@ func TestUploadsThatAreRefused(t *testing.T) {
 	s.upload("a.jfr", []byte("FLR\x00\x00\x02")).is(http.StatusBadRequest, "flight recording")
 	s.upload("a.log", []byte("Using G1\nGC(0) Pause Young 1ms\nUsing Serial\n")).is(http.StatusBadRequest, "tick the box")
 	s.upload("a.log", []byte("Using G1\n"), "workload", strings.Repeat("x", maxLogFormBytes)).is(http.StatusBadRequest, "over the limit")
-	s.do(http.MethodPost, "/import", "log=x", "Content-Type", "application/x-www-form-urlencoded").is(http.StatusBadRequest, "reading the form")
+	s.do(http.MethodPost, "/import", "log=x", "Content-Type: application/x-www-form-urlencoded").is(http.StatusBadRequest, "reading the form")
 
 	var mebibyte bytes.Buffer
 	packer := gzip.NewWriter(&mebibyte)
@@ -87,7 +87,7 @@ func TestBrowserDiagnosesAnUploadedLog(t *testing.T) {
 	b.until(`fetch(document.querySelector("#suggestion a").href).then(r => r.text()).then(text => window.file = text),
 		window.file === document.querySelector("#suggestion pre").textContent`)
 
-	b.do(chromedp.Evaluate[chromedp.Void]("history.back()"))
+	b.do(chromedp.Evaluate[chromedp.Void]("history.go(-2)"))
 	b.until(`document.getElementById("workload")?.value === "shop"`)
 	b.click("#each")
 	b.attach(gcLogs + "awkward/2-restarts-no-banner.log.gz")

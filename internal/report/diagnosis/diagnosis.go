@@ -51,10 +51,13 @@ type examination struct {
 func Diagnose(run Run, h *History) Result {
 	e := &examination{Run: run, History: h, limit: cmp.Or(run.HeapBytes, h.capacity), samples: h.survivors.kept}
 	death := e.outOfMemory()
-	if e.died = death != nil; e.died {
-		e.samples = untilDeath(e.samples)
-	}
 	e.LiveBytes, e.LiveIsUpperBound = liveSet(e.samples)
+	if e.died = death != nil; e.died {
+		var peak int64
+		if e.samples, peak = untilDeath(e.samples); peak > 0 {
+			e.LiveBytes, e.LiveIsUpperBound = &peak, false
+		}
+	}
 	leak := e.leak()
 	var tooSmall *trial.Finding
 	// A heap that fills is too small on the way, which says nothing new.

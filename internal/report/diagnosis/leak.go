@@ -21,21 +21,25 @@ const (
 	leakBytesInG1 = 64 * mib
 	// and each third of that time has this share of the rise.
 	leakPerThird = 0.15
+	// A program that dies of it spends ever more time collecting, which slows the rise.
+	leakPerThirdIfDied = 0.05
 )
 
-// untilDeath drops the collections that followed the fullest heap: a dying
-// thread lets go of what it held, and a full heap cannot go on rising.
-func untilDeath(samples []trial.Survivors) []trial.Survivors {
-	var peak int64
+// nearDeath is the share of the fullest heap from which a program does little but collect.
+const nearDeath = 0.9
+
+// untilDeath drops the collections from there on: a full heap cannot go on rising,
+// and a dying thread lets go of what it held. It also returns the most that was live.
+func untilDeath(samples []trial.Survivors) (_ []trial.Survivors, peak int64) {
 	for _, s := range samples {
 		if s.Whole {
 			peak = max(peak, s.Bytes)
 		}
 	}
-	if i := slices.IndexFunc(samples, func(s trial.Survivors) bool { return s.Whole && share(s.Bytes, peak) >= 0.95 }); i >= 0 {
-		return samples[:i+1]
+	if i := slices.IndexFunc(samples, func(s trial.Survivors) bool { return s.Whole && share(s.Bytes, peak) >= nearDeath }); i >= 0 {
+		return samples[:i+1], peak
 	}
-	return samples
+	return samples, peak
 }
 
 // liveSet is the median of the later half of what survived collections of the
@@ -74,7 +78,7 @@ func floor(samples []trial.Survivors, timed bool) []trial.Survivors {
 }
 
 // rise returns the ends of the levels after start-up, if they rise throughout.
-func rise(levels []trial.Survivors, least float64) (from, to trial.Survivors, ok bool) {
+func rise(levels []trial.Survivors, least, perThird float64) (from, to trial.Survivors, ok bool) {
 	// The last levels have no later ones to take their noise away.
 	levels = levels[:len(levels)-len(levels)/20]
 	to = levels[len(levels)-1]
@@ -87,18 +91,29 @@ func rise(levels []trial.Survivors, least float64) (from, to trial.Survivors, ok
 		gain < max(least, leakOfLevel*float64(from.Bytes)) {
 		return from, to, false
 	}
-	level, next := from.Bytes, 0
+	level := from.Bytes
 	for third := int64(2); third >= 0; third-- {
-		for next < len(levels) && levels[next].AtNS <= to.AtNS-third*(length/3) {
-			next++
-		}
-		reached := levels[max(next-1, 0)].Bytes
-		if float64(reached-level) < leakPerThird*gain {
+		reached := levelAt(levels, to.AtNS-third*(length/3), length/2)
+		if float64(reached-level) < perThird*gain {
 			return from, to, false
 		}
 		level = reached
 	}
 	return from, to, true
+}
+
+// levelAt reads between two levels that are at most gap apart. Across a longer
+// gap the rise may have ended at any time, and the earlier level stands.
+func levelAt(levels []trial.Survivors, at, gap int64) int64 {
+	next := slices.IndexFunc(levels, func(s trial.Survivors) bool { return s.AtNS > at })
+	if next <= 0 {
+		return levels[(next+len(levels))%len(levels)].Bytes
+	}
+	a, b := levels[next-1], levels[next]
+	if b.AtNS-a.AtNS > gap {
+		return a.Bytes
+	}
+	return a.Bytes + int64(float64(b.Bytes-a.Bytes)*share(at-a.AtNS, b.AtNS-a.AtNS))
 }
 
 func (e *examination) leak() *trial.Finding {
@@ -112,11 +127,15 @@ func (e *examination) leak() *trial.Finding {
 	if e.Collector == "jvm/g1" {
 		least = max(least, float64(min(e.limit/10, leakBytesInG1)))
 	}
+	perThird := leakPerThird
+	if e.died {
+		perThird = leakPerThirdIfDied
+	}
 	// Old garbage between such collections makes steps of the floor, so they come first.
-	from, to, ok := rise(wholes, least)
+	from, to, ok := rise(wholes, least, perThird)
 	if !ok {
 		proven := slices.Index(levels, wholes[len(wholes)-1])
-		if from, to, ok = rise(levels[:proven+1], least); !ok {
+		if from, to, ok = rise(levels[:proven+1], least, perThird); !ok {
 			return nil
 		}
 	}
