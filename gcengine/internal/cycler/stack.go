@@ -24,19 +24,12 @@ func NewStack(t *vm.Thread) Stack { return Stack{t: t} }
 // Begin has the whole stack scanned, in the pause that starts a marking.
 func (s *Stack) Begin() { s.unscanned = s.t.TopChunk() }
 
-// End says that the thread ends, and its frames keep nothing alive any more.
-func (s *Stack) End() {
-	s.t.StackLock.Lock()
-	defer s.t.StackLock.Unlock()
-	s.unscanned = nil
-}
-
 // Scan scans what is left of the stack, for the marker. It locks for one chunk at
 // a time, so the thread waits no longer than that.
 func (s *Stack) Scan(mark Heal) {
 	for more := true; more; {
 		s.t.StackLock.Lock()
-		// A thread that ends on a failed heap frees its stack without End.
+		// A thread that has ended has no stack, and its frames keep nothing alive.
 		if more = s.unscanned != nil && s.t.TopChunk() != nil; more {
 			s.heal(s.unscanned, mark)
 		}

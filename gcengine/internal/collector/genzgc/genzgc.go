@@ -29,7 +29,7 @@ func Plan() vm.Plan {
 		Align:      cycler.Align,
 		New:        vm.InCycles(newCollector),
 		Barriers: vm.BarriersOf(func(m *mutator) vm.Barriers {
-			return vm.Barriers{Before: m, Load: m, Weak: m, Stack: m, Detach: m}
+			return vm.Barriers{Before: m, Load: m, Weak: m, Stack: m}
 		}),
 	}
 }

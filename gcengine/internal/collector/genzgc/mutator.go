@@ -46,6 +46,3 @@ func (m *mutator) Retire() {
 	m.c.healed.Add(m.healed)
 	m.healed = 0
 }
-
-// Detach implements vm.Detacher.
-func (m *mutator) Detach() { m.stack.End() }

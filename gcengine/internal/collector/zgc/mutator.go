@@ -26,10 +26,9 @@ func (m *mutator) Retire() {
 	m.healed, m.probes = 0, 0
 }
 
-// Detach implements vm.Detacher. The thread's unscanned frames keep nothing
-// alive any more, but what it has logged may have been stored elsewhere.
+// Detach implements vm.Detacher. What the thread has logged may have been stored
+// elsewhere, so the marker forgets it only once it has taken that.
 func (m *mutator) Detach() {
-	m.stack.End()
 	m.log.mu.Lock()
 	defer m.log.mu.Unlock()
 	if m.log.ended = true; m.log.objects.Len() == 0 {

@@ -176,3 +176,21 @@ func TestWalkInEachPhaseOmitsTheDead(t *testing.T) {
 }
 
 func TestFullHeap(t *testing.T) { cycletest.FullHeap(t, "zgc", "mark-start") }
+
+func TestLogsOfEndedThreadsAreFreed(t *testing.T) {
+	run(t, "", func(f *fixture, m *gcengine.Mutator) {
+		var roots [100]gcengine.Root
+		for i := range roots {
+			roots[i] = m.NewHandle(f.NewNode(m, 1))
+		}
+		daemon, logs := f.CycleTo(m, "mark-start"), heaptest.Core(f.Heap).Meta.Account("mark-logs")
+		for _, root := range roots {
+			f.Spawn(m, func(m *gcengine.Mutator) { m.Get(root) })()
+		}
+		during := logs.Used()
+		daemon.Release()
+		if m.Collect(); logs.Used() > during/10 {
+			t.Errorf("the logs went from %d to %d bytes", during, logs.Used())
+		}
+	})
+}
