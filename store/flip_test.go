@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gcfarm/gcfarm/store/internal/layout"
+	"github.com/gcfarm/gcfarm/store/internal/pages"
 	"github.com/gcfarm/gcfarm/store/tables"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -252,5 +255,29 @@ func TestDamageWhileOpenIsFoundOnReading(t *testing.T) {
 				t.Errorf("a backup: %v", err)
 			}
 		})
+	}
+}
+
+func TestSalvageFollowsNoPointerIntoADeletedSweep(t *testing.T) {
+	good, want := sample(t)
+	file, err := pages.Open(bytes.NewReader(good), int64(len(good)))
+	check(t, err)
+	free, _, err := file.Free()
+	check(t, err)
+	// The keys of the first two sweeps, each followed by its root page and a sequence.
+	first, second := layout.NumberKey(1), layout.NumberKey(2)
+	dir := t.TempDir()
+	for _, page := range free {
+		bad := bytes.Clone(good)
+		for at := range len(bad) - 32 {
+			if bytes.Equal(bad[at:at+8], first) && bytes.Equal(bad[at+24:at+32], second) {
+				binary.NativeEndian.PutUint64(bad[at+8:], page)
+			}
+		}
+		// An older state of the sweep itself is no different from a flaw in the list.
+		if !bytes.Contains(good[int64(page)*file.PageSize:][:file.PageSize], []byte("source of aaa")) {
+			check(t, os.WriteFile(filepath.Join(dir, FileName), bad, 0o600))
+			checkSalvage(t, fmt.Sprint("a pointer to page ", page), filepath.Join(dir, FileName), filepath.Join(dir, "salvaged.db"), want)
+		}
 	}
 }

@@ -45,6 +45,9 @@ type reading struct {
 	// flawed, if set, returns nil to read on. Otherwise the first flaw is the error.
 	flawed func(*flaw) error
 
+	// avoid is pages.Walk.Avoid.
+	avoid []uint64
+
 	walk    pages.Walk
 	damaged bool
 }
@@ -69,7 +72,7 @@ func (r *reading) report(f *flaw) error {
 
 func (r *reading) run(ctx context.Context) error {
 	r.walk = pages.Walk{
-		File: r.file,
+		File: r.file, Avoid: r.avoid,
 		Enter: func(path []string) (bool, error) {
 			at := layout.PlaceOf(path)
 			switch {

@@ -85,6 +85,15 @@ func (r *reading) strays(ctx context.Context) error {
 }
 
 func salvage(ctx context.Context, r *reading, d *draft) (sweeps int, findings []string, err error) {
+	// A page that is both free and in use is the fault of the list of free pages, unless
+	// the tree has flaws: then a pointer has gone astray, and leads to deleted values.
+	tree := reading{file: r.file, format: r.format, flawed: func(*flaw) error { return nil }}
+	if err := tree.run(ctx); err != nil {
+		return 0, nil, err
+	}
+	if tree.damaged {
+		r.avoid, _, _ = r.file.Free() // a broken list is reported below
+	}
 	flaws, seen := map[uint64][]string{}, map[flaw]bool{}
 	r.flawed = func(f *flaw) error {
 		if !seen[*f] {

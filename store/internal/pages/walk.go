@@ -24,6 +24,8 @@ func (v Value) Read() ([]byte, error) { return v.node.bytes(v.at.at, v.at.size) 
 // damage. A path is the names of nested buckets. An error from a function ends the walk.
 type Walk struct {
 	File *File
+	// Avoid holds, in order, pages to which only a damaged pointer can lead.
+	Avoid []uint64
 	// Enter says whether to visit a bucket.
 	Enter  func(path []string) (bool, error)
 	Value  func(path []string, v Value) error
@@ -45,7 +47,7 @@ func (w *Walk) damage(path []string, format string, args ...any) error {
 
 // page visits a page whose keys begin with first and lie below limit, unless those are nil.
 func (w *Walk) page(path []string, id uint64, first, limit []byte, depth int) error {
-	if id < firstPage || id >= w.File.Pages || depth > maxDepth {
+	if _, avoided := slices.BinarySearch(w.Avoid, id); avoided || id < firstPage || id >= w.File.Pages || depth > maxDepth {
 		return w.damage(path, "it refers to a page %d, which cannot be", id)
 	}
 	n, err := w.File.node(id)
