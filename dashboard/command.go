@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report"
+	"github.com/gcfarm/gcfarm/internal/shell"
 )
 
 // commandLine is a command that a user can paste into a shell.
@@ -25,13 +26,4 @@ func (c commandLine) asking(q report.Query) commandLine {
 		flag("--minimize", strings.Join(q.Minimize, ",")).flag("--price", q.Prices...).flag("--where", q.Where...)
 }
 
-func (c commandLine) String() string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
-	words := make([]string, len(c))
-	for i, word := range c {
-		if words[i] = word; strings.Trim(word, safe) != "" || strings.HasPrefix(word, "=") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
+func (c commandLine) String() string { return shell.Join(c) }

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -65,13 +66,14 @@ func (s *Sweep) Cells(classes []string) ([]Cell, error) {
 func (s *Sweep) checkSize(classes []string) error {
 	var collectors, workloads float64
 	for _, c := range s.Collectors {
-		collectors += c.Options.count() * float64(max(len(c.Runtimes), 1))
+		collectors += c.Options.count() * float64(max(len(c.Runtimes), 1)) *
+			float64(cmp.Or(len(c.Heaps), len(s.Heaps), 1)) * float64(cmp.Or(len(c.CPUs), len(s.CPUs), 1))
 	}
 	for _, w := range s.Workloads {
 		workloads += w.Params.count()
 	}
 	bound := collectors * workloads
-	for _, n := range []int{len(s.Heaps), len(s.CPUs), len(classes), len(s.Builds)} {
+	for _, n := range []int{len(classes), len(s.Builds)} {
 		bound *= float64(max(n, 1))
 	}
 	if bound > MaxTrials || len(s.Exclude) == 0 && bound*float64(s.Repeats.Max) > MaxTrials {
@@ -101,24 +103,30 @@ func (s *Sweep) tooLarge(cells float64) error {
 
 func (s *Sweep) cells(classes []string) iter.Seq[Cell] {
 	return func(yield func(Cell) bool) {
-		collectors := s.collectorCells()
+		collectors := s.variants()
 		for workload, entry := range s.workloadCells() {
 			heaps := s.Heaps
 			if len(heaps) == 0 {
 				heaps = []Heap{{Bytes: entry.DefaultHeap}}
 			}
-			for _, cell := range collectors {
+			placed := map[placing]bool{}
+			for _, variant := range collectors {
+				cell := variant.Cell
 				cell.Workload, cell.Params = workload.Workload, workload.Params
 				if err := entry.RunsOn(cell.Collector); err != nil {
 					cell.Unsupported = err.Error()
 				}
-				for _, cell.Size = range heaps {
+				for _, cell.Size = range own(variant.heaps, heaps) {
 					cell.Heap = cell.Size.String()
 					if cell.MinHeapCollector = ""; cell.Size.Multiple != 0 {
 						cell.MinHeapCollector = entry.MinHeapCollector()
 					}
-					if !s.place(cell, entry.Builds, classes, yield) {
-						return
+					for _, cell.CPUs = range own(variant.cpus, s.CPUs) {
+						if at := (placing{variant.name, cell.Runtime, cell.Size, cell.CPUs}); !placed[at] {
+							if placed[at] = true; !s.place(cell, entry.Builds, classes, yield) {
+								return
+							}
+						}
 					}
 				}
 			}
@@ -126,43 +134,60 @@ func (s *Sweep) cells(classes []string) iter.Seq[Cell] {
 	}
 }
 
-// place yields a cell once for each CPU count, class and build not excluded.
+// place yields a cell once for each class and build not excluded.
 // defining is the workload's Builds.
 func (s *Sweep) place(cell Cell, defining, classes []string, yield func(Cell) bool) bool {
 	builds, unsupported := s.Builds, cell.Unsupported
 	if len(builds) == 0 && len(defining) > 0 {
 		builds = defining[:1]
 	}
-	for _, cell.CPUs = range s.CPUs {
-		for _, cell.Hardware = range orDefault(classes) {
-			for _, cell.Build = range orDefault(builds) {
-				if cell.Unsupported = unsupported; len(defining) > 0 && !slices.Contains(defining, cell.Build) {
-					cell.Unsupported = fmt.Sprintf("the build %s has no workload %s; %s has", cell.Build, cell.Workload, defining[0])
-				}
-				if !s.excludes(&cell) && !yield(cell) {
-					return false
-				}
+	for _, cell.Hardware = range orDefault(classes) {
+		for _, cell.Build = range orDefault(builds) {
+			if cell.Unsupported = unsupported; len(defining) > 0 && !slices.Contains(defining, cell.Build) {
+				cell.Unsupported = fmt.Sprintf("the build %s has no workload %s; %s has", cell.Build, cell.Workload, defining[0])
+			}
+			if !s.excludes(&cell) && !yield(cell) {
+				return false
 			}
 		}
 	}
 	return true
 }
 
-// collectorCells returns each distinct collector, options and runtime.
-func (s *Sweep) collectorCells() []Cell {
-	var cells []Cell
-	seen := map[[2]string]bool{}
+// A variant is one collector with its options and runtime, and with the heaps and
+// CPUs of its entry.
+type variant struct {
+	Cell
+	name  string
+	heaps []Heap
+	cpus  []int
+}
+
+// placing is equal for the cells that two entries of collectors both give.
+type placing struct {
+	collector, runtime string
+	heap               Heap
+	cpus               int
+}
+
+func (s *Sweep) variants() (all []variant) {
 	for _, c := range s.Collectors {
 		for _, options := range c.Options.combinations() {
 			for _, runtime := range orDefault(c.Runtimes) {
-				if key := [2]string{withSettings(c.Name, options), runtime}; !seen[key] {
-					seen[key] = true
-					cells = append(cells, Cell{Cell: trial.Cell{Collector: c.Name, Options: options, Runtime: runtime}})
-				}
+				cell := Cell{Cell: trial.Cell{Collector: c.Name, Options: options, Runtime: runtime}}
+				all = append(all, variant{cell, withSettings(c.Name, options), c.Heaps, c.CPUs})
 			}
 		}
 	}
-	return cells
+	return all
+}
+
+// own returns an entry's values if it has any, and else the sweep's.
+func own[T any](entry, sweep []T) []T {
+	if len(entry) > 0 {
+		return entry
+	}
+	return sweep
 }
 
 // workloadCells yields each distinct workload and parameters.

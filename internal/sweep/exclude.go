@@ -86,7 +86,7 @@ func (p *parser) exclusion(item *yamlfile.Node) (Exclusion, error) {
 		axisKey("workload", &e.Workloads, swept("workload", on.workloads)),
 		yamlfile.Key("params", func(n *yamlfile.Node) (err error) { e.Params, err = on.params.read(n, "parameter"); return err }),
 		axisKey("heap", &e.Heaps, among("heap", ParseHeap, on.heaps)),
-		axisKey("cpus", &e.CPUs, among("cpus", ParseCPUs, s.CPUs)),
+		axisKey("cpus", &e.CPUs, among("cpus", ParseCPUs, on.cpus)),
 		axisKey("hardware", &e.Hardware, hardware),
 		axisKey("build", &e.Builds, swept("build", s.Builds)),
 	)
@@ -97,6 +97,7 @@ func (p *parser) exclusion(item *yamlfile.Node) (Exclusion, error) {
 type axisValues struct {
 	collectors, runtimes, workloads []string
 	heaps                           []Heap
+	cpus                            []int
 	options, params                 sweptSettings
 }
 
@@ -110,10 +111,11 @@ type sweptSetting struct {
 }
 
 func (p *parser) onAxes() axisValues {
-	on := axisValues{heaps: p.sweep.Heaps, options: p.options, params: p.params}
+	on := axisValues{heaps: slices.Clone(p.sweep.Heaps), cpus: slices.Clone(p.sweep.CPUs), options: p.options, params: p.params}
 	for _, c := range p.sweep.Collectors {
 		on.collectors = append(on.collectors, c.Name)
 		on.runtimes = append(on.runtimes, c.Runtimes...)
+		on.heaps, on.cpus = append(on.heaps, c.Heaps...), append(on.cpus, c.CPUs...)
 	}
 	for _, w := range p.sweep.Workloads {
 		on.workloads = append(on.workloads, w.Name)

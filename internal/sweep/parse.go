@@ -143,10 +143,13 @@ func (p *parser) collector(n *yamlfile.Node) error {
 			}
 			return spelledAs(p.catalog.Runtimes)(text)
 		}),
+		axisKey("heaps", &entry.Heaps, ParseHeap),
+		axisKey("cpus", &entry.CPUs, ParseCPUs),
 	)
 	entry.Name = found.Name
 	if !slices.ContainsFunc(p.sweep.Collectors, func(c Collector) bool {
-		return c.Name == entry.Name && c.Options.equal(entry.Options) && slices.Equal(c.Runtimes, entry.Runtimes)
+		return c.Name == entry.Name && c.Options.equal(entry.Options) && slices.Equal(c.Runtimes, entry.Runtimes) &&
+			slices.Equal(c.Heaps, entry.Heaps) && slices.Equal(c.CPUs, entry.CPUs)
 	}) {
 		p.sweep.Collectors = append(p.sweep.Collectors, entry)
 	}

@@ -57,6 +57,9 @@ type Collector struct {
 	Options Axes   `json:"options,omitempty"`
 	// Runtimes is empty for each worker's default runtime.
 	Runtimes []string `json:"runtimes,omitempty"`
+	// Heaps and CPUs, if given, stand in for the sweep's.
+	Heaps []Heap `json:"heaps,omitempty"`
+	CPUs  []int  `json:"cpus,omitempty"`
 }
 
 // Workload is one entry under "workloads", with what the catalog said of it.

@@ -13,8 +13,7 @@ import (
 // are no fault.
 func fault(base, cell *Cell, tolerated []Requirement) string {
 	switch {
-	case len(base.checksums) > 0 && base.work().Key() == cell.work().Key() &&
-		slices.ContainsFunc(cell.checksums, func(sum string) bool { return !slices.Contains(base.checksums, sum) }):
+	case Disagree(base, cell):
 		return "another checksum for the same work"
 	case base.Completed() && cell.Failed > 0:
 		return cell.Outcome()

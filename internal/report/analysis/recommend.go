@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/report/deploy"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -59,6 +60,8 @@ type Pick struct {
 	Qualified  int     `json:"qualified"`
 	Considered int     `json:"considered"`
 	Unmet      []Unmet `json:"unmet,omitempty"`
+	// Deploy is how to run Best. It is absent if the trials do not say enough.
+	Deploy *deploy.Settings `json:"deploy,omitempty"`
 }
 
 // Choice is a cell with the figures that it was chosen by.
@@ -225,7 +228,7 @@ func (q question) answer(cells []*Cell) Pick {
 		q.keys = append(slices.Clone(q.keys), MustMetric(headline(cells...)))
 	}
 	best, tied := rank(qualified, q.keys)
-	pick.Best = new(choose(best))
+	pick.Best, pick.Deploy = new(choose(best)), deploy.For(best.Trials)
 	for _, t := range tied {
 		choice := choose(t.Cell)
 		choice.Change = t.change

@@ -32,7 +32,9 @@ func newImportCommand() *cobra.Command {
 		Long: `Import reads a GC log that you already have, and prints its findings and figures.
 It takes HotSpot's logs from JDK 7 on, flight recordings, Go's gctrace and Mono's
 GC log, also from within JSON or CSV. Several files are the parts of one rotated
-log, in any order. A file may be compressed with gzip, and - is standard input.`,
+log, in any order. A file may be compressed with gzip, and - is standard input.
+
+With --save it also takes the trial records that 'submit --local' or 'export' printed.`,
 		Example: `  gcfarm import gc.log*
   kubectl logs shop-0 | gcfarm import - --json
   gcfarm import gc.log --workload shop --suggest -o sweep.yaml
@@ -64,16 +66,17 @@ func (f *importFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := f.checkSuggest(paths); err != nil {
 		return err
 	}
-	runs, err := readLogs(cmd, paths, f.each)
+	records, runs, err := readTrialsOrLogs(cmd, paths, f.each)
 	if err != nil {
 		return err
+	} else if records != nil {
+		return f.saveTrials(cmd, paths[0], records)
 	}
 	if cmd.Flags().Changed("workload") {
 		gclog.Label(runs, f.workload, f.hardware)
 	} else {
 		gclog.Label(runs, "", f.hardware)
 	}
-	var records []trial.Record
 	for _, run := range runs {
 		records = append(records, run.Record)
 	}

@@ -24,6 +24,9 @@ meets every requirement across its whole 95% interval, with the runners-up that
 the trials cannot tell from it. If nothing meets the requirements for some
 workload, it says which and exits 1.
 
+Under the best stand its flags, and a memory limit for a container. --format prints
+only those: as words for a command line, as variables, or for Kubernetes.
+
 A bound on pauses is one on stalls too. A cell with failed operations is ruled out,
 unless a bound on error_rate tolerates them.
 
@@ -32,23 +35,25 @@ and peak RSS. It adds a ranking across the hardware classes that have a price.
 
 ` + sweepArgumentHelp,
 		Example: `  gcfarm recommend latest --require 'latency_p99<=20ms' --minimize cpus,heap
+  gcfarm recommend latest --require 'latency_p99<=20ms' --format k8s
   gcfarm recommend latest --require 'pause_max<10ms' --price epyc:cpu=0.03,gib=0.004`,
 		Args: cobra.ExactArgs(1),
 	}
 	flags := addAnalysisFlags(cmd)
-	cmd.Flags().StringArrayVar(&flags.query.Require, "require", nil, "a `BOUND` such as 'latency_p99<=20ms' or 'mmu_10ms>=50%'; may be repeated")
-	cmd.Flags().StringSliceVar(&flags.query.Minimize, "minimize", nil, "order by each of these `METRICS` in turn, best first (default cpus,heap, or cost with --price)")
-	cmd.Flags().StringArrayVar(&flags.query.Prices, "price", nil, "what a hardware class charges for an hour, as `CLASS:cpu=X,gib=Y`; may be repeated")
+	addGoalFlags(cmd, &flags.query.Require, &flags.query.Minimize, &flags.query.Prices, "cpus,heap")
 	asJSON := cmd.Flags().Bool("json", false, "print the recommendation as JSON")
-	_ = cmd.RegisterFlagCompletionFunc("minimize", completeMetrics) // fails only for an unknown flag
+	format := addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := ask(cmd, args, flags, report.Recommend)
 		if err != nil {
 			return err
 		}
-		if *asJSON {
+		switch {
+		case *asJSON:
 			err = printJSON(cmd.OutOrStdout(), r)
-		} else {
+		case format.format != "":
+			err = printOnly(cmd, r, format)
+		default:
 			err = printRecommendation(cmd.OutOrStdout(), r)
 		}
 		if err == nil && !r.Satisfied() {
@@ -59,18 +64,56 @@ and peak RSS. It adds a ranking across the hardware classes that have a price.
 	return cmd
 }
 
+// addGoalFlags adds the flags that say what is best. order is the default of --minimize.
+func addGoalFlags(cmd *cobra.Command, require, minimize, prices *[]string, order string) {
+	cmd.Flags().StringArrayVar(require, "require", nil, "a `BOUND` such as 'latency_p99<=20ms' or 'mmu_10ms>=50%'; may be repeated")
+	cmd.Flags().StringSliceVar(minimize, "minimize", nil, "order by each of these `METRICS` in turn, best first (default "+order+"; cost with --price)")
+	cmd.Flags().StringArrayVar(prices, "price", nil, "what a hardware class charges for an hour, as `CLASS:cpu=X,gib=Y`; may be repeated")
+	_ = cmd.RegisterFlagCompletionFunc("minimize", completeMetrics) // fails only for an unknown flag
+}
+
+// printOnly prints the settings of the one answer, and on standard error what qualifies them.
+func printOnly(cmd *cobra.Command, r *analysis.Recommendation, format *formatFlag) error {
+	picks := r.Picks
+	if len(r.Overall) > 0 {
+		picks = r.Overall
+	}
+	if len(picks) > 1 {
+		var names []string
+		for _, pick := range picks {
+			names = append(names, pickHeading(pick))
+		}
+		return usageErrorf("--format prints one answer, and there is one for each of %s; pick with --where, as in --where workload=NAME --where hardware=CLASS",
+			strings.Join(names, "; "))
+	}
+	for _, unmet := range picks[0].Unmet {
+		fmt.Fprintln(cmd.ErrOrStderr(), plain(unmet.Reason))
+	}
+	if picks[0].Best == nil {
+		return errors.New("no configuration meets the requirements")
+	}
+	for _, w := range r.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", plain(w.String()))
+	}
+	return format.print(cmd.OutOrStdout(), picks[0].Deploy)
+}
+
+func pickHeading(pick analysis.Pick) string {
+	return strings.TrimSuffix(pick.Workload+" on "+pick.Hardware, " on ")
+}
+
+func printGoal(w io.Writer, require, order []string) {
+	if len(require) > 0 {
+		fmt.Fprintln(w, "Required:  ", plain(strings.Join(require, ", ")))
+	}
+	fmt.Fprintln(w, "Ordered by:", plain(strings.Join(order, ", then ")))
+}
+
 func printRecommendation(w io.Writer, r *analysis.Recommendation) error {
 	var out bytes.Buffer
-	if len(r.Require) > 0 {
-		fmt.Fprintln(&out, "Required:  ", plain(strings.Join(r.Require, ", ")))
-	}
-	fmt.Fprintln(&out, "Ordered by:", plain(strings.Join(r.Order, ", then ")))
+	printGoal(&out, r.Require, r.Order)
 	for _, pick := range r.Picks {
-		heading := pick.Workload
-		if pick.Hardware != "" {
-			heading += " on " + pick.Hardware
-		}
-		printPick(&out, heading, pick, r.Metrics, []trial.Axis{trial.WorkloadAxis, trial.HardwareAxis})
+		printPick(&out, pickHeading(pick), pick, r.Metrics, []trial.Axis{trial.WorkloadAxis, trial.HardwareAxis})
 	}
 	for _, pick := range r.Overall {
 		printPick(&out, pick.Workload+" across the priced classes", pick, r.Metrics, []trial.Axis{trial.WorkloadAxis})
@@ -108,4 +151,5 @@ func printPick(w io.Writer, heading string, pick analysis.Pick, metrics []analys
 		fmt.Fprintln(table, "  "+tabbed(fields))
 	}
 	table.Flush()
+	printSettings(w, pick.Deploy)
 }
