@@ -16,9 +16,11 @@ import (
 // sweepHead is the top of each page of one sweep.
 type sweepHead struct {
 	frame
-	Sweep coordinator.SweepStatus
-	Path  string
-	Tabs  []link
+	// Tuning is the page of the tuning that the sweep is part of, if any.
+	Tuning string
+	Sweep  coordinator.SweepStatus
+	Path   string
+	Tabs   []link
 	// Key makes a double click on "Run again" one sweep.
 	Key string
 }
@@ -31,6 +33,9 @@ func newSweepHead(status coordinator.SweepStatus, a address) sweepHead {
 	for _, tab := range [][2]string{{"Results", ""}, {"Across hardware", "/hardware"}, {"Recommend", "/recommend"}} {
 		path := head.Path + tab[1]
 		head.Tabs = append(head.Tabs, link{Label: tab[0], Href: a.at(path).with(pageParam).String(), Current: a.path == path})
+	}
+	if id := tuningOf(status); id != "" {
+		head.Tuning = tuningPath(id)
 	}
 	return head
 }
@@ -138,16 +143,17 @@ func cellLink(sweep string, c *analysis.Cell, fixed []trial.Axis) link {
 }
 
 func (s *server) sweepsPage(c *gin.Context) error {
-	list, err := s.farm.Sweeps(c.Query("cursor"), 0)
+	rows, next, err := s.listed(c.Query("cursor"))
 	if err != nil {
 		return err
 	}
 	return render(s, c, http.StatusOK, "sweeps", struct {
 		frame
-		coordinator.SweepPage
+		Sweeps  []listedSweep
+		Next    string
 		Older   bool
 		Workers int
-	}{frame{Title: "Sweeps", Section: "sweeps", Live: true}, list, c.Query("cursor") != "", len(s.farm.Workers())})
+	}{frame{Title: "Sweeps", Section: "sweeps", Live: true}, rows, next, c.Query("cursor") != "", len(s.farm.Workers())})
 }
 
 func (s *server) cancelFromPage(c *gin.Context) error {

@@ -58,10 +58,18 @@ func New(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newWorker(r, config), nil
+}
+
+// Worker returns a worker that offers what d can run, under the name and logger of
+// config. It is not promised.
+func (d *Direct) Worker(config Config) *Worker { return newWorker(d.runner, config) }
+
+func newWorker(r *runner.Runner, config Config) *Worker {
 	host, _ := os.Hostname() // there is a fallback
 	name := cmp.Or(config.Name, host, "worker")
 	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	return &Worker{name: name, runner: r, log: log.With("worker", name)}, nil
+	return &Worker{name: name, runner: r, log: log.With("worker", name)}
 }
 
 // Name returns the worker's name.

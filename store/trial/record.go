@@ -27,6 +27,9 @@ type Record struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 
+	// Tuning is set in what 'gcfarm tune -o' writes.
+	Tuning *Tuning `json:"tuning,omitempty"`
+
 	Worker   string   `json:"worker,omitempty"`
 	Hardware string   `json:"hardware,omitempty"`
 	Machine  *Machine `json:"machine,omitempty"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/internal/report/document"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -171,11 +172,4 @@ func printEvidence(w io.Writer, t *analysis.Table) {
 	}
 }
 
-// markdown escapes text so that it stays text, also in a table. Brackets alone
-// make no link, so those of intervals stay readable.
-func markdown(text string) string {
-	return strings.NewReplacer(
-		`\`, `\\`, "`", "\\`", "*", `\*`, "~", `\~`, "|", `\|`, "$", `\$`, "](", `]\(`, "][", `]\[`, " _", ` \_`,
-		"<0", "<0", "<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;",
-	).Replace(" " + plain(text))[1:]
-}
+func markdown(text string) string { return document.Markdown(plain(text)) }

@@ -87,11 +87,14 @@ func (p *progress) update(s coordinator.SweepStatus) {
 	for _, note := range sweepNotes(s) {
 		p.note(note)
 	}
-	caption := describeProgress(s)
+	p.show(describeProgress(s), int64(s.Finished), int64(s.Total))
+}
+
+func (p *progress) show(caption string, done, total int64) {
 	if p.bar != nil {
 		p.caption.Store(&caption)
-		p.bar.SetTotal(int64(s.Total), false)
-		p.bar.SetCurrent(int64(s.Finished))
+		p.bar.SetTotal(total, false)
+		p.bar.SetCurrent(done)
 	} else if time.Since(p.logged) >= logInterval {
 		fmt.Fprintln(p.log, caption)
 		p.logged = time.Now()

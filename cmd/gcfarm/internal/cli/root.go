@@ -75,8 +75,8 @@ and CPU count, on which hardware. Start with "gcfarm demo".`,
 		&cobra.Group{ID: groupOperate, Title: "Operate a farm:"},
 	)
 	root.AddCommand(
-		newDemoCommand(), newRunCommand(), newSubmitCommand(), newStatusCommand(), newCancelCommand(), newListCommand(),
-		newCompareCommand(), newRecommendCommand(), newGateCommand(), newChartCommand(), newExportCommand(),
+		newDemoCommand(), newRunCommand(), newSubmitCommand(), newTuneCommand(), newStatusCommand(), newCancelCommand(), newListCommand(),
+		newCompareCommand(), newRecommendCommand(), newGateCommand(), newReportCommand(), newChartCommand(), newExportCommand(),
 		newImportCommand(), newEventsCommand(),
 		newServeCommand(), newWorkerCommand(), newWorkersCommand(), newDeleteCommand(),
 		newBackupCommand(), newRestoreCommand(), newVersionCommand(),

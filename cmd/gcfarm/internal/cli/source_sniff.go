@@ -28,25 +28,16 @@ func readTrialsOrLogs(cmd *cobra.Command, paths []string, each bool) (records []
 		info, err := file.Stat()
 		input, piped = file, err == nil && info.Mode()&os.ModeNamedPipe != 0
 	}
-	if len(paths) == 1 {
-		// A read from a pipe cannot be interrupted, so on a signal the command leaves it behind.
-		holdsTrials := make(chan bool, 1)
-		go func() { holdsTrials <- startsWithTrial(io.TeeReader(input, &seen)) }()
-		select {
-		case <-cmd.Context().Done():
-			return nil, nil, cmd.Context().Err()
-		case yes := <-holdsTrials:
-			if whole := io.MultiReader(&seen, input); yes {
-				records, err = collectTrials(export.ReadLines(whole))
-				if err != nil {
-					err = usageErrorf("%s: %w", paths[0], err)
-				}
-				return records, nil, err
-			} else if piped {
-				cmd.SetIn(whole)
-				paths = []string{"-"}
-			}
+	switch {
+	case len(paths) > 1:
+	case startsWithTrial(io.TeeReader(input, &seen)):
+		if records, err = collectTrials(export.ReadLines(io.MultiReader(&seen, input))); err != nil {
+			err = usageErrorf("%s: %w", paths[0], err)
 		}
+		return records, nil, err
+	case piped:
+		cmd.SetIn(io.MultiReader(&seen, input))
+		paths = []string{"-"}
 	}
 	runs, err = readLogs(cmd, paths, each)
 	return nil, runs, err

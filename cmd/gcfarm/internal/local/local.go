@@ -141,6 +141,11 @@ func (f *Farm) AddWorker(ctx context.Context, config worker.Config) error {
 	if err != nil {
 		return workerConfigError{err}
 	}
+	return f.Join(ctx, w)
+}
+
+// Join is AddWorker for a worker that has been made.
+func (f *Farm) Join(ctx context.Context, w *worker.Worker) error {
 	nc, err := f.Connect("gcfarm worker " + w.Name())
 	if err != nil {
 		return err
@@ -149,7 +154,7 @@ func (f *Farm) AddWorker(ctx context.Context, config worker.Config) error {
 	f.workers.Go(func() {
 		defer nc.Close()
 		if err := w.Run(f.stopping, nc); err != nil {
-			config.Logger.Error("the local worker stopped", "error", err)
+			f.config.Logger.Error("the local worker stopped", "error", err)
 		}
 	})
 	return poll(ctx, func() (bool, error) {
