@@ -208,7 +208,8 @@ func checkSalvage(t *testing.T, where, from, to string, want map[string]string) 
 	for name, value := range want {
 		if strings.Contains(name, " trial ") && got[name] != value {
 			// A record that has lost a part keeps the rest.
-			if lost++; got[name] != "" && !strings.Contains(got[name], value[strings.Index(value, `"wall_ns"`):][:19]) {
+			_, wall, _ := strings.Cut(value, `"wall_ns":`)
+			if lost++; got[name] != "" && !strings.Contains(got[name], `"wall_ns":`+wall[:9]) {
 				t.Fatalf("%s: %s is salvaged as %s", where, name, got[name])
 			}
 			if !strings.Contains(strings.Join(findings, "\n"), "sweep "+name[:3]) {

@@ -43,6 +43,7 @@ func (f *Farm) awaitParcel(server *NATS) {
 	nc := Must(nats.Connect(server.URL))(f.t)
 	defer nc.Close()
 	all := Must(nc.SubscribeSync(">"))(f.t)
-	for len(Must(all.NextMsg(Patience))(f.t).Data) < 32<<10 {
+	for size := 0; size < 32<<10; {
+		size = len(Must(all.NextMsg(Patience))(f.t).Data)
 	}
 }
