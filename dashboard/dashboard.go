@@ -11,7 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
-	_ "github.com/gcfarm/gcfarm/dashboard/internal/ginmode"
+	_ "github.com/gcfarm/gcfarm/dashboard/internal/ginmode" // or gin panics on a GIN_MODE that it does not know
 	"github.com/gcfarm/gcfarm/internal/report"
 )
 
