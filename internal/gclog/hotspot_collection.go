@@ -8,6 +8,9 @@ func (h *HotSpot) collectionLine(id int64, text []byte) {
 		h.heap.known = h.heap.known || (id == 0 && h.numbers.count == 1)
 		h.emit(Event{Kind: Collection, End: h.now()})
 	}
+	if hasPrefix(text, "  ") && h.facts.Collector == "jvm/g1" {
+		return
+	}
 	// Generational ZGC marks its lines "y: ", "Y: " or "O: ".
 	var generation byte
 	if len(text) > 3 && text[1] == ':' && text[2] == ' ' {

@@ -35,7 +35,7 @@ type account struct {
 func (a *account) add(e *Event) {
 	a.watch.add(e)
 	e.End += a.shift
-	a.summary.Add(*e)
+	a.summary.add(e)
 }
 
 // importer makes records of the runs that a reader finds.
@@ -132,7 +132,7 @@ func (im *importer) beginRun() *run {
 			a.anchor()
 		}
 		im.whole = im.whole || e.Kind != Collection
-		im.events.add(a, e)
+		im.events.add(a, &e)
 	}
 	r.parser = im.format.newParser(a.emit)
 	return r

@@ -79,19 +79,21 @@ type place struct {
 // unifiedLine is a line of HotSpot's unified log.
 type unifiedLine struct {
 	decorators, message []byte
+	// detail says that it is indented, as the parts of a pause are.
+	detail bool
 	place
 }
 
 // read reports whether the line is surely the log's, and if so finds its role.
 func (u *unifiedLine) read(line []byte) bool {
 	u.decorators, u.message = splitDecorators(line)
-	u.place = place{id: -1}
+	u.place, u.detail = place{id: -1}, false
 	if hasPrefix(u.message, "GC(") {
 		id, rest, ok := integer(u.message[len("GC("):])
 		if !ok || !hasPrefix(rest, ") ") {
 			return false
 		}
-		u.id, u.role = id, roleOf(rest[len(") "):])
+		u.id, u.role, u.detail = id, roleOf(rest[len(") "):]), hasPrefix(rest, ")  ")
 		switch u.role {
 		case majorEnd:
 			u.role, u.ends = majorRole, true
@@ -99,6 +101,9 @@ func (u *unifiedLine) read(line []byte) bool {
 			u.ends = hasSuffix(rest, "s") || hasSuffix(rest, "%)")
 		default:
 		}
+		return true
+	}
+	if hasPrefix(u.message, "Safepoint \"") {
 		return true
 	}
 	if announcedCollector(u.message) != "" || contains(lastDecorator(u.decorators), "gc,init") {
@@ -113,7 +118,7 @@ func (u *unifiedLine) read(line []byte) bool {
 			return true
 		}
 	}
-	return hasGCTags(u.decorators) || hasPrefix(u.message, "Safepoint \"") ||
+	return hasGCTags(u.decorators) ||
 		hasPrefix(u.message, "Allocation Stall (") || hasPrefix(u.message, "Relocation Stall (")
 }
 

@@ -156,7 +156,7 @@ func (r *reader) unifiedLine(line []byte) bool {
 	if r.copies == nil {
 		r.copies = newCopies()
 	}
-	timed := hasSuffix(u.message, "ms")
+	timed := !u.detail && hasSuffix(u.message, "ms")
 	switch {
 	case o == nil:
 		u.locate()

@@ -1,5 +1,7 @@
 package gclog
 
+import "slices"
+
 // relay hands events to another goroutine in batches, so that summing them,
 // which is a third of the work for a dense log, overlaps with parsing.
 type relay struct {
@@ -33,8 +35,10 @@ func newRelay() *relay {
 	return r
 }
 
-func (r *relay) add(to *account, e Event) {
-	if r.batch = append(r.batch, relayed{to, e}); len(r.batch) == relayBatch {
+func (r *relay) add(to *account, e *Event) {
+	n := len(r.batch)
+	r.batch = slices.Grow(r.batch, 1)[:n+1]
+	if r.batch[n].to, r.batch[n].Event = to, *e; n+1 == relayBatch {
 		r.full <- r.batch
 		r.batch = <-r.free
 	}

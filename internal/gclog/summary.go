@@ -53,12 +53,14 @@ func NewSummary(pauses EventKind, window *Window) *Summary {
 }
 
 // Add counts an event.
-func (s *Summary) Add(e Event) {
-	if !s.clip(&e) {
+func (s *Summary) Add(e Event) { s.add(&e) }
+
+func (s *Summary) add(e *Event) {
+	if !s.clip(e) {
 		return
 	}
 	if s.watch != nil {
-		s.watch.add(&e)
+		s.watch.add(e)
 	}
 	if e.Kind == Safepoint {
 		s.toSafepoint.Add(e.ToSafepoint)
@@ -105,7 +107,7 @@ func addTo(sum **int64, n int64) {
 	**sum = min(**sum+n, maxValue)
 }
 
-func (s *Summary) addPause(e Event, span trial.Span) {
+func (s *Summary) addPause(e *Event, span trial.Span) {
 	s.causes.add(e.Cause, e.Duration)
 	s.pauses.Add(e.Duration)
 	*s.phases.at(e.Name) += e.Duration
@@ -124,7 +126,7 @@ func (s *Summary) keepExact(span trial.Span) {
 	}
 }
 
-func (s *Summary) countStall(e Event) {
+func (s *Summary) countStall(e *Event) {
 	switch e.Name {
 	case "Allocation Stall":
 		*s.counters.at("jvm.allocation_stalls")++
