@@ -21,7 +21,9 @@ func (m *Mutator) storeFiltered(obj Ref, i int, value Ref) {
 func (m *Mutator) storeUnless(obj Ref, i int, value Ref, filter func(*Mutator, Ref, int, Ref) uint64, slow func(*Mutator, Ref, int, Ref)) {
 	if filter(m, obj, i, value) != 0 {
 		slow(m, obj, i, value)
-	} else if mem.PlainSlots {
+		return
+	}
+	if mem.PlainSlots {
 		*(*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)) = uint64(value) | m.t.Good
 	} else {
 		atomic.StoreUint64((*uint64)(unsafe.Add(m.t.Memory.Base, int(obj)+i*mem.Word+mem.Word)), uint64(value)|m.t.Good)

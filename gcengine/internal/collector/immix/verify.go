@@ -69,7 +69,8 @@ func (c *collector) verifyLogged(obj mem.Addr) error {
 		if !small {
 			entry = slots.Start &^ (stretchSize - 1)
 		}
-		if c.heap.Objects.Contains(target) && !c.marks.Has(target) && !(c.log.entries.Has(entry) && c.log.dirty.Has(bitOf(entry))) {
+		logged := c.log.entries.Has(entry) && c.log.dirty.Has(bitOf(entry))
+		if c.heap.Objects.Contains(target) && !c.marks.Has(target) && !logged {
 			return fmt.Errorf("the old object at %#x points to the young one at %#x from a slot that is not logged", obj, target)
 		}
 	}

@@ -18,6 +18,7 @@ const patience = time.Minute
 type Breakpoints struct {
 	t     testing.TB
 	ended chan struct{}
+	heap  *vm.Heap
 
 	mu    sync.Mutex
 	armed []*Hold
@@ -27,7 +28,7 @@ type Breakpoints struct {
 // NewBreakpoints hooks into h, before any mutator runs. Whatever is still held
 // when the test ends is released before the heap is closed.
 func NewBreakpoints(t testing.TB, h *gcengine.Heap) *Breakpoints {
-	b, core := &Breakpoints{t: t, ended: make(chan struct{}), hits: map[string]int{}}, Core(h)
+	b, core := &Breakpoints{t: t, heap: Core(h), ended: make(chan struct{}), hits: map[string]int{}}, Core(h)
 	core.OnBreakpoint = func(name string, _ *vm.Thread) {
 		if hold := b.arrive(name); hold != nil {
 			close(hold.reached)
@@ -65,6 +66,7 @@ func (b *Breakpoints) Hits(name string) int {
 // Hold stops one thread at one breakpoint.
 type Hold struct {
 	t                 testing.TB
+	heap              *vm.Heap
 	name              string
 	reached, released chan struct{}
 	once              sync.Once
@@ -73,7 +75,7 @@ type Hold struct {
 // Hold has the next thread that reaches a breakpoint wait there until Release.
 // Several holds on one name catch successive arrivals.
 func (b *Breakpoints) Hold(name string) *Hold {
-	hold := &Hold{t: b.t, name: name, reached: make(chan struct{}), released: make(chan struct{})}
+	hold := &Hold{t: b.t, heap: b.heap, name: name, reached: make(chan struct{}), released: make(chan struct{})}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.armed = append(b.armed, hold)
@@ -87,6 +89,7 @@ func (h *Hold) Await(m *gcengine.Mutator) {
 	wait := func() {
 		select {
 		case <-h.reached:
+		case <-h.heap.Done():
 		case <-time.After(patience):
 		}
 	}
