@@ -78,7 +78,7 @@ func (o *orderer) position(entry []byte) (int64, bool) {
 		if u.locate(); u.timed {
 			return u.clock, true
 		}
-		return u.id, u.role.opens() && !(u.role == majorRole && u.ends)
+		return u.id, u.role.opens() && (u.role != majorRole || !u.ends)
 	}
 	if p, ok := goPlace(entry); ok {
 		return p.id, true
