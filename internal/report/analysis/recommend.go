@@ -196,6 +196,11 @@ type question struct {
 
 func (q question) answer(cells []*Cell) Pick {
 	pick := Pick{Workload: cells[0].Label(trial.WorkloadAxis), Considered: len(cells)}
+	if q.byHeadline {
+		q.keys = append(slices.Clone(q.keys), MustMetric(headline(cells...)))
+	}
+	// Where latency only breaks ties, it matters once some cell has something to say of it.
+	q.latency = q.latency || q.keys[len(q.keys)-1].aboutLatency() && slices.ContainsFunc(cells, func(c *Cell) bool { return c.sound() && !c.neverCollected() })
 	var eligible []*Cell
 	for _, c := range cells {
 		if !c.Completed() {
@@ -223,9 +228,6 @@ func (q question) answer(cells []*Cell) Pick {
 			}
 		}
 		return choice
-	}
-	if q.byHeadline {
-		q.keys = append(slices.Clone(q.keys), MustMetric(headline(cells...)))
 	}
 	best, tied := rank(qualified, q.keys)
 	pick.Best, pick.Deploy = new(choose(best)), deploy.For(best.Trials)

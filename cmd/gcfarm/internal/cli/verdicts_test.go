@@ -215,6 +215,9 @@ func TestACellThatNeverCollectedWinsNothingForLatency(t *testing.T) {
 	lacks(t, analyse(t, []string{"compare", file, "--metric", "pause_max"}, 0, "never-collected in 6 trials", "no verdict: it never collected"), "better")
 	analyse(t, []string{"compare", file}, 0, "better")
 	analyse(t, []string{"recommend", file, "--require", "pause_max<1ms"}, 1, "ruled out: nogc, 2x, 1 CPU: it never collected")
+	// Nor where latency only breaks a tie.
+	service := exportedFile(t, tt.Cell("zgc", tt.From(100), serving(50e6)), tt.Cell("g1", tt.From(100), serving(5e6), idle))
+	analyse(t, []string{"recommend", service}, 0, "then latency_p99", "best  zgc", "ruled out: g1, 2x, 1 CPU: it never collected")
 }
 
 func TestAServiceIsComparedByItsLatency(t *testing.T) {
