@@ -68,8 +68,20 @@ func (f *field) effects(c config) []Effect {
 type Point struct {
 	Trials int
 	Cell   *analysis.Cell
+	// Value estimates the goal's first key, free of the machine's drift.
+	Value float64
 	// Feasible says that it seemed to meet the requirements.
 	Feasible bool
+}
+
+func (f *field) value(c *candidate) float64 {
+	switch {
+	case len(f.goal.settings) > 0:
+		return float64(*c.setting(f.goal.settings[0].Name))
+	case f.goal.key.HigherIsBetter:
+		return math.Exp(-f.scores.estimate(c.terms))
+	}
+	return math.Exp(f.scores.estimate(c.terms))
 }
 
 func (f *field) progress(steps []Step) (points []Point) {
@@ -89,7 +101,7 @@ func (f *field) progress(steps []Step) (points []Point) {
 			best = slices.MinFunc(tried, func(a, b *candidate) int { return f.compare(a, b, 1) })
 		}
 		if step.Phase != Prove && !best.out {
-			points = append(points, Point{trials, best.cell, best.feasible})
+			points = append(points, Point{trials, best.cell, f.value(best), best.feasible})
 		}
 	}
 	return points

@@ -3,7 +3,6 @@ package tune
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -224,7 +223,8 @@ func (s *search) beforeProof() time.Duration {
 	if s.Goal.constrained() {
 		repeat += s.usual(leader.config)
 	} else if gain := s.baseline.score - leader.score; gain > 0 {
-		repeats = min(max(2*math.Pow(standardErrors*s.scores.noise/gain, 2), ampleRepeats), mostRepeats)
+		ratio := standardErrors * s.scores.noise / gain
+		repeats = min(max(2*ratio*ratio, ampleRepeats), mostRepeats)
 	}
 	cost := float64(s.cost(repeat))
 	proof := max(min(time.Duration(repeats*cost), s.share(proofShare)), time.Duration(caution*analysis.MinForInterval*cost))

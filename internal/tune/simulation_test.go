@@ -159,8 +159,8 @@ func TestClaimedGainIsNotFlattered(t *testing.T) {
 	for seed := range simulations(20) {
 		w := newWorld(seed, hills(seed))
 		if r := w.tune(t, newPlan(t, jvmSpace(), seed, 120, trial.Goal{})); r.Improved {
-			real := w.landscape(r.Best.config()).seconds - 1
-			if errors = append(errors, r.Change.Delta-real); r.Change.Low <= real && real <= r.Change.High {
+			actual := w.landscape(r.Best.config()).seconds - 1
+			if errors = append(errors, r.Change.Delta-actual); r.Change.Low <= actual && actual <= r.Change.High {
 				held++
 			}
 		}

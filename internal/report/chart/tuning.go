@@ -14,7 +14,7 @@ func Tuning(r *tune.Result) *Figure {
 		Title: "Best so far", Subtitle: r.Workload + ", " + r.Hardware, wide: true,
 		X:     Axis{Label: "Trials spent", Unit: analysis.Count, Include: []float64{0, float64(r.Trials)}},
 		Y:     Axis{Label: m.Title, Unit: m.Unit, Include: []float64{0}},
-		Notes: []string{"The line is the search's own measure, which flatters its leaders; only the proof is a claim"},
+		Notes: []string{"The line is the search's own estimate, which flatters its leaders; only the proof is a claim"},
 	}
 	point := func(trials int, c *analysis.Cell, y Value) Point {
 		tip := c.Without(trial.WorkloadAxis, trial.HardwareAxis).String() + "\n" + reading(m, c.Estimate(m)) + "\n" + analysis.Plural(c.OK, "trial")
@@ -23,7 +23,7 @@ func Tuning(r *tune.Result) *Figure {
 	search := Series{Name: "leader of the search", Style: palette(0), Line: true}
 	for _, p := range r.Progress {
 		if e := p.Cell.Estimate(m); e.N > 0 {
-			search.Points = append(search.Points, point(p.Trials, p.Cell, exactly(e.Median)))
+			search.Points = append(search.Points, point(p.Trials, p.Cell, exactly(p.Value)))
 			if !p.Feasible {
 				search.Points[len(search.Points)-1].Hollow = true
 				f.Notes = append(f.Notes[:1], "A hollow point did not seem to meet the requirements")
