@@ -244,6 +244,13 @@ func TestOnlyAThrownErrorIsOutOfMemory(t *testing.T) {
 	}
 }
 
+func TestAnOldCycleIsNoMeasureOfAGrownHeap(t *testing.T) {
+	r := importText(t, "GC(0) Pause Young (Normal) 90M->40M(900M) 1ms\nGC(1) Pause Cleanup 41M->41M(900M) 1ms\nGC(2) Pause Young (Normal) 800M->700M(900M) 1ms\n")
+	if *r.LiveBytes != 700*mib || !r.LiveIsUpperBound {
+		t.Errorf("%d MiB live", *r.LiveBytes/mib)
+	}
+}
+
 func TestMonoCountsAForcedStopOnce(t *testing.T) {
 	if r := importText(t, sample(t, "mono-forced")); !(pauseTotal{33, 3199.07}).matches(r) {
 		t.Errorf("figures = %v", figures(r))

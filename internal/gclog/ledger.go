@@ -125,7 +125,10 @@ func (l *ledger) pause(p Event, kind pauseKind, heap change, promoted int64) {
 	if l.youngCause = p.Cause; scope == diagnosis.Full {
 		l.youngCause = ""
 	}
-	if scope == diagnosis.Cycle {
+	if scope == diagnosis.Cycle && heap.after > 4*l.least {
+		// So much has survived since that the cycle says nothing of the heap now.
+		scope, l.least = diagnosis.Part, 0
+	} else if scope == diagnosis.Cycle {
 		// Since then it has been promoting again.
 		heap.after, l.least = l.least, 0
 	}

@@ -43,7 +43,7 @@ func untilDeath(samples []trial.Survivors) (_ []trial.Survivors, peak int64) {
 }
 
 // liveSet is the median of the later half of what survived collections of the
-// whole heap. If none of those was recent, it is the least that the later half of all left.
+// whole heap. If none of those was recent, it is the least that the last quarter of all left.
 func liveSet(samples []trial.Survivors) (live *int64, upperBound bool) {
 	var whole, all []int64
 	for _, s := range samples {
@@ -58,7 +58,7 @@ func liveSet(samples []trial.Survivors) (live *int64, upperBound bool) {
 		slices.Sort(later)
 		return &later[len(later)/2], false
 	case len(all) > 0:
-		return new(slices.Min(all[len(all)/2:])), true
+		return new(slices.Min(all[len(all)*3/4:])), true
 	}
 	return nil, false
 }
