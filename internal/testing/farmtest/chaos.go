@@ -145,6 +145,7 @@ func (r *chaosRun) feed(due int) {
 	if r.ended < len(r.sweeps) {
 		for record, err := range r.farm.Client.Trials(ctx, r.sweeps[r.ended]) {
 			if _, ok := r.seen[record.ID]; err == nil && !ok {
+				record.Unfinished = false // which describes the export, and is not stored
 				r.seen[record.ID] = record
 			}
 		}
