@@ -17,7 +17,7 @@ type adapter interface {
 	configure(ctx context.Context, p *plan) (catalog.Settings, error)
 	// deliver returns the arguments and variables that take those to the runtime.
 	deliver(s catalog.Settings) (catalog.Settings, error)
-	// observe sees each line of output, at the time when it was read. It reports
+	// observe sees each line of output, at a time by which it had been written. It reports
 	// whether the line was the runtime's log, and returns an error if the line
 	// shows that the trial has failed.
 	observe(line []byte, at int64) (logged bool, err error)

@@ -64,13 +64,14 @@ func (e *execution) start(cmd *exec.Cmd) error {
 	return nil
 }
 
-func (e *execution) programLine(line []byte, at int64) bool {
+func (e *execution) programLine(line []byte, at, writtenBy int64) bool {
 	if e.markerLine(line, at) {
 		return true
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	logged, err := e.adapter.observe(line, at)
+	// A collection whose line is read late must not fall after the program's end.
+	logged, err := e.adapter.observe(line, writtenBy)
 	if logged {
 		_, _ = fmt.Fprintf(e.log, "%s\n", line) // Flush reports the error.
 	}

@@ -37,13 +37,17 @@ type process struct {
 	ended   int64
 	exitErr error
 
+	// clock orders the readings of the time with the writing of ended.
+	clock sync.Mutex
+
 	mu   sync.Mutex
 	tail []string
 }
 
-// A lineFunc sees one line at the time when it was read, and reports whether it
-// was meant for gcfarm and not for people. Calls do not overlap.
-type lineFunc func(line []byte, at int64) (consumed bool)
+// A lineFunc sees one line, and reports whether it was meant for gcfarm and not for
+// people. It was read at a time, and had been written by another, which is no later
+// than the child's end. Calls do not overlap.
+type lineFunc func(line []byte, at, writtenBy int64) (consumed bool)
 
 // startProcess starts cmd, on the given CPUs if there are any. atExit, if set, is
 // called when it has ended and its usage can still be read.
@@ -69,11 +73,11 @@ func startProcess(cmd *exec.Cmd, cpus []int, output io.Writer, onLine lineFunc, 
 	}
 	go func() {
 		if atExit != nil && awaitExit(cmd.Process.Pid) {
-			p.ended = monotonic()
+			p.noteEnd()
 			atExit()
 		}
 		p.exitErr = cmd.Wait()
-		p.ended = cmp.Or(p.ended, monotonic())
+		p.noteEnd()
 		giveUp := time.AfterFunc(drainTime, func() { closeAll(readers[:]) })
 		reading.Wait()
 		giveUp.Stop()
@@ -81,6 +85,20 @@ func startProcess(cmd *exec.Cmd, cpus []int, output io.Writer, onLine lineFunc, 
 		close(p.done)
 	}()
 	return p, nil
+}
+
+func (p *process) noteEnd() {
+	p.clock.Lock()
+	defer p.clock.Unlock()
+	p.ended = cmp.Or(p.ended, monotonic())
+}
+
+// now returns the time, and the latest at which the child was running.
+func (p *process) now() (at, running int64) {
+	p.clock.Lock()
+	defer p.clock.Unlock()
+	at = monotonic()
+	return at, cmp.Or(p.ended, at)
 }
 
 func closeAll(files []*os.File) {
@@ -94,7 +112,7 @@ func (p *process) follow(reader io.Reader, output io.Writer, onLine lineFunc) {
 	_, _ = gclog.EachLine(reader, func(line []byte) bool {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if onLine(line, monotonic()) {
+		if at, writtenBy := p.now(); onLine(line, at, writtenBy) {
 			return true
 		}
 		if output != nil {

@@ -158,7 +158,7 @@ func (e *execution) drive(ctx context.Context, command func() (*exec.Cmd, error)
 	e.mu.Lock()
 	e.rounds = rounds{start: e.tree.sample(monotonic()), invalid: e.rounds.invalid}
 	e.mu.Unlock()
-	driver, err := startProcess(cmd, e.plan.driverCPUs, e.output, e.markerLine, nil)
+	driver, err := startProcess(cmd, e.plan.driverCPUs, e.output, func(line []byte, at, _ int64) bool { return e.markerLine(line, at) }, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the driver cannot start: %w", err)
 	}
