@@ -81,11 +81,23 @@ func (h *HotSpot) parse(decorators, message []byte) bool {
 	case !hasGCTags(h.decorators):
 		return false
 	}
+	h.count()
+	return true
+}
+
+// parseNumbered is parse for a line whose "GC(id) " has been read already.
+func (h *HotSpot) parseNumbered(u *unifiedLine) {
+	h.decorators, h.timeRead = u.decorators, false
+	h.collectionLine(u.id, u.text)
+	h.count()
+}
+
+// count notes that the current line was the log's.
+func (h *HotSpot) count() {
 	if h.facts.Lines++; !h.facts.Timed {
 		h.now()
 	}
 	h.lastDecorators, h.lastShift = append(h.lastDecorators[:0], h.decorators...), h.shift
-	return true
 }
 
 // now returns the time of the current line, or the last known one.

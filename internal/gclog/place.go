@@ -79,6 +79,8 @@ type place struct {
 // unifiedLine is a line of HotSpot's unified log.
 type unifiedLine struct {
 	decorators, message []byte
+	// text is what follows "GC(id) ", and nil in a line without that.
+	text []byte
 	// detail says that it is indented, as the parts of a pause are.
 	detail bool
 	place
@@ -87,13 +89,17 @@ type unifiedLine struct {
 // read reports whether the line is surely the log's, and if so finds its role.
 func (u *unifiedLine) read(line []byte) bool {
 	u.decorators, u.message = splitDecorators(line)
-	u.place, u.detail = place{id: -1}, false
+	u.place, u.text, u.detail = place{id: -1}, nil, false
 	if hasPrefix(u.message, "GC(") {
 		id, rest, ok := integer(u.message[len("GC("):])
 		if !ok || !hasPrefix(rest, ") ") {
 			return false
 		}
-		u.id, u.role, u.detail = id, roleOf(rest[len(") "):]), hasPrefix(rest, ")  ")
+		u.id, u.text = id, rest[len(") "):]
+		if u.detail = hasPrefix(u.text, " "); u.detail {
+			return true
+		}
+		u.role = roleOf(u.text)
 		switch u.role {
 		case majorEnd:
 			u.role, u.ends = majorRole, true

@@ -183,7 +183,10 @@ func (r *reader) unifiedLine(line []byte) bool {
 		return true
 	}
 	h := o.run.parser.(*HotSpot)
-	h.shift = o.shift
+	if h.shift = o.shift; u.text != nil {
+		h.parseNumbered(u)
+		return r.used(o.run, true)
+	}
 	return r.used(o.run, h.parse(u.decorators, u.message))
 }
 
