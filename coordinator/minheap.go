@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
@@ -36,14 +34,10 @@ func perCPU(params map[string]string) bool { return params["threads"] == "cpus" 
 // workOf names the work that a spec does, which decides its checksum and its
 // minimum heap.
 func workOf(spec trial.Spec) string {
-	words := []string{spec.Workload}
-	for _, name := range slices.Sorted(maps.Keys(spec.Params)) {
-		words = append(words, name+"="+spec.Params[name])
-	}
 	if perCPU(spec.Params) {
-		words = append(words, fmt.Sprintf("on %d CPUs", spec.CPUs))
+		return fmt.Sprintf("%s on %d CPUs", spec.Label(trial.WorkloadAxis), spec.CPUs)
 	}
-	return strings.Join(words, " ")
+	return spec.Label(trial.WorkloadAxis)
 }
 
 // searchFor returns the index of the search that a cell depends on. All

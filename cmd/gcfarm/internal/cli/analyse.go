@@ -34,7 +34,6 @@ func addComparisonFlags(cmd *cobra.Command) *analysisFlags {
 	cmd.Flags().StringVar(&a.query.Baseline, "baseline", "", "compare against the cells with `AXIS=VALUE`, such as collector=g1 or build=base (default the sweep's own)")
 	cmd.Flags().StringSliceVar(&a.query.Metrics, "metric", nil, "the `METRIC` to judge; may be repeated (default wall, or what suits the cells, such as latency_p99 for a service)")
 	cmd.Flags().StringArrayVar(&a.query.Require, "require", nil, "tolerate failed operations within a `BOUND` such as 'error_rate<1%'")
-	_ = cmd.RegisterFlagCompletionFunc("metric", completeMetrics) // fails only for an unknown flag
 	return a
 }
 

@@ -47,9 +47,8 @@ chart does not itself vary. Use --where to pick among them. KIND is one of
 	cmd.Flags().StringVar(&request.Metric, "metric", "", "the `METRIC` to draw, or counters.NAME; for pareto, the measure of latency")
 	cmd.Flags().StringVar(&request.X, "x", "", "the `AXIS`, option or parameter to draw the metric against (default heap)")
 	output := cmd.Flags().StringP("output", "o", "", "the `FILE` to write, ending in .svg or .pdf")
-	// These fail only for an unknown flag.
+	// This fails only for an unknown flag.
 	_ = cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("metric", completeMetrics)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		write := chart.WriteSVG
 		switch strings.ToLower(filepath.Ext(*output)) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
-	"github.com/gcfarm/gcfarm/internal/report/analysis"
 )
 
 // completionTimeout bounds the wait for a coordinator while the user types.
@@ -37,7 +36,7 @@ func addCompletions(root *cobra.Command) {
 		for flag, complete := range map[string]cobra.CompletionFunc{
 			"collector": completeFrom(func(*cobra.Command) []string { return catalog.Builtin().CollectorNames() }),
 			"workload":  completeFrom(func(*cobra.Command) []string { return catalog.Builtin().WorkloadNames() }),
-			"metric":    completeFrom(metricNames),
+			"metric":    completeMetrics,
 			"option":    completeOptions,
 			"param":     completeParams,
 		} {
@@ -51,14 +50,6 @@ func completeFrom(names func(*cobra.Command) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		return names(cmd), cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-func metricNames(*cobra.Command) []string {
-	var names []string
-	for _, metric := range analysis.Metrics() {
-		names = append(names, metric.Name)
-	}
-	return names
 }
 
 func completeOptions(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
