@@ -17,6 +17,8 @@ type Option struct {
 	// implies. A Max of 0 sets no upper bound.
 	Min float64 `json:"min"`
 	Max float64 `json:"max,omitempty"`
+	// PowerOfTwo admits no other number.
+	PowerOfTwo bool `json:"power_of_two,omitempty"`
 }
 
 // Normalize checks a value and returns its one canonical spelling, so that

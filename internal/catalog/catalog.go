@@ -48,8 +48,11 @@ type Workload struct {
 }
 
 // MinHeapCollector names the collector that defines the workload's minimum
-// heap: marksweep, or for a program the most compact one of its runtime.
+// heap: marksweep if that can run it, or for a program the most compact one of its runtime.
 func (w Workload) MinHeapCollector() string {
+	if _, able := featureOf(w.Name); able != nil && !slices.Contains(able, Engine.CompactCollector()) {
+		return able[0]
+	}
 	if len(w.Kinds) == 0 || slices.Contains(w.Kinds, Engine) {
 		return Engine.CompactCollector()
 	}
@@ -68,6 +71,28 @@ func (w Workload) RunsOn(collector string) error {
 		}
 	}
 	return fmt.Errorf("workload %s runs only on %s, not on %s", w.Name, strings.Join(owners, " and "), collector)
+}
+
+// Lacks says what one of this executable's collectors lacks for a workload, if anything.
+// Another build's collector of that name may have it.
+func Lacks(collector, workload string) error {
+	feature, able := featureOf(workload)
+	if able == nil || slices.Contains(able, collector) {
+		return nil
+	}
+	return fmt.Errorf("workload %s needs %s, which %s lacks; it runs on %s", workload, feature, collector, strings.Join(able, ", "))
+}
+
+// featureOf returns what a built-in workload needs that only some collectors have,
+// and those collectors. A test holds it to what the engine does.
+func featureOf(workload string) (feature string, able []string) {
+	switch workload {
+	case "bridge":
+		return "a bridge to a foreign heap", []string{"sgen"}
+	case "pinned-io":
+		return "pinning", []string{"nogc", "marksweep", "markcompact", "immix", "sticky-immix", "sgen", "g1", "zgc", "genzgc"}
+	}
+	return "", nil
 }
 
 // CollectorNames lists the collectors.

@@ -1,11 +1,13 @@
 package catalog
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/gcfarm/gcfarm/gcengine"
+	"github.com/gcfarm/gcfarm/gcengine/workload"
 )
 
 func TestMatch(t *testing.T) {
@@ -60,5 +62,32 @@ func TestBuiltinDefaultsAreCanonical(t *testing.T) {
 	}
 	for _, w := range Builtin().Workloads {
 		check(w.Name, w.Params)
+	}
+}
+
+func TestLacksIsWhatTheEngineRefuses(t *testing.T) {
+	small := map[string]map[string]string{"bridge": {"graphs": "2"}, "pinned-io": {"transfers": "2"}}
+	for name, params := range small {
+		w, _ := workload.Find(name)
+		instance, err := w.Prepare(params)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range gcengine.Collectors() {
+			heap, err := gcengine.New(gcengine.Config{Collector: c.Name, HeapSize: 64 << 20})
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, err = instance.Run(heap, false)
+			if lack := Lacks(c.Name, name); (lack == nil) != (err == nil) || err != nil && !errors.Is(err, gcengine.ErrUnsupported) {
+				t.Errorf("%s on %s: the catalog says %v, and the engine %v", name, c.Name, lack, err)
+			}
+			if err := heap.Close(); err != nil {
+				t.Error(err)
+			}
+		}
+		if err := Lacks(Workload{Name: name}.MinHeapCollector(), name); err != nil {
+			t.Errorf("no minimum heap can be found: %v", err)
+		}
 	}
 }

@@ -14,13 +14,26 @@ func Match(what, name string, valid []string) (string, error) {
 	return find(what, name, valid, itself)
 }
 
+// Spell returns a name in the letter case in which it was announced, if it was.
+func Spell(name string, announced []string) string {
+	if i := index(name, announced); i >= 0 {
+		return announced[i]
+	}
+	return name
+}
+
+// index prefers the name that is spelled exactly so.
+func index(name string, names []string) int {
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(valid string) bool { return strings.EqualFold(valid, name) })
+}
+
 func find[T any](what, name string, items []T, nameOf func(T) string) (T, error) {
 	name = strings.TrimSpace(name)
 	names := namesOf(items, nameOf)
-	i := slices.Index(names, name)
-	if i < 0 {
-		i = slices.IndexFunc(names, func(valid string) bool { return strings.EqualFold(valid, name) })
-	}
+	i := index(name, names)
 	if i < 0 {
 		var none T
 		return none, Unknown(what, name, names)

@@ -54,6 +54,10 @@ func sizeOption(name string, lo, hi float64, help string) gcengine.Option {
 	return tunable(gcengine.Option{Name: name, Kind: "size", Min: lo, Max: hi, Help: help})
 }
 
+func powerOfTwoOption(name string, lo, hi float64, help string) gcengine.Option {
+	return tunable(gcengine.Option{Name: name, Kind: "size", Min: lo, Max: hi, PowerOfTwo: true, Help: help + ", a power of two"})
+}
+
 func boolOption(name, help string) gcengine.Option {
 	return tunable(gcengine.Option{Name: name, Kind: "bool", Help: help})
 }
@@ -106,7 +110,7 @@ func parallelOptions() []gcengine.Option {
 func g1Options() []gcengine.Option {
 	return []gcengine.Option{
 		intOption("MaxGCPauseMillis", 1, 1e6, "pause goal in milliseconds"),
-		sizeOption("G1HeapRegionSize", mib, 512*mib, "size of a region, a power of two"),
+		powerOfTwoOption("G1HeapRegionSize", mib, 512*mib, "size of a region"),
 		intOption("InitiatingHeapOccupancyPercent", 0, 100, "old occupancy at which marking starts"),
 		boolOption("G1UseAdaptiveIHOP", "adapt that occupancy to the program"),
 		intOption("G1ReservePercent", 0, 50, "share of the heap kept free for evacuation"),
@@ -138,7 +142,7 @@ func shenandoahOptions() []gcengine.Option {
 
 func monoOptions() []gcengine.Option {
 	return []gcengine.Option{
-		sizeOption("nursery-size", 256*kib, 32*gib, "size of the nursery, a power of two"),
+		powerOfTwoOption("nursery-size", 256*kib, 32*gib, "size of the nursery"),
 		choiceOption("major", "the major collector", "marksweep", "marksweep-conc", "marksweep-conc-par"),
 		choiceOption("minor", "the minor collector", "simple", "simple-par", "split"),
 		sizeOption("soft-heap-limit", mib, 0, "heap size above which major collections come sooner"),

@@ -146,6 +146,9 @@ func (s *Sweep) place(cell Cell, defining, classes []string, yield func(Cell) bo
 			if cell.Unsupported = unsupported; len(defining) > 0 && !slices.Contains(defining, cell.Build) {
 				cell.Unsupported = fmt.Sprintf("the build %s has no workload %s; %s has", cell.Build, cell.Workload, defining[0])
 			}
+			if err := catalog.Lacks(cell.Collector, cell.Workload); err != nil && cell.Unsupported == "" && cell.Build == "" {
+				cell.Unsupported = err.Error()
+			}
 			if !s.excludes(&cell) && !yield(cell) {
 				return false
 			}

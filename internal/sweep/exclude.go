@@ -31,7 +31,7 @@ func (s *Sweep) excludes(c *Cell) bool {
 		e := &s.Exclude[i]
 		if covers(e.CPUs, c.CPUs) && covers(e.Heaps, c.Size) &&
 			covers(e.Collectors, c.Collector) && covers(e.Workloads, c.Workload) &&
-			covers(e.Runtimes, c.Runtime) && covers(e.Hardware, c.Hardware) && covers(e.Builds, c.Build) &&
+			covers(e.Runtimes, c.Runtime) && covers(e.Hardware, catalog.Spell(c.Hardware, e.Hardware)) && covers(e.Builds, c.Build) &&
 			e.Options.cover(c.Options) && e.Params.cover(c.Params) {
 			return true
 		}

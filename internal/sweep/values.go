@@ -93,9 +93,16 @@ func spelledAs(announced []string) func(string) (string, error) {
 		if text == "" || len(text) > maxNameBytes {
 			return "", fmt.Errorf("a name must have from 1 to %d bytes", maxNameBytes)
 		}
-		if name, err := catalog.Match("name", text, announced); err == nil {
-			return name, nil
-		}
-		return text, nil
+		return catalog.Spell(text, announced), nil
+	}
+}
+
+// spelledOnce is spelledAs for the values of one axis, of which the first to spell
+// a name that no worker has announced settles its letter case.
+func spelledOnce(announced []string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		name, err := spelledAs(announced)(text)
+		announced = append(slices.Clip(announced), name)
+		return name, err
 	}
 }

@@ -27,6 +27,7 @@ type Option struct {
 	Name, Kind, Default, Help string
 	Choices                   []string
 	Min, Max                  float64
+	PowerOfTwo                bool
 }
 
 // Normalize checks a value and returns its one canonical spelling, so that
@@ -56,6 +57,8 @@ func (o Option) Normalize(value string) (string, error) {
 		return "", fmt.Errorf("%s: %s is below the minimum of %s", o.Name, value, o.format(o.Min))
 	case o.Max != 0 && n > o.Max:
 		return "", fmt.Errorf("%s: %s is above the maximum of %s", o.Name, value, o.format(o.Max))
+	case o.PowerOfTwo && n != powerBelow(n):
+		return "", fmt.Errorf("%s: %s is not a power of two; try %s or %s", o.Name, value, o.format(powerBelow(n)), o.format(2*powerBelow(n)))
 	}
 	return text, nil
 }
@@ -92,6 +95,9 @@ func (o Option) number(value string) (float64, string, error) {
 	}
 	return f, o.format(f), nil
 }
+
+// powerBelow returns the largest power of two that is at most n.
+func powerBelow(n float64) float64 { return math.Ldexp(1, math.Ilogb(n)) }
 
 func (o Option) format(n float64) string {
 	switch o.Kind {

@@ -58,7 +58,7 @@ func TestOptionsThatDoNotTakeEffectAreUnsupported(t *testing.T) {
 	onEach(t, catalog.JVM, func(t *testing.T, host *Host) {
 		try(t, host, "jvm/serial", "NewSize=1GiB was asked for, and the JVM makes it ", "NewSize", "1GiB")
 		try(t, host, "jvm/g1", "NewSize=1GiB was asked for, and the JVM makes it at most the heap of 64MiB", "NewSize", "1GiB")
-		try(t, host, "jvm/g1", "G1HeapRegionSize=3MiB was asked for, and the JVM makes it ", "G1HeapRegionSize", "3MiB")
+		try(t, host, "jvm/g1", "3MiB is not a power of two", "G1HeapRegionSize", "3MiB")
 		try(t, host, "jvm/g1", "ignores it beside MaxNewSize", "NewRatio", "3", "MaxNewSize", "8MiB")
 		try(t, host, "jvm/zgc", "UseCompressedOops=true was asked for, and the JVM makes it false", "UseCompressedOops", "true")
 		if host.Runtimes[0].major() == 17 {

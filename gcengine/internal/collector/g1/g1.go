@@ -54,9 +54,6 @@ type counters struct {
 
 func newCollector(h *vm.Heap) (vm.Stopper, error) {
 	size := regionSize(h.Objects.Size(), h.Options)
-	if asked := h.Options.Size("region-size"); asked != 0 && asked != int64(size) {
-		return nil, fmt.Errorf("region-size: %s is not a power of two; try %s", option.FormatSize(asked), option.FormatSize(int64(size)))
-	}
 	if h.Objects.Size() < minRegions*size {
 		return nil, fmt.Errorf("%w: the heap holds fewer than %d regions of %s; lower region-size", vm.ErrOutOfMemory, minRegions, option.FormatSize(int64(size)))
 	}

@@ -34,7 +34,7 @@ func Plan() vm.Plan {
 		Options: []option.Option{
 			{Name: "pause-goal", Kind: option.Duration, Default: "200ms", Min: 1e5,
 				Help: "The time that most pauses should stay under"},
-			{Name: "region-size", Kind: option.Size, Default: "auto", Choices: auto, Min: float64(minRegionSize), Max: float64(maxRegionSize),
+			{Name: "region-size", Kind: option.Size, Default: "auto", Choices: auto, Min: float64(minRegionSize), Max: float64(maxRegionSize), PowerOfTwo: true,
 				Help: "A power of two; auto is 1MiB, more in heaps from 4GiB and less in heaps under 64MiB"},
 			{Name: "young-min", Kind: option.Percent, Default: "1%", Max: 100,
 				Help: "The least share of the heap for the young generation, whatever the pause goal"},
@@ -60,7 +60,7 @@ func Plan() vm.Plan {
 	}
 }
 
-// regionSize returns the size asked for, rounded down to a power of two, or one
+// regionSize returns the size asked for, or a power of two
 // that gives from 64 to 4,096 regions if it can.
 func regionSize(heap mem.Size, options option.Values) mem.Size {
 	size := mem.Size(options.Size("region-size"))
