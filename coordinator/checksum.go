@@ -68,7 +68,7 @@ func (r *run) judgeChecksums(ch *change) error {
 		return err
 	}
 	for k, reason := range wrong {
-		if err := ch.SetStatus(k, trial.WrongChecksum, reason); err != nil {
+		if err := ch.Amend(k, func(record *trial.Record) { record.Status, record.Error = trial.WrongChecksum, reason }); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,9 @@ type Config struct {
 	Replicas int
 	// Logger gets what happens to sweeps and workers. Nil discards it.
 	Logger *slog.Logger
+	// FixedFleet says that no worker joins after a sweep is submitted, so that none
+	// waits for more CPUs. It is not promised.
+	FixedFleet bool
 }
 
 // Start resumes the sweeps in a store, and schedules them over a connection to a

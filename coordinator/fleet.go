@@ -3,7 +3,10 @@ package coordinator
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/wire"
 )
 
@@ -11,8 +14,11 @@ import (
 type fleet struct {
 	groups []*group
 	// mostCPUs is the largest trial that any worker of a class has offered to run.
-	// A class is in it once its workers have had time to join.
 	mostCPUs map[string]int
+	// settled says that the first workers have had time to join.
+	settled bool
+	// announced holds the names that workers have used since the start.
+	announced catalog.Catalog
 
 	byNeed   map[wire.Need]*pool
 	byGroups map[string]*pool
@@ -53,9 +59,17 @@ func (f *fleet) pool(need wire.Need) *pool {
 	return p
 }
 
+// meetsElsewhere reports whether a worker of any class could run a need's trials.
+func (f *fleet) meetsElsewhere(need wire.Need) bool {
+	return slices.ContainsFunc(f.groups, func(g *group) bool {
+		need.Hardware = g.offer.Hardware
+		return f.pool(need).workers > 0
+	})
+}
+
 // gathered reports whether there are workers, and those that started together
 // have all had time to join.
-func (f *fleet) gathered() bool { return len(f.groups) > 0 && len(f.mostCPUs) > 0 }
+func (f *fleet) gathered() bool { return len(f.groups) > 0 && f.settled }
 
 func (f *fleet) classes() []string {
 	var names []string
@@ -66,23 +80,37 @@ func (f *fleet) classes() []string {
 	return slices.Compact(names)
 }
 
-// lacks says what a need that no worker meets is waiting for.
-func (f *fleet) lacks(need wire.Need) string {
+// waitsFor says what a need that no worker meets is waiting for.
+func (f *fleet) waitsFor(need wire.Need) string { return fmt.Sprintf("%v (%s)", need, f.lack(need)) }
+
+// lack says why no worker meets a need.
+func (f *fleet) lack(need wire.Need) string {
 	classes := f.classes()
-	if len(classes) == 0 {
-		return fmt.Sprintf("%v (no worker is connected; start one with \"gcfarm worker\")", need)
-	}
-	if !slices.Contains(classes, need.Hardware) && need.Hardware != "" {
-		return fmt.Sprintf("%v (the live workers are of hardware %q)", need, classes)
+	switch {
+	case len(classes) == 0:
+		return `no worker is connected; start one with "gcfarm worker"`
+	case need.Hardware == "":
+		return "the first workers are still joining"
+	case !slices.Contains(classes, need.Hardware):
+		return "the live workers are of hardware " + strings.Join(classes, ", ")
 	}
 	var reasons []string
+	most := 0
 	for _, g := range f.groups {
-		if err := g.offer.CheckSoftware(need); err != nil && g.offer.Hardware == need.Hardware {
+		if g.offer.Hardware != need.Hardware {
+			continue
+		}
+		if err := g.offer.CheckSoftware(need); err != nil {
 			reasons = append(reasons, err.Error())
+		} else {
+			most = max(most, g.offer.CPUs)
 		}
 	}
-	if len(reasons) > 0 {
-		return fmt.Sprintf("%v (%s)", need, slices.Min(reasons))
+	switch {
+	case len(reasons) == 0:
+		return fmt.Sprintf("the largest live worker of that class has %s", analysis.Plural(most, "CPU"))
+	case most > 0:
+		return fmt.Sprintf("the largest live worker of that class with that software has %s", analysis.Plural(most, "CPU"))
 	}
-	return need.String()
+	return slices.Min(reasons)
 }

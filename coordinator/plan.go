@@ -2,9 +2,12 @@ package coordinator
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/tables"
@@ -19,7 +22,8 @@ type plan struct {
 	warnings []trial.Warning
 }
 
-func expand(definition *sweep.Sweep, fleet *fleet) (*plan, error) {
+// expand plans a sweep. fixed says that the fleet will not grow.
+func expand(definition *sweep.Sweep, fleet *fleet, fixed bool) (*plan, error) {
 	cells, err := definition.Cells(fleet.classes())
 	if err != nil {
 		return nil, err
@@ -39,7 +43,13 @@ func expand(definition *sweep.Sweep, fleet *fleet) (*plan, error) {
 				continue
 			}
 		}
-		if c.Size.Multiple != 0 && c.Unsupported == "" {
+		// A larger worker of the class may yet join. But where the user named no class,
+		// and another one runs the cell, nobody asked to wait for that.
+		if most, known := fleet.mostCPUs[c.Hardware]; known && c.CPUs > most && c.Unsupported == "" &&
+			(fixed || len(definition.Hardware) == 0 && fleet.meetsElsewhere(wire.NeedOf(stored.Spec))) {
+			stored.Unsupported = fmt.Sprintf("the trial needs %d CPUs, and the workers of hardware %q have at most %d", c.CPUs, c.Hardware, most)
+		}
+		if c.Size.Multiple != 0 && stored.Unsupported == "" {
 			stored.Search = p.searchFor(definition, c, searches)
 		}
 		if c.Hardware != "" && !slices.Contains(p.hardware, c.Hardware) {
@@ -47,7 +57,48 @@ func expand(definition *sweep.Sweep, fleet *fleet) (*plan, error) {
 		}
 		p.cells = append(p.cells, stored)
 	}
-	return p, nil
+	return p, p.checkRunnable()
+}
+
+// checkRunnable refuses a plan of which the fleet has left nothing to run.
+func (p *plan) checkRunnable() error {
+	switch {
+	case slices.ContainsFunc(p.cells, func(c tables.Cell) bool { return c.Unsupported == "" }):
+		return nil
+	case len(p.warnings) > 0:
+		return errors.New("no cell can run: " + p.warnings[0].Message)
+	}
+	return errors.New("no cell can run: " + p.cells[0].Unsupported)
+}
+
+// cautions says what a plan leaves out, cannot run and would wait for.
+func (p *plan) cautions(fleet *fleet) []string {
+	var texts, fates []string
+	for _, w := range p.warnings {
+		texts = append(texts, w.Message)
+	}
+	counts, waits := map[string]int{}, map[wire.Need]string{}
+	for i := range p.cells {
+		c, fate := &p.cells[i], ""
+		switch need := wire.NeedOf(c.Spec); {
+		case c.Unsupported != "":
+			fate = "cannot run: " + c.Unsupported
+		case fleet.pool(need).workers > 0:
+			continue
+		case waits[need] == "":
+			waits[need] = "will wait for " + fleet.waitsFor(need)
+			fallthrough
+		default:
+			fate = waits[need]
+		}
+		if counts[fate]++; counts[fate] == 1 {
+			fates = append(fates, fate)
+		}
+	}
+	for _, fate := range fates {
+		texts = append(texts, analysis.Plural(counts[fate], "cell")+" "+fate)
+	}
+	return texts
 }
 
 // skips reports whether to leave a need out because its class lacks software
@@ -99,6 +150,11 @@ func (r *run) adopt(ch *change, p *plan) error {
 	}
 	r.Planned, r.Cells, r.Total, r.Hardware = true, len(p.cells), 0, p.hardware
 	r.Warnings = append(r.Warnings, p.warnings...)
+	return r.reload(ch)
+}
+
+// reload brings memory up to date with a plan that was stored.
+func (r *run) reload(ch *change) error {
 	planned, err := loadRun(ch.Tx, r.Sweep)
 	if err != nil {
 		return err
@@ -116,12 +172,12 @@ func (r *run) planLate(ch *change, fleet *fleet) error {
 	var definition sweep.Sweep
 	var p *plan
 	if err = json.Unmarshal(data, &definition); err == nil {
-		p, err = expand(&definition, fleet)
+		p, err = expand(&definition, fleet, false)
 	}
 	if err != nil {
 		// Too late to refuse it: with these classes it is too large, or empty.
 		r.Cancelled = true
-		p = &plan{warnings: addWarning(nil, "not-planned", fmt.Sprintf("the sweep cannot run on hardware %q: %v", fleet.classes(), err))}
+		p = &plan{warnings: addWarning(nil, "not-planned", fmt.Sprintf("the sweep cannot run on hardware %s: %v", strings.Join(fleet.classes(), ", "), err))}
 	}
 	return r.adopt(ch, p)
 }

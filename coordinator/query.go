@@ -121,6 +121,21 @@ func (c *Coordinator) Trial(id string) (record trial.Record, err error) {
 	return record, err
 }
 
+// Spec returns what a trial was asked to run. If its heap is a multiple, only its
+// record has the bytes. It is not promised.
+func (c *Coordinator) Spec(trialID string) (spec trial.Spec, err error) {
+	key, err := tables.ParseKey(trialID)
+	if err != nil {
+		return spec, err
+	}
+	err = c.store.View(func(tx *tables.Tx) error {
+		cell, err := tx.Cell(key.Sweep, key.Cell)
+		spec = cell.Spec
+		return err
+	})
+	return spec, err
+}
+
 // Artifact opens one of the files that a trial's record lists.
 func (c *Coordinator) Artifact(trialID, name string) (*io.SectionReader, error) {
 	key, err := tables.ParseKey(trialID)

@@ -80,7 +80,7 @@ func (r *roster) hear(beat *wire.Heartbeat) (listed, joined, troubled bool) {
 		group, _ := json.Marshal(w.Offer) // it came from JSON
 		m = &member{group: string(group)}
 		r.members[w.ID] = m
-		r.known = beat.Catalog.Merge(r.known)
+		r.known = beat.Catalog.Merge(catalog.Catalog{Hardware: []string{w.Hardware}, Builds: w.Builds}, r.known)
 		if r.classes[w.Hardware] == nil {
 			r.classes[w.Hardware] = &class{firstSeen: now}
 		}
@@ -198,10 +198,9 @@ func (r *roster) fleet() *fleet {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	f.announced = r.known
 	for name, c := range r.classes {
-		if time.Since(c.firstSeen) >= settleTime {
-			f.mostCPUs[name] = c.mostCPUs
-		}
+		f.mostCPUs[name], f.settled = c.mostCPUs, f.settled || time.Since(c.firstSeen) >= settleTime
 	}
 	return f
 }

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"cmp"
 	"container/heap"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -38,7 +37,9 @@ func (c *Coordinator) schedule(ch *change) error {
 				return err
 			}
 		}
-		r.doomOversized(fleet)
+		if err := r.respell(ch, fleet); err != nil {
+			return err
+		}
 		if err := r.writeDoomed(ch); err != nil {
 			return err
 		}
@@ -126,21 +127,6 @@ func (c *Coordinator) dispatch(ch *change, r *run, t *task) error {
 		ArtifactLimit: c.config.ArtifactLimit,
 	}})
 	return ch.PutTask(r.ID, &t.Task)
-}
-
-// doomOversized gives up on the lanes that need more CPUs than their class has.
-func (r *run) doomOversized(fleet *fleet) {
-	for _, l := range r.lanes {
-		most, known := fleet.mostCPUs[l.need.Hardware]
-		if l.proven || !known || l.need.CPUs <= most {
-			continue
-		}
-		reason := fmt.Sprintf("the trial needs %d CPUs, and the workers of hardware %q have at most %d", l.need.CPUs, l.need.Hardware, most)
-		for _, i := range l.cells {
-			r.doom(i, trial.Unsupported, reason)
-		}
-		l.due, l.cells = nil, nil
-	}
 }
 
 // writeDoomed writes the results of trials that will never run.

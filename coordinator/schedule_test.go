@@ -3,6 +3,7 @@ package coordinator_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -107,7 +108,74 @@ func TestSweepWaitsForAWorkerAndSaysSo(t *testing.T) {
 	}
 }
 
-func TestMoreCPUsThanTheClassHasIsUnsupported(t *testing.T) {
+func TestSweepWaitsForALargerWorkerOfItsClass(t *testing.T) {
+	r := newRig(t, coordinator.Config{})
+	early := r.submit(grid(1, 2) + "cpus: [1, 4]")
+	r.worker("w", succeed)
+	farmtest.Eventually(t, "the small trials are done", func() bool { return r.status(early).Finished >= 2 })
+	ids := []string{early, r.submit(grid(1, 2) + "cpus: 4"), r.submit(grid(1, 2) + "cpus: 4\nhardware: small")}
+	for _, id := range ids {
+		const want = `a worker of hardware "small" with 4 CPUs (the largest live worker of that class has 2 CPUs)`
+		if s := r.status(id); len(s.Waiting) != 1 || s.Waiting[0].Reason != want || s.Waiting[0].Trials != 2 {
+			t.Errorf("with a small worker: %+v", s)
+		}
+	}
+	r.workerOf("big", wire.Offer{Hardware: "small", CPUs: 4}, succeed)
+	for i, trials := range []int{4, 2, 2} {
+		farmtest.AllHave(t, r.Finish(ids[i]), trials, trial.OK)
+	}
+}
+
+func TestSweepTakesTheSpellingOfWorkersThatJoinLater(t *testing.T) {
+	r := newRig(t, coordinator.Config{})
+	r.workerOf("first", wire.Offer{Hardware: "m7g", CPUs: 2, Builds: []string{"base"}}, succeed)
+	id := r.submit("collectors: [marksweep, {name: jvm/g1, runtime: JDK25}]\nworkloads: [splay, cache]\nheaps: [64MiB, 2x]\nrepeats: 2\n" +
+		"hardware: [EPYC, Epyc, m7g]\nbuilds: [base, PATCHED]\nbaseline: build=PATCHED\n" +
+		"exclude: [{hardware: m7g, build: patched}, {hardware: m7g, collector: jvm/g1}]")
+	farmtest.Eventually(t, "the first class is done", func() bool { return r.status(id).Statuses[trial.OK] == 8 })
+	offer := javaOffer("epyc", "jdk25")
+	offer.Builds = []string{"base", "patched"}
+	r.workerOf("second", offer, succeed)
+	records, places := r.Finish(id), map[string]int{}
+	for _, record := range records {
+		places[fmt.Sprint(record.Hardware, " ", record.Build, " ", record.Runtime.Label, " ", record.Status, " ", record.Baseline)]++
+	}
+	want := map[string]int{"m7g base  ok build=patched": 8}
+	for _, build := range offer.Builds {
+		for place, n := range map[string]int{" ok": 8, "jdk25 ok": 4, "jdk25 unsupported": 4} {
+			want["epyc "+build+" "+place+" build=patched"] = n
+		}
+	}
+	if got := r.status(id).Hardware; !maps.Equal(places, want) || !slices.Equal(got, []string{"epyc", "m7g"}) {
+		t.Errorf("on %q, the trials are %v", got, places)
+	}
+	later := r.run("collectors: marksweep\nworkloads: splay\nheaps: 64MiB\nhardware: epyc\nrepeats: 1")
+	if history := farmtest.Must(r.History(later[0].ID, 10))(t); len(history) != 2 {
+		t.Errorf("the cell's history has %d sweeps", len(history))
+	}
+}
+
+func TestPreviewCountsAndWarnsAsSubmitWouldPlan(t *testing.T) {
+	r := newRig(t, coordinator.Config{})
+	r.worker("w", succeed)
+	r.workerOf("big", wire.Offer{Hardware: "large", CPUs: 8, Builds: []string{"mine"}}, succeed)
+	for more, want := range map[string]string{
+		"":                     "",
+		"builds: mine":         `some cells are left out on hardware "small": no build is named "mine"`,
+		"builds: other":        `2 cells will wait for a worker of hardware "large" with 1 CPU, the build "other" (no build`,
+		"hardware: [small, x]": `2 cells will wait for a worker of hardware "x" with 1 CPU (the live workers are of hardware large, small)`,
+		"cpus: 4":              `2 cells cannot run: the trial needs 4 CPUs, and the workers of hardware "small" have at most 2`,
+		"cpus: 16":             "that class has 8 CPUs",
+	} {
+		forecast := farmtest.Must(r.Preview([]byte(grid(2, 1) + more)))(t)
+		got, cells := strings.Join(forecast.Warnings, "\n"), r.status(r.submit(grid(2, 1)+more)).Cells
+		if forecast.Cells != cells || !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: %d cells for %d, and the warnings %q", more, forecast.Cells, cells, got)
+		}
+	}
+}
+
+func TestNoSweepWaitsForAClassThatItDidNotNameToGrow(t *testing.T) {
 	r := newRig(t, coordinator.Config{})
 	r.worker("w", succeed)
 	r.workerOf("big", wire.Offer{Hardware: "large", CPUs: 8}, succeed)

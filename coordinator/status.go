@@ -146,7 +146,7 @@ func (c *Coordinator) liveStatus(s *tables.Sweep) SweepStatus {
 // backlog returns a sweep's unfinished trials by need.
 func (r *run) backlog(fleet *fleet, held map[string]bool) []Queue {
 	if !r.Planned {
-		return []Queue{{Pending: r.Total, Reason: fleet.lacks(wire.Need{})}}
+		return []Queue{{Pending: r.Total, Reason: fleet.waitsFor(wire.Need{}), Lack: fleet.lack(wire.Need{})}}
 	}
 	running := map[wire.Need]int{}
 	for id, t := range r.tasks {
@@ -167,7 +167,7 @@ func (r *run) backlog(fleet *fleet, held map[string]bool) []Queue {
 		}
 		q := Queue{Need: l.need, Running: running[l.need], Pending: left - running[l.need], Workers: fleet.pool(l.need).workers}
 		if q.Workers == 0 {
-			q.Reason = fleet.lacks(l.need)
+			q.Reason, q.Lack = fleet.waitsFor(l.need), fleet.lack(l.need)
 		}
 		backlog = append(backlog, q)
 	}
@@ -178,7 +178,8 @@ func (r *run) backlog(fleet *fleet, held map[string]bool) []Queue {
 				need = t.need
 			}
 			if !slices.ContainsFunc(backlog, func(q Queue) bool { return q.Workers == 0 && q.Need.Hardware == need.Hardware }) {
-				backlog = append(backlog, Queue{Need: need, Pending: 1, Reason: fleet.lacks(need) + ", to find the minimum heap of " + s.Key})
+				purpose := "to find the minimum heap of " + s.Key
+				backlog = append(backlog, Queue{Need: need, Pending: 1, Reason: fleet.waitsFor(need) + ", " + purpose, Lack: purpose + ": " + fleet.lack(need)})
 			}
 		}
 	}

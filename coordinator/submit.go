@@ -42,14 +42,10 @@ func (c *Coordinator) Submit(ctx context.Context, source []byte, idempotencyKey 
 	case <-time.After(time.Until(c.roster.settledAt)):
 	}
 
-	definition, err := sweep.Parse("sweep", source, c.Catalog())
-	if err != nil {
-		return SweepStatus{}, classified{ErrInvalid, err}
-	}
 	fleet := c.roster.fleet()
-	p, err := expand(definition, fleet)
+	definition, p, err := c.check(source, fleet)
 	if err != nil {
-		return SweepStatus{}, classified{ErrInvalid, err}
+		return SweepStatus{}, err
 	}
 	encoded, err := json.Marshal(definition)
 	if err != nil {
@@ -70,6 +66,29 @@ func (c *Coordinator) Submit(ctx context.Context, source []byte, idempotencyKey 
 		}
 		return r.adopt(ch, p)
 	})
+}
+
+// check reads a sweep file and plans it for a fleet.
+func (c *Coordinator) check(source []byte, fleet *fleet) (*sweep.Sweep, *plan, error) {
+	definition, err := sweep.Parse(sweep.Unnamed, source, c.Catalog())
+	if err != nil {
+		return nil, nil, classified{ErrInvalid, err}
+	}
+	p, err := expand(definition, fleet, c.config.FixedFleet)
+	if err != nil {
+		return nil, nil, classified{ErrInvalid, err}
+	}
+	return definition, p, nil
+}
+
+// Preview is Submit without its effect. It is not promised.
+func (c *Coordinator) Preview(source []byte) (Forecast, error) {
+	fleet := c.roster.fleet()
+	definition, p, err := c.check(source, fleet)
+	if err != nil {
+		return Forecast{}, err
+	}
+	return Forecast{Sweep: definition, Cells: len(p.cells), Warnings: p.cautions(fleet)}, nil
 }
 
 func newSweep(content []byte, idempotencyKey string) (tables.Sweep, error) {

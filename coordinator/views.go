@@ -3,6 +3,7 @@ package coordinator
 import (
 	"time"
 
+	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -63,6 +64,15 @@ type Wait struct {
 	Reason string `json:"reason"`
 }
 
+// Forecast is what submitting a sweep would come to now.
+// It is not promised.
+type Forecast struct {
+	Sweep *sweep.Sweep
+	Cells int
+	// Warnings say what would be left out, could not run, or would wait.
+	Warnings []string
+}
+
 // SweepPage is one page of the sweeps, newest first.
 // It is not promised.
 type SweepPage struct {
@@ -90,6 +100,8 @@ type Queue struct {
 	Sweeps  []string `json:"sweeps"`
 	// Reason follows "waiting for", and is set when Workers is 0.
 	Reason string `json:"reason,omitempty"`
+	// Lack is Reason without the need.
+	Lack string `json:"-"`
 }
 
 // Import is a request to store records that were read from logs as one sweep.

@@ -65,6 +65,25 @@ func (t *Tx) PutCells(sweep string, cells []Cell) error {
 	return files.Delete([]byte(layout.KeyDefinition))
 }
 
+// ReplaceCells is PutCells for a sweep that has as many cells already.
+func (t *Tx) ReplaceCells(sweep string, cells []Cell) error {
+	identities, err := t.part(sweep, layout.Identities)
+	if err != nil {
+		return err
+	}
+	for i := range cells {
+		old, err := t.Cell(sweep, i)
+		if err != nil {
+			return err
+		}
+		identity := old.Identity()
+		if err := identities.Delete(append(identity[:], indexKey(i)...)); err != nil {
+			return err
+		}
+	}
+	return t.PutCells(sweep, cells)
+}
+
 // Cell returns one cell of a sweep.
 func (t *Tx) Cell(sweep string, index int) (c Cell, err error) {
 	b, err := t.part(sweep, layout.Cells)

@@ -77,13 +77,13 @@ func (t *Tx) encoded(k Key, names ...layout.Table) (b table, content []byte, err
 	return b, nil, fmt.Errorf("trial %q %w", k, ErrNotFound)
 }
 
-// SetStatus changes the status and error of a stored result, and nothing else.
-func (t *Tx) SetStatus(k Key, status trial.Status, why string) error {
+// Amend edits a stored result, but for its timeline and retainers.
+func (t *Tx) Amend(k Key, edit func(*trial.Record)) error {
 	r, err := t.Summary(k)
 	if err != nil {
 		return err
 	}
-	r.Status, r.Error = status, why
+	edit(&r)
 	return t.putSummary(k, r)
 }
 

@@ -31,6 +31,9 @@ func (f *Farm) get(path string) []byte {
 func TestSweepRunsEndToEndOnTwoClassesAndSurvivesARestart(t *testing.T) {
 	f := startFarm(t)
 	all := f.allowedCPUs()
+	if len(all) < 2 {
+		t.Skip("the wide class needs two CPUs")
+	}
 	cpus := map[string][]int{"wide": all, "narrow": all[len(all)-1:]}
 	for name, list := range cpus {
 		f.Worker(name, "--hardware", name, "--cpuset", cpulist.Format(list))

@@ -78,7 +78,7 @@ func listSweeps(cmd *cobra.Command, server *serverFlags, limit int, asJSON bool)
 		} else if len(s.Waiting) > 0 {
 			state += " (waiting)"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\n", plain(s.ID), plain(state), s.Finished, s.Total, formatMoment(s.CreatedAt), plain(s.Name))
+		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\n", plain(s.ID), plain(state), s.Finished-s.Statuses[trial.Cancelled], s.Total, formatMoment(s.CreatedAt), plain(s.Name))
 	}
 	if more {
 		defer fmt.Fprintln(cmd.ErrOrStderr(), "There are older sweeps; raise --limit to see them.")
@@ -109,7 +109,7 @@ func printStatus(w io.Writer, s coordinator.SweepStatus) error {
 }
 
 func describeProgress(s coordinator.SweepStatus) string {
-	text := fmt.Sprintf("%d of %d finished", s.Finished, s.Total)
+	text := fmt.Sprintf("%d of %d finished", s.Finished-s.Statuses[trial.Cancelled], s.Total)
 	if s.Running > 0 {
 		text += fmt.Sprintf(", %d running", s.Running)
 	}

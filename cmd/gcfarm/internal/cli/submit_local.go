@@ -42,7 +42,7 @@ func (f *submitFlags) runLocally(cmd *cobra.Command, file sweepFile) (err error)
 		return err
 	}
 	defer remove()
-	farm, err := startLocalFarm(ctx, local.Config{Data: dir, Worker: &worker}, log)
+	farm, err := startLocalFarm(ctx, local.Config{Data: dir, Worker: &worker, FixedFleet: true}, log)
 	if err != nil {
 		return err
 	}

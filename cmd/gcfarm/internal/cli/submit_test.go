@@ -35,6 +35,17 @@ func TestASweepFromSubmitToDelete(t *testing.T) {
 	invoke(t, "", "status").exits(0, "No sweeps yet")
 	invoke(t, "collectors: nogc\nworkloads: [spley]", "submit -").exits(exitUsage, `gcfarm: standard input:2:13: unknown workload "spley"`)
 
+	for file, want := range map[string]string{
+		"{collectors: {name: g1, options: {region-size: [1m, 3m]}}, workloads: splay}":      "3m is not a power of two; try 2MiB or 4MiB",
+		"{collectors: {name: jvm/g1, options: {G1HeapRegionSize: 3MiB}}, workloads: splay}": "not a power of two",
+		"{collectors: {name: mono/sgen, options: {nursery-size: 3MiB}}, workloads: splay}":  "not a power of two",
+		"{collectors: [g1, zgc], workloads: bridge}":                                        "it runs on sgen",
+		"{collectors: semispace, workloads: pinned-io}":                                     "needs pinning",
+	} {
+		invoke(t, file, "submit -").exits(exitUsage, want)
+		invoke(t, file, "submit - --dry-run").exits(exitUsage, want)
+	}
+
 	id := strings.TrimSpace(invoke(t, tinySweep+`, name: "\e[2J<b>"}`, "submit - --wait").exits(0, "1 ok, 1 out-of-memory").prints(`^\w+\n$`).stdout)
 	invoke(t, "", "status "+id[:6]).exits(0).prints(`name +\\x1b\[2J<b>`, `state +done`, "2 of 2 finished")
 	invoke(t, "", "__complete status "+id[:2]).exits(0).prints(id)
@@ -45,6 +56,8 @@ func TestASweepFromSubmitToDelete(t *testing.T) {
 	invoke(t, "", "status --limit 1").exits(0, "older sweeps").prints(`running \(waiting\) +0/2`)
 	invoke(t, "", "delete latest").exits(exitUsage, "cancel")
 	invoke(t, "", "cancel latest").exits(0).prints("is cancelled")
+	invoke(t, "", "status --limit 1").exits(0).prints(`cancelled +0/2`)
+	invoke(t, "", "status latest").exits(0).prints("0 of 2 finished")
 	invoke(t, "", "delete "+id).exits(0).prints("is deleted")
 	invoke(t, "", "status "+id).exits(exitUsage, id)
 
@@ -60,6 +73,9 @@ func TestSubmitLocal(t *testing.T) {
 	invoke(t, lines, "status -").exits(0).prints("1 ok, 1 out-of-memory")
 	invoke(t, lines+"oops", "status -").exits(exitUsage, "line 3: not a trial record")
 	invoke(t, tinySweep+", builds: absent}", "submit - --local").exits(exitUsage, "absent", "--build")
+	// No larger worker can join.
+	invoke(t, tinySweep+", cpus: [1, 4096]}", "submit - --local").exits(0, "2 unsupported")
+	invoke(t, tinySweep+", cpus: 4096}", "submit - --local").exits(exitUsage, "no cell can run", "4096 CPUs")
 
 	dir := t.TempDir()
 	invoke(t, tinySweep+", artifacts: events}", "submit - --local --artifacts "+dir).exits(0)

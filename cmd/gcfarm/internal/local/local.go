@@ -42,10 +42,11 @@ type Config struct {
 	Token      string
 	TLS        *tls.Config
 
-	// Lease, ArtifactLimit and Replicas are those of coordinator.Config.
+	// Lease, ArtifactLimit, Replicas and FixedFleet are those of coordinator.Config.
 	Lease         time.Duration
 	ArtifactLimit int64
 	Replicas      int
+	FixedFleet    bool
 
 	// Worker, if set, describes a local worker.
 	Worker *worker.Config
@@ -99,7 +100,7 @@ func (f *Farm) start(ctx context.Context) (err error) {
 		return err
 	}
 	f.Coordinator, err = coordinator.Start(f.store, f.nc, coordinator.Config{
-		Lease: config.Lease, ArtifactLimit: config.ArtifactLimit, Replicas: config.Replicas, Logger: config.Logger,
+		Lease: config.Lease, ArtifactLimit: config.ArtifactLimit, Replicas: config.Replicas, FixedFleet: config.FixedFleet, Logger: config.Logger,
 	})
 	if err != nil {
 		return err
