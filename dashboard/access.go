@@ -69,11 +69,7 @@ func (s *server) checkToken(c *gin.Context) {
 	switch {
 	case !wantsJSON(c):
 		c.Abort()
-		next := "/"
-		if c.Request.Method == http.MethodGet && !s.holdsToken(c.Request.URL) {
-			next = c.Request.URL.RequestURI()
-		}
-		if err := s.askForToken(c, next, ""); err != nil {
+		if err := s.interrupt(c); err != nil {
 			s.fail(c, err)
 		}
 	case given == "":
@@ -143,42 +139,4 @@ func setSession(c *gin.Context, value string, seconds int) {
 		HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: c.Request.TLS != nil || strings.HasPrefix(c.GetHeader("Origin"), "https:"),
 	})
-}
-
-func (s *server) askForToken(c *gin.Context, next, problem string) error {
-	return render(s, c, http.StatusUnauthorized, "login", struct {
-		frame
-		Next, Problem string
-	}{frame{Title: "Sign in"}, next, problem})
-}
-
-func (s *server) logIn(c *gin.Context) error {
-	form, err := readForm(c, 64<<10)
-	if err != nil {
-		return err
-	}
-	next := form.Get("next")
-	// Browsers read a backslash as a slash, and two slashes as another host.
-	if _, err := url.Parse(next); err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
-		next = "/"
-	}
-	if s.token != "" {
-		if !s.isToken(form.Get("token")) {
-			return s.askForToken(c, next, "That is not this server's token.")
-		}
-		setSession(c, s.session(time.Now().Add(sessionLife).Unix()), int(sessionLife.Seconds()))
-	}
-	c.Redirect(http.StatusSeeOther, next)
-	return nil
-}
-
-func (s *server) logOut(c *gin.Context) error {
-	if id, expiry := s.sessionOf(c.Request); id != "" {
-		if err := s.farm.SignOut(id, expiry); err != nil {
-			return fmt.Errorf("you are not signed out: %w", err)
-		}
-	}
-	setSession(c, "", -1)
-	c.Redirect(http.StatusSeeOther, "/")
-	return nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // address is a page's path and query. All that a user chose lives there, so any
@@ -71,62 +70,6 @@ type link struct {
 	Current         bool
 	// Collector, if set, puts that collector's colour before the label.
 	Collector string
-}
-
-// filterBar offers each value of each axis that varies.
-type filterBar struct {
-	Rows []filterRow
-	// Clear is empty if nothing is filtered.
-	Clear string
-
-	where []string
-}
-
-type filterRow struct {
-	Name  string
-	Links []link
-}
-
-// newFilterBar reads the filters, which are parameters named after axes.
-func newFilterBar(a address, cells []*analysis.Cell) filterBar {
-	var bar filterBar
-	a = a.with(pageParam)
-	cleared := a
-	for _, axis := range analysis.Axes(cells) {
-		for _, value := range a.query[string(axis)] {
-			bar.where = append(bar.where, string(axis)+"="+value)
-			cleared = cleared.with(string(axis))
-			bar.Clear = cleared.String()
-		}
-	}
-	for _, axis := range offeredAxes(cells) {
-		row, chosen := filterRow{Name: axis.Name()}, a.query[string(axis)]
-		for _, value := range analysis.Values(cells, axis) {
-			l := link{ID: "filter-" + url.QueryEscape(string(axis)+"-"+value), Label: value, Current: slices.Contains(chosen, value)}
-			others := slices.DeleteFunc(slices.Clone(chosen), func(v string) bool { return v == value })
-			if !l.Current {
-				others = append(others, value)
-			}
-			if l.Href = a.with(string(axis), others...).String(); axis == trial.CollectorAxis {
-				l.Collector = value
-			}
-			row.Links = append(row.Links, l)
-		}
-		bar.Rows = append(bar.Rows, row)
-	}
-	return bar
-}
-
-// offeredAxes returns the axes that vary, the workload first. It leaves out the
-// settings that have one value wherever they are set, such as a workload's size.
-func offeredAxes(cells []*analysis.Cell) []trial.Axis {
-	axes := slices.DeleteFunc(analysis.Varying(cells), func(axis trial.Axis) bool {
-		return axis.Owner() != "" && len(analysis.Values(analysis.OnAxis(cells, axis), axis)) < 2
-	})
-	if last := len(axes) - 1; last > 0 && axes[last] == trial.WorkloadAxis {
-		axes = slices.Insert(axes[:last], 0, trial.WorkloadAxis)
-	}
-	return axes
 }
 
 const (

@@ -86,13 +86,38 @@ func newSweepForm(known catalog.Catalog, values url.Values) *sweepForm {
 		f.field("timeout", "Timeout", "10m", "For one trial."),
 	}
 	f.Artifacts = f.words("artifacts", "Artifacts", "Files to keep of each trial. Taking them slows it.", catalog.Artifacts())
-	for _, group := range []*choices{f.Collectors, f.Workloads} {
+	for _, group := range []*choices{f.Collectors, f.Workloads, f.Hardware, f.Builds, f.Artifacts} {
+		f.arrange(group)
 		for i, item := range group.Items {
 			group.Items[i].Open = slices.ContainsFunc(item.Fields, func(in *field) bool { return in.Value != "" })
 		}
 	}
 	return f
 }
+
+// arrange gives every chosen name a checkbox, even one that no worker has announced,
+// and puts them in the order in which they were given: the first is the default baseline.
+func (f *sweepForm) arrange(group *choices) {
+	const mostChosen = 1000
+	given := f.values[group.ID]
+	var chosen []choice
+	for i, name := range given[:min(len(given), mostChosen)] {
+		switch at := slices.IndexFunc(group.Items, func(c choice) bool { return c.Label == name }); {
+		case slices.Contains(given[:i], name):
+		case at < 0:
+			chosen = append(chosen, *f.choice(group, name, "No worker has announced it.", nil))
+		default:
+			chosen = append(chosen, group.Items[at])
+		}
+	}
+	for i, item := range group.Items {
+		if item.Current && len(chosen) > 0 {
+			group.Items[i], chosen = chosen[0], chosen[1:]
+		}
+	}
+}
+
+func settingID(group, item, setting string) string { return group + ":" + item + ":" + setting }
 
 func runtimeID(collector string) string { return "runtime:" + collector }
 
@@ -124,7 +149,7 @@ func (f *sweepForm) choice(group *choices, name, summary string, table []gcengin
 		if option.Kind == "choice" {
 			help += ": " + strings.Join(option.Choices, ", ")
 		}
-		item.Fields = append(item.Fields, f.field(group.ID+":"+name+":"+option.Name, option.Name, option.Default, help))
+		item.Fields = append(item.Fields, f.field(settingID(group.ID, name, option.Name), option.Name, option.Default, help))
 	}
 	group.Items = append(group.Items, item)
 	return &group.Items[len(group.Items)-1]
@@ -136,7 +161,7 @@ func fieldOf(problem *yamlfile.Error) string {
 	case len(path) == 0:
 		return ""
 	case len(path) == 4: // as in collectors, g1, options, pause-goal
-		return path[0] + ":" + path[1] + ":" + path[3]
+		return settingID(path[0], path[1], path[3])
 	case len(path) == 3 && path[2] == "runtime":
 		return runtimeID(path[1])
 	case len(path) == 2 && path[0] == "repeats" && path[1] != "min":

@@ -32,18 +32,27 @@ type importPage struct {
 	Key, Workload, Problem string
 	Each                   bool
 	Limit                  int64
+	Command                string
 }
 
-func newImportPage(typed url.Values) importPage {
-	return importPage{
+func newImportPage(c *gin.Context, typed url.Values) importPage {
+	page := importPage{
 		frame: frame{Title: "Import a GC log", Section: "import"}, Key: rand.Text(), Limit: maxLogBytes,
 		Workload: strings.TrimSpace(typed.Get("workload")), Each: typed.Has("each"),
 	}
+	flags := commandLine{"--save"}.flag("--workload", page.Workload)
+	if page.Each {
+		flags = append(flags, "--each")
+	}
+	page.Command = "gcfarm import gc.log* " + flags.on(c).String()
+	return page
 }
 
 func (s *server) addLogPages(r routes) {
 	readers := make(chan struct{}, logReaders)
-	r.get("/import", func(c *gin.Context) error { return render(s, c, http.StatusOK, "import", newImportPage(nil)) })
+	r.get("/import", func(c *gin.Context) error {
+		return render(s, c, http.StatusOK, "import", newImportPage(c, c.Request.URL.Query()))
+	})
 	r.post("/import", func(c *gin.Context) error {
 		select {
 		case readers <- struct{}{}:
@@ -68,7 +77,7 @@ func (s *server) uploadLog(c *gin.Context) error {
 	if status >= http.StatusInternalServerError {
 		return err
 	}
-	page := newImportPage(typed)
+	page := newImportPage(c, typed)
 	page.Problem = err.Error()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, gclog.ErrTooLong) {
 		status, page.Problem = http.StatusRequestEntityTooLarge, tooLongForPage
@@ -111,7 +120,7 @@ func (s *server) storeLog(c *gin.Context, typed url.Values) (target string, err 
 }
 
 func (s *server) storeRuns(c *gin.Context, typed url.Values, name string, log io.Reader) (target string, err error) {
-	ctx, form := c.Request.Context(), newImportPage(typed)
+	ctx, form := c.Request.Context(), newImportPage(c, typed)
 	runs, err := gclog.ImportUpload(ctx, name, log, maxLogBytes, form.Each)
 	if errors.Is(err, gclog.ErrMixedRuns) {
 		return "", refuse(http.StatusBadRequest, "%w; tick the box that splits it into runs", err)

@@ -5,96 +5,155 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
-	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/textfile"
 	"github.com/gcfarm/gcfarm/internal/yamlfile"
 )
 
-// maxFormBytes holds the largest sweep file, even if all of it is percent-encoded.
-const maxFormBytes = 3*yamlfile.MaxBytes + 4<<10
+// maxFormBytes holds the largest sweep file, even if all of it is percent-encoded, and the fields.
+const maxFormBytes = 3*yamlfile.MaxBytes + 256<<10
 
+// newSweepPage has two tabs, of which one is shown and counts. Both are sent, so
+// that neither loses what was typed.
 type newSweepPage struct {
 	frame
-	// Form is nil if the sweep is pasted as a file.
-	Form    *sweepForm
+	Form *sweepForm
+	// File is what was pasted, and Pasting says that it is the tab that counts.
+	File    string
+	Pasting bool
+	// Unfit says that the form cannot show File.
+	Unfit   bool
 	Preview preview
 	Key     string
 }
 
 // preview is what would happen if the form were submitted.
 type preview struct {
-	Summary string `json:"summary"`
-	Warning string `json:"warning"`
+	Summary  string   `json:"summary"`
+	Warnings []string `json:"warnings"`
 	// Problem is an error, and Field is where it belongs, if anywhere.
 	Problem string `json:"problem"`
 	Field   string `json:"field"`
 	File    string `json:"file"`
+
+	// blank says that the problem is only that nothing is chosen yet.
+	blank bool
 }
 
-// fileField is the text area of a pasted file.
-const fileField = "file"
+const (
+	// fileField is the text area of a pasted file. It and formMode are the values of modeField.
+	fileField = "file"
+	formMode  = "form"
+	modeField = "mode"
+)
 
+// newSweepPage takes the form's fields from its address, where page.js keeps them.
 func (s *server) newSweepPage(c *gin.Context) error {
-	values := defaultFormValues()
+	values := c.Request.URL.Query()
+	if !values.Has("typed") {
+		values = defaultFormValues()
+		maps.Copy(values, c.Request.URL.Query())
+	}
 	if from := c.Query("from"); from != "" {
 		file, err := s.sweepFile(from)
 		if err != nil {
 			return err
 		}
 		values.Set(fileField, textfile.String(file))
-	} else if c.Query("mode") == fileField {
-		values.Set(fileField, "")
-	}
-	page := s.fillForm(values)
-	if page.Preview.Problem != "" && c.Query("from") == "" {
-		// An empty form is not yet a mistake.
-		page.Preview = preview{Summary: "Choose collectors and workloads to see the number of trials.", File: page.Preview.File}
-		if page.Form == nil {
-			page.Preview.Summary = "Paste a sweep file to see the number of trials."
+		values.Set(modeField, fileField)
+		if fields := formValuesOf(values.Get(fileField), s.farm.Catalog()); fields != nil {
+			values = fields
 		}
 	}
+	return s.showForm(c, values)
+}
+
+// showForm answers with a form that is not yet submitted, so that a blank is no mistake.
+func (s *server) showForm(c *gin.Context, values url.Values) error {
+	page := s.fillForm(values)
+	page.Preview = page.unhurried()
 	return page.render(s, c, http.StatusOK)
+}
+
+func (p *newSweepPage) unhurried() preview {
+	switch {
+	case !p.Preview.blank:
+		return p.Preview
+	case p.Pasting:
+		return preview{Summary: "Paste a sweep file to see the number of trials."}
+	}
+	return preview{Summary: "Choose collectors and workloads to see the number of trials.", File: p.Preview.File}
+}
+
+// switchTab shows the same sweep in the other tab, if that loses nothing.
+func (s *server) switchTab(values url.Values, mode string) (url.Values, error) {
+	known, file := s.farm.Catalog(), pastedFile(values)
+	built, err := newSweepForm(known, values).text()
+	if err != nil {
+		return nil, err
+	}
+	fields := formValuesOf(file, known)
+	switch {
+	case mode == formMode && file == built:
+		values.Del(fileField)
+	case mode == formMode && fields != nil:
+		values = fields
+	case mode == formMode:
+	case fields != nil && !sameSweep(file, built, known), file == "" && (values.Has("collectors") || values.Has("workloads")):
+		values.Set(fileField, built)
+	}
+	values.Set(modeField, mode)
+	return values, nil
+}
+
+// pastedFile undoes what a browser does to the lines of a text area.
+func pastedFile(values url.Values) string {
+	if file := values.Get(fileField); strings.TrimSpace(file) != "" {
+		return strings.ReplaceAll(file, "\r\n", "\n")
+	}
+	return ""
 }
 
 // fillForm turns the form's values into a sweep file, and checks it.
 func (s *server) fillForm(values url.Values) *newSweepPage {
-	page := &newSweepPage{frame: frame{Title: "New sweep", Section: "new"}, Key: rand.Text()}
-	known := s.farm.Catalog()
+	known, mode := s.farm.Catalog(), values.Get(modeField)
+	page := &newSweepPage{
+		frame: frame{Title: "New sweep", Section: "new"}, Key: rand.Text(),
+		Form: newSweepForm(known, values), File: pastedFile(values), Pasting: mode == fileField || mode == "" && values.Has(fileField),
+	}
 	p := &page.Preview
-	if values.Has(fileField) {
-		p.File = values.Get(fileField)
+	if page.Pasting {
+		p.File, p.blank = page.File, page.File == ""
 	} else {
-		page.Form = newSweepForm(known, values)
+		page.Unfit = page.File != "" && formValuesOf(page.File, known) == nil
 		var err error
 		if p.File, err = page.Form.text(); err != nil {
 			p.Problem = err.Error()
 			return page
 		}
 		for _, group := range []*choices{page.Form.Collectors, page.Form.Workloads} {
-			if !slices.ContainsFunc(group.Items, func(c choice) bool { return c.Current }) {
-				p.Problem, p.Field = "Choose at least one of the "+group.ID+".", group.ID
+			if len(values[group.ID]) == 0 {
+				p.Problem, p.Field, p.blank = "Choose at least one of the "+group.ID+".", group.ID, true
 				return page
 			}
 		}
 	}
-	parsed, err := sweep.Parse("", []byte(p.File), known)
-	if err == nil {
-		p.Summary, p.Warning, err = s.size(parsed)
-	}
+	forecast, err := s.farm.Preview([]byte(p.File))
 	switch problem, placed := errors.AsType[*yamlfile.Error](err); {
 	case err == nil:
+		p.Summary, p.Warnings = describeForecast(forecast)
 	case !placed:
 		p.Problem = err.Error()
-	case page.Form != nil:
+	case !page.Pasting:
 		p.Problem, p.Field = problem.Message, fieldOf(problem)
 	case problem.Line > 0:
 		p.Problem, p.Field = fmt.Sprintf("Line %d, column %d: %s", problem.Line, problem.Column, problem.Message), fileField
@@ -104,38 +163,25 @@ func (s *server) fillForm(values url.Values) *newSweepPage {
 	return page
 }
 
-// size counts a sweep's trials on the workers that are live now.
-func (s *server) size(parsed *sweep.Sweep) (summary, warning string, err error) {
-	var classes []string
-	for _, w := range s.farm.Workers() {
-		if !slices.Contains(classes, w.Hardware) {
-			classes = append(classes, w.Hardware)
-		}
-	}
-	cells, err := parsed.Cells(classes)
-	if err != nil {
-		return "", "", err
-	}
-	r := parsed.Repeats
-	summary = fmt.Sprintf("%s: %s × %s", analysis.Plural(len(cells)*r.Max, "trial"), analysis.Plural(len(cells), "cell"), analysis.Plural(r.Max, "repeat"))
+func describeForecast(f coordinator.Forecast) (summary string, warnings []string) {
+	r, cells := f.Sweep.Repeats, analysis.Plural(f.Cells, "cell")
+	summary = fmt.Sprintf("%s: %s × %s", analysis.Plural(f.Cells*r.Max, "trial"), cells, analysis.Plural(r.Max, "repeat"))
 	if r.Min < r.Max {
-		summary = fmt.Sprintf("%s to %s: %s × %d to %d repeats", analysis.GroupDigits(int64(len(cells)*r.Min)),
-			analysis.Plural(len(cells)*r.Max, "trial"), analysis.Plural(len(cells), "cell"), r.Min, r.Max)
+		summary = fmt.Sprintf("%s to %s: %s × %d to %d repeats", analysis.GroupDigits(int64(f.Cells*r.Min)), analysis.Plural(f.Cells*r.Max, "trial"), cells, r.Min, r.Max)
 	}
-	if few := report.FewRepeats(len(cells), len(cells)*r.Max, parsed); few != "" {
-		warning = "Warning: " + few + "."
+	const most = 20
+	if warnings = f.Warnings; len(warnings) > most {
+		warnings = append(warnings[:most], fmt.Sprintf("and %d more of the kind", len(warnings)-most))
 	}
-	if len(classes) == 0 {
-		warning = strings.TrimSpace("No worker is live, so the sweep will wait for one. " + warning)
+	if few := report.FewRepeats(f.Cells, f.Cells*r.Max, f.Sweep); few != "" {
+		warnings = append(warnings, few)
 	}
-	return summary, warning, nil
+	return summary, warnings
 }
 
 func (p *newSweepPage) render(s *server, c *gin.Context, status int) error {
-	if p.Form != nil {
-		if place := p.Form.problems[p.Preview.Field]; place != nil {
-			*place = p.Preview.Problem
-		}
+	if place := p.Form.problems[p.Preview.Field]; place != nil {
+		*place = p.Preview.Problem
 	}
 	return render(s, c, status, "new", p)
 }
@@ -145,7 +191,7 @@ func (s *server) previewForm(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, s.fillForm(values).Preview, nil)
+	return reply(c, http.StatusOK, s.fillForm(values).unhurried(), nil)
 }
 
 func (s *server) submitForm(c *gin.Context) error {
@@ -153,12 +199,18 @@ func (s *server) submitForm(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
+	if mode := values.Get("switch"); mode != "" {
+		if values, err = s.switchTab(values, mode); err != nil {
+			return err
+		}
+		return s.showForm(c, values)
+	}
+	if values.Has("count") {
+		return s.showForm(c, values)
+	}
 	page := s.fillForm(values)
-	switch {
-	case page.Preview.Problem != "":
+	if page.Preview.Problem != "" {
 		return page.render(s, c, http.StatusUnprocessableEntity)
-	case values.Has("count"):
-		return page.render(s, c, http.StatusOK)
 	}
 	file := []byte(page.Preview.File)
 	status, err := s.farm.Submit(c.Request.Context(), file, formKey(values, file))

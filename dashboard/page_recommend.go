@@ -58,7 +58,7 @@ func (s *server) recommendPage(c *gin.Context) error {
 	} else if err != nil {
 		return err
 	}
-	page.Command = commandLine{"gcfarm", "recommend", id}.asking(q).String()
+	page.Command = commandLine{"gcfarm", "recommend", id}.asking(q).on(c).String()
 	add := func(heading string, pick analysis.Pick, fixed ...trial.Axis) {
 		box := pickBox{Pick: pick, Heading: heading}
 		for _, out := range pick.RuledOut {

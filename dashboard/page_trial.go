@@ -7,12 +7,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
-	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/chart"
@@ -40,7 +38,7 @@ type trialPage struct {
 	Breakdowns                 []breakdown
 	OtherCounters              []share
 	Downloads                  []download
-	Command                    string
+	Repeat                     *repeat
 }
 
 // trouble is a finding, with when it showed.
@@ -111,7 +109,9 @@ func (s *server) trialPage(c *gin.Context) error {
 		})
 	}
 	if !parent.Imported {
-		page.Command = runCommand(r)
+		if page.Repeat, err = s.repeatOf(r); err != nil {
+			return err
+		}
 	}
 	return render(s, c, http.StatusOK, "trial", page)
 }
@@ -161,22 +161,6 @@ func (s *server) trialCell(c *gin.Context) error {
 	}
 	c.Redirect(http.StatusFound, target)
 	return nil
-}
-
-// runCommand returns the command that repeats a trial.
-func runCommand(r *trial.Record) string {
-	pairs := func(settings map[string]string) (all []string) {
-		for _, name := range slices.Sorted(maps.Keys(settings)) {
-			all = append(all, name+"="+settings[name])
-		}
-		return all
-	}
-	command := commandLine{"gcfarm", "run"}.flag("--collector", r.Collector).flag("--runtime", r.Runtime.Label).flag("--option", pairs(r.Options)...).
-		flag("--workload", r.Workload).flag("--param", pairs(r.Params)...)
-	if r.HeapBytes > 0 {
-		command = command.flag("--heap", gcengine.FormatSize(r.HeapBytes))
-	}
-	return command.flag("--cpus", strconv.Itoa(max(r.CPUs, 1))).flag("--warmup", strconv.Itoa(r.Warmup)).String()
 }
 
 func distributionRows(r *trial.Record) []distributionRow {

@@ -171,7 +171,7 @@ func TestEmptyStatesSayWhatToDo(t *testing.T) {
 	s.get("/compare").is(200, "This needs two sweeps")
 	s.do("POST", "/api/v1/sweeps", tinySweep, asYAML).is(201)
 	s.get("/sweeps/latest").is(200, "No trial has finished yet", "waiting for a worker", "data-live")
-	s.get("/workers").is(200, "Waiting for a worker")
+	s.get("/workers").is(200, "Waiting: no worker is connected")
 	s.get("/sweeps/latest/hardware").is(200, "No trials here yet")
 	s.get("/sweeps/latest/recommend").is(200, "No trials to choose from")
 }
@@ -181,7 +181,7 @@ func TestTheFormPutsErrorsBesideTheirFields(t *testing.T) {
 	s := newSite(t, Config{})
 	const chosen = "collectors=semispace&collectors=jvm/g1&workloads=splay&"
 	for form, field := range map[string]string{
-		"workloads=splay": "collectors", chosen + "heaps=2x,512": "heaps", chosen + "cpus=none": "cpus", chosen + "timeout=10": "timeout",
+		chosen + "collectors=g1&collectors:g1:region-size=3MiB": "collectors:g1:region-size", chosen + "heaps=2x,512": "heaps", chosen + "cpus=none": "cpus", chosen + "timeout=10": "timeout",
 		chosen + "repeats=8&precision=fine": "precision", chosen + "workloads:splay:size=-1": "workloads:splay:size",
 		chosen + "collectors:jvm/g1:MaxGCPauseMillis=5,%22%5D%0Aname:+x": "collectors:jvm/g1:MaxGCPauseMillis", "file=collectors:+[nope]": "file",
 	} {
@@ -192,6 +192,7 @@ func TestTheFormPutsErrorsBesideTheirFields(t *testing.T) {
 			t.Errorf("%s: no error beside %s", form, field)
 		}
 	}
+	s.do("POST", "/new", "workloads=splay").is(422, `id="problem-collectors" class="problem">Choose`)
 	s.do("POST", "/new", chosen+"count=1&heaps=2x,3x&workloads:splay:size=500,1000&repeats=3").is(200, "24 trials: 8 cells × 3 repeats", `value="500,1000"`)
 	s.get("/api/v1/sweeps").is(200, `"sweeps":[]`)
 }
@@ -202,6 +203,7 @@ func TestSubmitCancelRunAgainAndDelete(t *testing.T) {
 	submit := func(path string, form url.Values) string {
 		return s.do("POST", path, form.Encode()).is(303).header.Get("Location")
 	}
+	confirmed := url.Values{"confirmed": {"1"}}
 	name := `<b>"x": [#y]</b>`
 	form := url.Values{"key": {"k"}, "name": {name}, "collectors": {"semispace"}, "workloads": {"splay"}}
 	first := submit("/new", form)
@@ -210,11 +212,12 @@ func TestSubmitCancelRunAgainAndDelete(t *testing.T) {
 	if submit("/new", form) != first || pasted == first {
 		t.Error("one form must be one sweep, and a changed one another")
 	}
-	s.get(submit(pasted+"/cancel", nil)).is(200, "cancelled", "Run again")
+	s.get(submit(pasted+"/cancel", confirmed)).is(200, "cancelled", "Run again")
+	s.get("/").is(200, "0 of 2 trials")
 	again := submit(pasted+"/again", url.Values{"key": {"other"}})
 	s.get("/api/v1"+again+"/file").is(200, tinySweep)
 	s.get("/new?from="+strings.TrimPrefix(pasted, "/sweeps/")).is(200, tinySweep, "2 trials")
-	submit(pasted+"/delete", nil)
+	submit(pasted+"/delete", confirmed)
 	s.get(pasted).is(404)
 	s.get(again).is(200, "running")
 }

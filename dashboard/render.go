@@ -50,6 +50,7 @@ func parseTemplates() templates {
 		"roughly":   func(ns int64) string { return roughly(time.Duration(ns)) },
 		"since":     func(t time.Time) string { return roughly(time.Since(t)) },
 		"failures":  failedTrials,
+		"trialsRun": trialsRun,
 	}).ParseFS(files, "templates/shared*.html"))
 	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
 	pages := templates{}
@@ -94,6 +95,15 @@ func sweepName(status coordinator.SweepStatus) string { return cmp.Or(status.Nam
 
 func failedTrials(status coordinator.SweepStatus) int {
 	return status.Finished - status.Statuses[trial.OK] - status.Statuses[trial.Cancelled]
+}
+
+// trialsRun counts a sweep's trials, and says so if it was cancelled before all had run.
+func trialsRun(status coordinator.SweepStatus) string {
+	text := analysis.Plural(status.Total, "trial")
+	if cancelled := status.Statuses[trial.Cancelled]; cancelled > 0 {
+		return analysis.GroupDigits(int64(status.Finished-cancelled)) + " of " + text
+	}
+	return text
 }
 
 // cpuList names CPUs so that their numbers are not taken for a count.

@@ -98,7 +98,7 @@ func (q *jobs) begin(key string, j *job) {
 // the URL and on being signed in. It is sent after the turn, so no client can hold one.
 func (s *server) bounded(h handler) handler {
 	return func(c *gin.Context) error {
-		key, client := fmt.Sprint(s.hasSession(c.Request), c.Request.URL.RequestURI()), c.Request.Context()
+		key, client := fmt.Sprint(s.hasSession(c.Request), " ", originOf(c.Request), c.Request.URL.RequestURI()), c.Request.Context()
 		j, first := s.jobs.join(key)
 		// A request's context also ends once it is answered.
 		context.AfterFunc(client, func() { s.jobs.leave(j) })

@@ -39,7 +39,7 @@ func TestReportsTakeTurnsAreSharedAndEndWithTheirClients(t *testing.T) {
 		farmtest.Eventually(t, name+" has its clients", func() bool {
 			s.jobs.mu.Lock()
 			defer s.jobs.mu.Unlock()
-			j := s.jobs.waiting["false/"+name]
+			j := s.jobs.waiting["false http://example.com/"+name]
 			return j == nil && want == 0 || j != nil && j.clients == want
 		})
 	}

@@ -2,6 +2,7 @@
 (() => {
   const form = document.getElementById("sweep-form");
   const byID = (id) => document.getElementById(id);
+  const signedOut = "You are signed out. “Run the sweep” asks for the token, and keeps what you typed";
   let request = null;
   let timer = 0;
 
@@ -11,7 +12,7 @@
     let answer;
     try {
       const response = await fetch("/new/preview", { method: "POST", body: new URLSearchParams(new FormData(form)), signal: request.signal });
-      answer = await response.json();
+      answer = response.status === 401 ? { warnings: [signedOut] } : await response.json();
     } catch (error) {
       if (error.name === "AbortError") return;
       answer = { error: "the coordinator does not answer" };
@@ -19,8 +20,9 @@
     for (const problem of form.querySelectorAll(".problem")) problem.textContent = "";
     for (const input of form.querySelectorAll("[aria-invalid]")) input.removeAttribute("aria-invalid");
     byID("summary").textContent = answer.summary ?? "";
-    byID("warning").textContent = answer.warning ?? "";
-    byID("problem").textContent = answer.error ?? answer.problem;
+    const item = (text) => Object.assign(document.createElement("li"), { className: "sentence", textContent: text + "." });
+    byID("warnings").replaceChildren(...(answer.warnings ?? []).map(item));
+    byID("problem").textContent = answer.error ?? answer.problem ?? "";
     if (answer.file) byID("as-file")?.replaceChildren(answer.file);
     const beside = answer.field && byID("problem-" + answer.field);
     if (!beside) return;
@@ -34,18 +36,24 @@
     timer = setTimeout(preview, 200);
   });
 
-  byID("open-file")?.addEventListener("change", async ({ target }) => {
+  form.addEventListener("submit", (event) => {
+    if (event.submitter?.name !== "count") return;
+    event.preventDefault();
+    preview();
+  });
+
+  byID("open-file").addEventListener("change", async ({ target }) => {
     if (!target.files.length) return;
     const reader = new FileReader(); // unlike Blob.text, it heeds a byte-order mark
     reader.onload = () => {
       byID("file").value = reader.result;
-      preview();
+      form.dispatchEvent(new Event("input"));
     };
     reader.readAsText(target.files[0]);
   });
 
   // Going back to the form restores its fields, but not what they came to.
   addEventListener("pageshow", () => {
-    if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") preview();
+    if (performance.getEntriesByType("navigation")[0]?.type !== "navigate") preview();
   });
 })();

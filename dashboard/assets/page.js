@@ -8,7 +8,11 @@
   // What the server sent for each section, before the user or a script touched it.
   const sent = new WeakMap();
   let request = null;
+  // A menu finds an entry by its first letters until they pause for this long.
+  const typingPause = 1000;
   let timer = 0;
+  let choosing = null;
+  let keyedAt = -Infinity;
   let shown = location.pathname + location.search;
 
   // adopt leaves out the one-time keys of forms, which differ on every fetch.
@@ -19,13 +23,17 @@
     }
   }
 
-  // replace carries over what is open, scrolled and focused.
-  function replace(old, fresh) {
+  // replace carries over what is open, scrolled and focused, and what is typed
+  // unless the user has asked for another view.
+  function replace(old, fresh, byUser) {
     const twin = (element) => (element.id === fresh.id ? fresh : fresh.querySelector("#" + CSS.escape(element.id)));
     const named = [...old.querySelectorAll("[id]")].map((element) => [twin(element), element.open, element.scrollLeft, element.scrollTop]);
     const focusable = (root) => [...root.querySelectorAll("a[href], button, input, select, summary, [tabindex]")];
     const active = old.contains(document.activeElement) ? document.activeElement : null;
     const successor = active && ((active.id && twin(active)) || focusable(fresh)[focusable(old).indexOf(active)]);
+    for (const input of byUser ? [] : old.querySelectorAll("input[id]")) {
+      if (isTyped(input) && twin(input)) twin(input).value = input.value;
+    }
     old.replaceWith(fresh);
     for (const [element, open, left, top] of named) {
       if (element && open) element.open = true;
@@ -34,11 +42,13 @@
     successor?.focus({ preventScroll: true });
   }
 
+  const isTyped = (input) => input.value !== input.defaultValue;
+
   // inUse says that swapping a section would close a menu or lose typing.
   function inUse(section) {
     const active = document.activeElement;
     if (!section.contains(active)) return false;
-    if (active.matches("select")) return !CSS.supports("selector(:open)") || active.matches(":open");
+    if (active.matches("select")) return choosing !== null || !CSS.supports("selector(:open)") || active.matches(":open");
     return active.matches("input");
   }
 
@@ -60,7 +70,7 @@
       } else if (!byUser && inUse(old)) {
         [fresh, complete] = [old, false];
       } else {
-        replace(old, fresh);
+        replace(old, fresh, byUser);
       }
       previous = fresh;
     }
@@ -108,8 +118,44 @@
     go(url);
   }
 
+  // withTyped adds to an address what has been typed and not yet applied.
+  function withTyped(url) {
+    for (const input of main.querySelectorAll("form[data-stay] input")) {
+      if (isTyped(input)) input.value ? url.searchParams.set(input.name, input.value) : url.searchParams.delete(input.name);
+    }
+    return url;
+  }
+
+  // choose applies a menu's form after a pause, since the swap ends its search by letters.
+  function choose(form, pause) {
+    clearTimeout(choosing);
+    choosing = setTimeout(() => {
+      choosing = null;
+      apply(form);
+    }, pause);
+  }
+
+  // keep holds a form's fields in the address, from which the server fills them in after
+  // Back, a reload or signing in. A text area may be too long for that.
+  function keep(form) {
+    const area = form.querySelector("textarea");
+    let saving = 0;
+    function save() {
+      const fields = [...new FormData(form)].filter(([name, value]) => typeof value === "string" && value && name !== "key" && name !== area?.name);
+      history.replaceState({ text: area?.value }, "", form.dataset.keep + (fields.length ? "?" + new URLSearchParams(fields) : ""));
+      shown = location.pathname + location.search;
+    }
+    if (history.state?.text) area.value = history.state.text;
+    save();
+    form.addEventListener("input", () => {
+      clearTimeout(saving);
+      saving = setTimeout(save, 300); // browsers limit how often an address may change
+    });
+    for (const leaving of ["change", "submit"]) form.addEventListener(leaving, save);
+  }
+
   addEventListener("popstate", () => {
-    if (shown === location.pathname + location.search) return;
+    if (shown === location.pathname + location.search || main.querySelector("form[data-keep]")) return;
     shown = location.pathname + location.search;
     load(location.href, true);
   });
@@ -119,7 +165,7 @@
     const link = event.target.closest("a[data-stay]");
     if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
       event.preventDefault();
-      go(new URL(link.href));
+      go(withTyped(new URL(link.href)));
     }
     const copy = event.target.closest("[data-copy]");
     if (!copy) return;
@@ -136,20 +182,29 @@
 
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") document.querySelector(".dropdown[open]")?.removeAttribute("open");
+    if (!event.target.matches("form[data-stay] select")) return;
+    const done = event.key === "Enter" || event.key === "Tab";
+    keyedAt = done ? -Infinity : event.timeStamp;
+    if (choosing !== null) choose(event.target.form, done ? 0 : typingPause);
   });
 
   document.addEventListener("change", (event) => {
-    if (event.target.matches("form[data-stay] select")) apply(event.target.form);
+    if (event.target.matches("form[data-stay] select")) choose(event.target.form, event.timeStamp - keyedAt < typingPause ? typingPause : 0);
   });
 
   document.addEventListener("submit", (event) => {
     const form = event.target;
-    if (form.dataset.confirm && !confirm(form.dataset.confirm)) event.preventDefault();
+    if (form.dataset.confirm) {
+      // Without this field, the server asks.
+      if (confirm(form.dataset.confirm)) form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "confirmed", value: "1" }));
+      else event.preventDefault();
+    }
     if (!form.matches("[data-stay]")) return;
     event.preventDefault();
     apply(form);
   });
 
   for (const section of main.children) adopt(section);
+  for (const form of main.querySelectorAll("form[data-keep]")) keep(form);
   schedule(0);
 })();

@@ -12,6 +12,13 @@
     problem.textContent = tooLarge() ? `The log is over the limit of ${limit / 2 ** 20} MiB. Use the command below.` : "";
     tooLarge() ? log.setAttribute("aria-invalid", "true") : log.removeAttribute("aria-invalid");
   });
+  // The command follows the fields, which page.js has just put in the address.
+  form.addEventListener("change", async () => {
+    const asked = location.href;
+    const text = await fetch(asked).then((response) => response.text(), () => "");
+    const command = new DOMParser().parseFromString(text, "text/html").querySelector(".command");
+    if (command && asked === location.href) document.querySelector(".command").replaceWith(command);
+  });
   form.addEventListener("submit", (event) => {
     if (tooLarge()) event.preventDefault();
     else button.textContent = "Reading…";
