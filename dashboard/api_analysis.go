@@ -30,8 +30,8 @@ func question[T any](s *server, ask func(report.Source, report.Query) (T, error)
 }
 
 func (s *server) getHistory(c *gin.Context) error {
-	trend, _, err := s.history(c.Param("id"), queryOf(c))
-	return reply(c, http.StatusOK, trend, err)
+	history, err := s.history(c.Param("id"), queryOf(c))
+	return reply(c, http.StatusOK, history.Trend, err)
 }
 
 // queryOf reads the parameters that are named after the commands' flags.

@@ -110,6 +110,7 @@ func (s *server) addPages(r routes) {
 	r.report("/sweeps/:id/hardware", s.hardwarePage)
 	r.report("/sweeps/:id/recommend", s.recommendPage)
 	r.report("/tunings/:id", s.tuningPage)
+	r.report("/tunings/:id/charts/:file", s.tuningChart)
 	r.report("/sweeps/:id/charts/:file", s.sweepChart)
 	r.report("/sweeps/:id/cells/:cell", s.cellPage)
 	r.report("/sweeps/:id/cells/:cell/charts/:file", s.historyChart)

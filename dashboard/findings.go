@@ -15,7 +15,7 @@ type findingsBox struct {
 	Cards    []card
 	// Rows is empty if there is one workload, whose winners are then the cards.
 	Rows []findingsRow
-	More int
+	More link
 }
 
 type findingsRow struct {
@@ -28,25 +28,25 @@ type card struct {
 	link
 	Goal, Setting, Metric, Help string
 	Figure                      figureText
-	// Standing says how sure the lead is.
-	Standing string
-	Tied     int
-	Tainted  bool
+	// Standing says how sure the lead is, and Doubt is its gist if it is not sure.
+	Standing, Doubt string
+	Warnings        []analysis.Warning
 }
 
-func findingsBoxes(sweep string, cells []*analysis.Cell, findings []analysis.Findings) []findingsBox {
-	const mostRows = 12
+func findingsBoxes(a address, sweep string, cells []*analysis.Cell, findings []analysis.Findings) []findingsBox {
 	fixed := analysis.Fixed(cells)
+	unnamed := append(slices.Clone(fixed), trial.WorkloadAxis, trial.HardwareAxis)
 	var boxes []findingsBox
 	for _, f := range findings {
-		box := findingsBox{More: max(len(f.Workloads)-mostRows, 0)}
+		var box findingsBox
 		if !slices.Contains(fixed, trial.HardwareAxis) {
 			box.Hardware = f.Hardware
 		}
-		for _, w := range f.Workloads[:len(f.Workloads)-box.More] {
+		f.Workloads, box.More = abridge(a, "findings", f.Workloads, 12)
+		for _, w := range f.Workloads {
 			row := findingsRow{Workload: w.Workload}
 			for _, winner := range w.Winners {
-				row.Cards = append(row.Cards, winnerCard(sweep, winner, fixed))
+				row.Cards = append(row.Cards, winnerCard(sweep, winner, unnamed))
 			}
 			box.Rows = append(box.Rows, row)
 		}
@@ -54,9 +54,7 @@ func findingsBoxes(sweep string, cells []*analysis.Cell, findings []analysis.Fin
 			box.Cards, box.Rows = box.Rows[0].Cards, nil
 		}
 		for _, champion := range f.Overall {
-			c := configCard(champion.Goal, champion.Config)
-			c.Standing = fmt.Sprintf("Best geometric mean; first or tied on %d of %d workloads.", champion.Leads, champion.Workloads)
-			box.Cards = append(box.Cards, c)
+			box.Cards = append(box.Cards, championCard(sweep, champion, fixed, unnamed))
 		}
 		boxes = append(boxes, box)
 	}
@@ -70,29 +68,45 @@ func configCard(goal string, c trial.Cell) card {
 	}
 }
 
-func winnerCard(sweep string, w analysis.Winner, fixed []trial.Axis) card {
+func winnerCard(sweep string, w analysis.Winner, unnamed []trial.Axis) card {
 	if w.Best == nil {
 		return card{Goal: w.Goal}
 	}
 	c := configCard(w.Goal, w.Best.Cell)
 	c.Href, c.Metric, c.Help, c.Figure = cellPath(sweep, w.Best), w.Metric.Title, w.Metric.Help, textOf(w.Metric, w.Estimate)
-	c.Tainted, c.Tied = len(w.Best.Warnings) > 0, len(w.Tied)
-	const named = 2
-	var names []string
-	for _, tied := range w.Tied[:min(len(w.Tied), named)] {
-		names = append(names, analysis.Name(tied.Cell, append(slices.Clone(fixed), trial.WorkloadAxis, trial.HardwareAxis)))
+	c.Warnings, c.Standing = w.Best.Warnings, w.Standing(unnamed)
+	if len(w.Undecided) > 0 {
+		c.Doubt = "too few trials"
+	} else if len(w.Tied) > 0 {
+		c.Doubt = fmt.Sprint(len(w.Tied), " tied")
 	}
-	switch {
-	case w.Rivals == 0:
-		c.Standing = "The only configuration whose figure counts."
-	case len(w.Tied) == 0:
-		c.Standing = "Significantly ahead of the rest."
-	case w.CouldMiss == nil:
-		c.Standing = "Too few trials to tell it from " + analysis.Plural(len(w.Tied), "other") + "."
-	case len(w.Tied) > named:
-		c.Standing = fmt.Sprintf("Tied with %s and %d more; the trials %s.", strings.Join(names, "; "), len(w.Tied)-named, analysis.FormatMiss(w.CouldMiss))
+	return c
+}
+
+// championCard leads to the configuration's rows in the table.
+func championCard(sweep string, best analysis.Champion, fixed, unnamed []trial.Axis) card {
+	c := configCard(best.Goal, best.Config)
+	rows := address{path: sweepPath(sweep)}
+	for _, axis := range []trial.Axis{trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.HardwareAxis, trial.BuildAxis} {
+		// A configuration has no heap if each workload has its own.
+		if !slices.Contains(fixed, axis) && (axis != trial.HeapAxis || best.Config.Heap != "") {
+			rows = rows.with(string(axis), best.Config.Label(axis))
+		}
+	}
+	c.Warnings, c.Help = best.Warnings, "The geometric mean of its medians over the workloads."
+	standing := []string{fmt.Sprintf("First or tied on %d of %d workloads.", best.Leads, best.Workloads)}
+	switch m := best.Metric; {
+	case m != nil:
+		rows = rows.with("metric", m.Name)
+		c.Metric, c.Figure = m.Title, figureText{Median: m.Unit.Format(best.Mean), Range: "geometric mean"}
+		if best.Next != nil {
+			standing = slices.Insert(standing, 0, analysis.FormatDelta(best.Delta)+" against the next, "+analysis.Name(*best.Next, unnamed)+".")
+		}
+	case best.Next != nil:
+		c.Metric, c.Figure = "Geometric mean", figureText{Median: analysis.FormatDelta(best.Delta), Range: "against the next, " + analysis.Name(*best.Next, unnamed)}
 	default:
-		c.Standing = "Tied with " + strings.Join(names, " and ") + "; the trials " + analysis.FormatMiss(w.CouldMiss) + "."
+		standing = append(standing, "No other configuration counts on all of them.")
 	}
+	c.Href, c.Standing = rows.String()+"#table", strings.Join(standing, " ")
 	return c
 }

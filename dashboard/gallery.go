@@ -39,14 +39,27 @@ type gallery struct {
 
 // panel is a drawn figure and where to download it.
 type panel struct {
+	ID       string
 	Drawing  template.HTML
 	SVG, PDF string
+	// Notes stand under the drawing, and MoreNotes are folded away beneath them.
+	Notes, MoreNotes []string
 }
 
 // newPanel takes the address of the figure's file, without its extension.
 func newPanel(f *chart.Figure, file address) panel {
-	// Inline escapes all text.
-	return panel{template.HTML(chart.Inline(f)), file.at(file.path + ".svg").String(), file.at(file.path + ".pdf").String()}
+	const unfolded = 4
+	p := panel{
+		ID:  path.Base(file.path) + "-" + file.query.Get("y") + file.query.Get("panel"),
+		SVG: file.at(file.path + ".svg").String(), PDF: file.at(file.path + ".pdf").String(), Notes: f.Notes,
+	}
+	if len(f.Notes) > unfolded+1 {
+		p.Notes, p.MoreNotes = f.Notes[:unfolded], f.Notes[unfolded:]
+	}
+	bare := *f
+	bare.Notes = nil
+	p.Drawing = template.HTML(chart.Inline(&bare)) // Inline escapes all text
+	return p
 }
 
 // newGallery draws some of a sweep's cells.

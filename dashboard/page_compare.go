@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 type comparePage struct {
@@ -17,12 +19,31 @@ type comparePage struct {
 	Menus         []menu
 	Carried       []hidden
 	Filters       filterBar
-	Before, After coordinator.SweepStatus
+	Before, After side
 	// Decision is nil until there are two sweeps to compare.
 	Decision *analysis.Decision
-	Table    comparisonTable
-	Missing  []link
-	Command  string
+	Alerts   []alert
+	// Regressions are the first of the decision's; the table begins with them all.
+	Regressions     []regressionLine
+	MoreRegressions link
+	Table           comparisonTable
+	Missing         []link
+	MoreMissing     link
+	AllMissing      bool
+	Command         string
+}
+
+// side is one of the two sweeps.
+type side struct{ coordinator.SweepStatus }
+
+// Commit returns the sweep's commit, if it names one.
+func (s side) Commit() string { return analysis.ShortCommit(s.Labels[commitLabel]) }
+
+type regressionLine struct {
+	link
+	// What is the fault, or the metric with its two figures.
+	What    string
+	Verdict verdictText
 }
 
 // comparePage compares two sweeps: by default the latest with the one before it.
@@ -46,17 +67,16 @@ func (s *server) comparePage(c *gin.Context) error {
 		return err
 	}
 	a = a.with("before", before.status.ID).with("after", after.status.ID)
-	page.Before, page.After = before.status, after.status
+	page.Before, page.After = side{before.status}, side{after.status}
 	page.Live = before.status.State == coordinator.Running || after.status.State == coordinator.Running
 	page.Filters, page.Carried = newFilterBar(a, after.Cells), a.carried("before", "after", "metric", "baseline")
 	q := a.ask(page.Filters)
 	q.Against = &before.Source
-	page.Decision, err = report.Gate(after.Source, q)
-	if q.Baseline != "" && (err != nil || page.Decision.Table == nil) {
-		// A baseline that the other sweep lacks is left from an earlier choice of sweeps.
-		q.Baseline = ""
-		page.Decision, err = report.Gate(after.Source, q)
+	if err := report.CheckBaseline(after.Source, q); err != nil {
+		// It may be left from an earlier choice of sweeps.
+		page.Alerts, q.Baseline = []alert{unusedBaseline(err)}, ""
 	}
+	page.Decision, err = report.Gate(after.Source, q)
 	if report.Blames(err, "where") {
 		page.Decision, err = report.Undecided(q, "Nothing matches the filters: "+err.Error())
 	}
@@ -66,14 +86,32 @@ func (s *server) comparePage(c *gin.Context) error {
 	page.Menus = []menu{sweepMenu("before", "Before", list.Sweeps, before.status), sweepMenu("after", "After", list.Sweeps, after.status)}
 	page.Command = commandLine{"gcfarm", "gate", before.Name, after.Name}.asking(q).String()
 	if table := page.Decision.Table; table != nil {
-		baselines := baselineMenu(before.Cells, analysis.Varying(slices.Concat(before.Cells, after.Cells)), table.Baseline, "the same cell")
+		baselines := baselineMenu(before.Cells, analysis.Axes(slices.Concat(before.Cells, after.Cells)), table.Baseline, "the same cell")
 		page.Menus = append(page.Menus, judgedMenu(after.samples, table, q), baselines)
-		page.Table = newComparisonTable(a, table, after.Name, before.Name)
-		for _, cell := range table.Missing[:min(len(table.Missing), rowsPerPage)] {
+		page.Table = newComparisonTable(a, table, after.Name, &gated{page.Decision, before.Name})
+		page.Regressions, page.MoreRegressions = regressionLines(a, page.Decision, after.Name)
+		var missing []*analysis.Cell
+		missing, page.MoreMissing = abridge(a, "missing", table.Missing, rowsPerPage)
+		page.AllMissing = a.showsAll("missing")
+		for _, cell := range missing {
 			page.Missing = append(page.Missing, cellLink(before.Name, cell, nil))
 		}
 	}
 	return render(s, c, http.StatusOK, "compare", page)
+}
+
+func regressionLines(a address, d *analysis.Decision, sweep string) (lines []regressionLine, more link) {
+	fixed := slices.DeleteFunc(analysis.Fixed(d.Table.Cells()), func(axis trial.Axis) bool { return axis == trial.CollectorAxis })
+	regressions, more := abridge(a, "decision", d.Regressions, 5)
+	for _, r := range regressions {
+		line := regressionLine{link: cellLink(sweep, r.Cell, fixed), What: r.Fault}
+		if r.Change != nil {
+			m := d.Table.Metrics[slices.IndexFunc(d.Table.Metrics, func(m analysis.Metric) bool { return m.Name == r.Metric })]
+			line.What, line.Verdict = m.Title+" from "+m.Unit.FormatMedian(r.Change.Base)+" to "+m.Unit.FormatMedian(r.Estimate), verdictOf(r.Change)
+		}
+		lines = append(lines, line)
+	}
+	return lines, more
 }
 
 // predecessor picks, of at least two sweeps with the newest first, the last
@@ -93,7 +131,9 @@ func sweepMenu(name, label string, sweeps []coordinator.SweepStatus, chosen coor
 	}
 	var items []menuItem
 	for _, s := range sweeps {
-		items = append(items, menuItem{s.ID, s.ID + " " + s.Name, s.ID == chosen.ID})
+		// A long name would push what follows it out of sight.
+		parts := []string{s.CreatedAt.UTC().Format(dateLayout), side{s}.Commit(), s.Name, s.ID}
+		items = append(items, menuItem{s.ID, strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " · "), s.ID == chosen.ID})
 	}
 	return menu{Name: name, Label: label, Groups: []menuGroup{{"Sweeps, newest first", items}}}
 }

@@ -15,17 +15,21 @@ import (
 
 type hardwarePage struct {
 	sweepHead
-	Filters      filterBar
-	Metric       analysis.Metric
-	Menus        []menu
-	Carried      []hidden
-	Classes      []hardwareClass
-	Prices       priceForm
-	Headings     []string
-	Rows         []hardwareRow
-	Pager        pager
-	Reversals    []reversal
-	MoreReversal int
+	Filters       filterBar
+	Metric        analysis.Metric
+	Menus         []menu
+	Carried       []hidden
+	Classes       []hardwareClass
+	Prices        priceForm
+	Headings      []string
+	Rows          []hardwareRow
+	Pager         pager
+	Reversals     []reversal
+	MoreReversals link
+	// Pairs counts the orders that were compared, and Unranked is what they leave out.
+	Pairs        int
+	Unranked     []unranked
+	MoreUnranked link
 	MoreClasses  int
 	Problem      string
 }
@@ -43,16 +47,22 @@ type hardwareRow struct {
 }
 
 type hardwareEntry struct {
-	Figure            figureText
-	Verdict           verdictText
-	Stalls, Cost      string
-	Cheapest, Tainted bool
+	Figure              figureText
+	Verdict             verdictText
+	Class, Stalls, Cost string
+	Cheapest, Tainted   bool
 }
 
 type reversal struct {
 	analysis.Reversal
 	Place string
 	Names [2]link
+}
+
+type unranked struct {
+	analysis.Unranked
+	Name  link
+	Place string
 }
 
 func (s *server) hardwarePage(c *gin.Context) error {
@@ -99,18 +109,33 @@ func (s *server) hardwarePage(c *gin.Context) error {
 	var rows []analysis.HardwareRow
 	rows, page.Pager = paginate(a, table.Rows)
 	for _, row := range rows {
-		page.Rows = append(page.Rows, hardwareRow{axisLabels(row.Config, axes), hardwareEntries(loaded.status.ID, page.Metric, row)})
+		page.Rows = append(page.Rows, hardwareRow{axisLabels(row.Config, axes), hardwareEntries(loaded.status.ID, table, row)})
 	}
-	const most = 20
-	page.MoreReversal = max(len(table.Reversals)-most, 0)
-	for _, r := range table.Reversals[:min(len(table.Reversals), most)] {
+	page.describeOrders(a, table)
+	return render(s, c, http.StatusOK, "hardware", page)
+}
+
+func (page *hardwarePage) describeOrders(a address, table *analysis.HardwareTable) {
+	const most = 8
+	page.Pairs = table.Pairs
+	var gaps []analysis.Unranked
+	gaps, page.MoreUnranked = abridge(a, "unranked", table.Unranked, most)
+	for _, u := range gaps {
+		view := unranked{u, link{Label: u.Config.Label(trial.CollectorAxis), Collector: u.Config.Collector}, u.Config.Without(trial.CollectorAxis).String()}
+		if u.Cell != nil {
+			view.Name.Href = cellPath(page.Sweep.ID, u.Cell)
+		}
+		page.Unranked = append(page.Unranked, view)
+	}
+	var reversals []analysis.Reversal
+	reversals, page.MoreReversals = abridge(a, "reversals", table.Reversals, most)
+	for _, r := range reversals {
 		view := reversal{Reversal: r, Place: r.Where.String()}
 		for i, config := range r.Collectors {
 			view.Names[i] = link{Label: config.Label(trial.CollectorAxis), Collector: config.Collector}
 		}
 		page.Reversals = append(page.Reversals, view)
 	}
-	return render(s, c, http.StatusOK, "hardware", page)
 }
 
 // describeClass reads the machine from one ok trial of each worker.
@@ -137,23 +162,23 @@ func (s *server) describeClass(name string, cells []*analysis.Cell) (hardwareCla
 	return class, err
 }
 
-func hardwareEntries(sweep string, m analysis.Metric, row analysis.HardwareRow) []hardwareEntry {
+func hardwareEntries(sweep string, t *analysis.HardwareTable, row analysis.HardwareRow) []hardwareEntry {
 	entries := make([]hardwareEntry, len(row.Entries))
 	for i, e := range row.Entries {
 		entry := &entries[i]
-		entry.Figure, entry.Stalls = textOf(m, e.Estimate), stallsText(e.Stalls)
+		entry.Class, entry.Figure, entry.Stalls = t.Classes[i], textOf(t.Metric, e.Estimate), stallsText(e.Stalls)
 		if e.Cell == nil {
-			entry.Verdict = verdictText{Words: "not run", Class: "none"}
+			entry.Verdict = verdictText{Words: e.Gap(), Class: "none"}
 			continue
 		}
 		entry.Figure.Href, entry.Tainted = cellPath(sweep, e.Cell), len(e.Cell.Warnings) > 0
 		switch {
 		case e.Change != nil:
 			entry.Verdict = verdictOf(e.Change)
-		case !e.Cell.Completed():
-			entry.Verdict = verdictText{Words: e.Cell.Outcome(), Class: "failed", Evidence: e.Cell.Error}
-		case e.Flaw != "":
-			entry.Verdict = verdictText{Words: e.Flaw, Class: "failed"}
+		case !e.Cell.Completed() || e.Flaw != "":
+			entry.Verdict = verdictText{Words: e.Gap(), Class: "failed", Evidence: e.Cell.Error}
+		default:
+			entry.Verdict = verdictText{Words: e.Gap(), Class: "none"}
 		}
 		if e.Cost.N > 0 {
 			entry.Cost, entry.Cheapest = analysis.Money.Format(e.Cost.Median)+" "+e.CostBasis, e.Cheapest

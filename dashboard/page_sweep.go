@@ -3,6 +3,7 @@ package dashboard
 import (
 	"crypto/rand"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/gin-gonic/gin"
@@ -67,7 +68,7 @@ func (s *server) sweepPage(c *gin.Context) error {
 	a := addressOf(c, sweepPath(id))
 	page := sweepPage{
 		sweepHead: newSweepHead(loaded.status, a), HasTrials: len(all) > 0, Runtimes: analysis.RuntimesOf(all),
-		Findings: findingsBoxes(id, all, findings), Alerts: alerts(loaded), Filters: newFilterBar(a, all),
+		Findings: findingsBoxes(a, id, all, findings), Alerts: alerts(a, loaded), Filters: newFilterBar(a, all),
 		Carried: a.carried("baseline", "metric"),
 	}
 	q := a.ask(page.Filters)
@@ -78,14 +79,14 @@ func (s *server) sweepPage(c *gin.Context) error {
 	table, err := report.Compare(loaded.Source, q)
 	if report.Blames(err, "baseline") {
 		// The cell may simply not have a trial yet, so this is no failure.
-		page.Alerts = append(page.Alerts, alert{Class: "warning", Title: "The baseline in the address was not used", Detail: err.Error()})
+		page.Alerts = append(page.Alerts, unusedBaseline(err))
 		q.Baseline = ""
 		table, err = report.Compare(loaded.Source, q)
 	}
 	if err != nil {
 		return err
 	}
-	page.Table = newComparisonTable(a, table, id, "")
+	page.Table = newComparisonTable(a, table, id, nil)
 	var unset string
 	if table.Baseline.Axis == "" {
 		unset = "none"
@@ -100,11 +101,18 @@ func (s *server) sweepPage(c *gin.Context) error {
 // alert is a failure or a warning.
 type alert struct {
 	Class, Title, Detail string
-	Cells                []link
-	More                 int
+	// The rest is set if it is about some cells.
+	ID    string
+	Cells []link
+	More  link
+	Open  bool
 }
 
-func alerts(loaded *loadedSweep) []alert {
+func unusedBaseline(why error) alert {
+	return alert{Class: "warning", Title: "The baseline in the address was not used", Detail: why.Error()}
+}
+
+func alerts(at address, loaded *loadedSweep) []alert {
 	var all []alert
 	for _, w := range loaded.status.Warnings {
 		all = append(all, alert{Class: "failure", Title: w.Code, Detail: w.Message})
@@ -113,12 +121,13 @@ func alerts(loaded *loadedSweep) []alert {
 		all = append(all, alert{Class: "warning", Title: w.Code, Detail: w.Message})
 	}
 	fixed := analysis.Fixed(loaded.Cells)
-	about := func(a alert, cells []*analysis.Cell) alert {
-		const most = 8
-		for _, c := range cells[:min(len(cells), most)] {
+	about := func(a alert, code string, cells []*analysis.Cell) alert {
+		a.ID = "alert-" + url.QueryEscape(code)
+		a.Open = at.showsAll(a.ID)
+		cells, a.More = abridge(at, a.ID, cells, 8)
+		for _, c := range cells {
 			a.Cells = append(a.Cells, cellLink(loaded.status.ID, c, fixed))
 		}
-		a.More = len(cells) - len(a.Cells)
 		return a
 	}
 	for _, failed := range analysis.Failures(loaded.Cells) {
@@ -127,13 +136,13 @@ func alerts(loaded *loadedSweep) []alert {
 		if failed[0].Status == trial.OutOfMemory || failed[0].Status == trial.Unsupported {
 			a.Class = "warning"
 		}
-		all = append(all, about(a, failed))
+		all = append(all, about(a, string(failed[0].Status), failed))
 	}
 	for _, w := range analysis.Warnings(loaded.Cells) {
 		tainted := slices.DeleteFunc(slices.Clone(loaded.Cells), func(c *analysis.Cell) bool {
 			return !slices.ContainsFunc(c.Warnings, func(o analysis.Warning) bool { return o.Code == w.Code })
 		})
-		all = append(all, about(alert{Class: "warning", Title: w.Code + " in " + analysis.Plural(w.Trials, "trial"), Detail: w.Message}, tainted))
+		all = append(all, about(alert{Class: "warning", Title: w.Code + " in " + analysis.Plural(w.Trials, "trial"), Detail: w.Message}, w.Code, tainted))
 	}
 	return all
 }

@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"fmt"
-	"html/template"
 	"net/http"
 	"net/url"
 	"slices"
@@ -35,7 +34,7 @@ type tuningPage struct {
 type tunedClass struct {
 	*tune.Result
 	Answer, Mattered textTable
-	Chart            template.HTML
+	Chart            panel
 }
 
 type textTable struct {
@@ -54,6 +53,43 @@ func (s *server) tuningPage(c *gin.Context) error {
 	}
 	page := tuningPage{Whole: asOneSweep(steps), Steps: steps, Goal: tune.Place(steps[0].Labels).Goal, Note: tune.EffectsNote}
 	page.frame = frame{Title: page.Whole.Name, Section: "sweeps", Live: page.Whole.State == coordinator.Running}
+	results, err := s.tuned(steps)
+	if err != nil {
+		return err
+	}
+	cellOf := func(c *analysis.Cell) string {
+		return "/trials/" + url.PathEscape(c.Trials[len(c.Trials)-1].ID) + "/cell"
+	}
+	for _, r := range results {
+		file := address{path: tuningPath(page.Whole.ID) + "/charts/search"}.with("panel", r.Hardware)
+		page.Classes = append(page.Classes, tunedClass{
+			Result: r, Answer: newTextTable(r.Table(func(m analysis.Metric) string { return m.Title })), Mattered: newTextTable(r.EffectsTable()),
+			Chart: newPanel(chart.Tuning(r, cellOf), file),
+		})
+	}
+	return render(s, c, http.StatusOK, "tuning", page)
+}
+
+// tuningChart serves the course of the search on one hardware class as a file.
+func (s *server) tuningChart(c *gin.Context) error {
+	steps, err := s.stepsOf(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	results, err := s.tuned(steps)
+	if err != nil {
+		return err
+	}
+	for _, r := range results {
+		if class := c.Query("panel"); chartName(c) == "search" && (class == "" || class == r.Hardware) {
+			return sendChart(c, chart.Tuning(r, nil), "tuning")
+		}
+	}
+	return refuse(http.StatusNotFound, "the tuning has no such chart")
+}
+
+// tuned returns what a tuning's sweeps answer for each hardware class.
+func (s *server) tuned(steps []coordinator.SweepStatus) ([]*tune.Result, error) {
 	var records []trial.Record
 	for _, step := range steps {
 		place := tune.Place(step.Labels)
@@ -63,7 +99,7 @@ func (s *server) tuningPage(c *gin.Context) error {
 		}
 		summaries, err := s.farm.Summaries(step.ID)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, r := range summaries {
 			r.Tuning = place
@@ -72,15 +108,9 @@ func (s *server) tuningPage(c *gin.Context) error {
 	}
 	results, err := tune.Read(records)
 	if err != nil {
-		return badRequest(fmt.Errorf("the labels of these sweeps are not those of a tuning: %w", err))
+		return nil, badRequest(fmt.Errorf("the labels of these sweeps are not those of a tuning: %w", err))
 	}
-	for _, r := range results {
-		page.Classes = append(page.Classes, tunedClass{
-			Result: r, Answer: newTextTable(r.Table(func(m analysis.Metric) string { return m.Title })), Mattered: newTextTable(r.EffectsTable()),
-			Chart: template.HTML(chart.Inline(chart.Tuning(r))), // Inline escapes all text
-		})
-	}
-	return render(s, c, http.StatusOK, "tuning", page)
+	return results, nil
 }
 
 // stepsOf returns the sweeps of a tuning, oldest first.

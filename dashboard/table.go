@@ -19,9 +19,10 @@ type comparisonTable struct {
 	Rows    []comparisonRow
 	Pager   pager
 	// Common is what all rows share.
-	Common      string
-	Comparisons int
-	Geomeans    []geomeanBox
+	Common       string
+	Comparisons  int
+	Geomeans     []geomeanBox
+	MoreGeomeans link
 }
 
 type header struct {
@@ -44,7 +45,7 @@ type comparisonRow struct {
 	Bar float64
 	// Verdicts has one entry for each metric that the row is judged by.
 	Verdicts []verdictText
-	Beside   []figureText
+	Beside   []namedFigure
 }
 
 // figureText is an estimate in words.
@@ -62,7 +63,7 @@ func verdictOf(c *analysis.Change) verdictText {
 	return verdictText{c.Percent(), c.Interval(), c.Words(), string(c.Verdict), c.Evidence() + " before correction"}
 }
 
-func verdictsOf(t *analysis.Table, r analysis.Row) (verdicts []verdictText) {
+func verdictsOf(t *analysis.Table, r analysis.Row, gate *gated) (verdicts []verdictText) {
 	for column, f := range r.Figures {
 		if !f.Judged {
 			continue
@@ -73,6 +74,9 @@ func verdictsOf(t *analysis.Table, r analysis.Row) (verdicts []verdictText) {
 		} else if r.Failed > 0 || r.Fault != "" {
 			v.Class, v.Evidence = "failed", r.Error
 		}
+		if gate != nil {
+			v = gate.reword(v, r, f)
+		}
 		if t.Tested > 1 && r.Base != nil {
 			v.Words = f.Metric + ": " + v.Words
 		}
@@ -81,12 +85,38 @@ func verdictsOf(t *analysis.Table, r analysis.Row) (verdicts []verdictText) {
 	return verdicts
 }
 
-// newComparisonTable lays out a table of one sweep's cells. earlier is the sweep
-// that the baselines come from, if that is another.
-func newComparisonTable(a address, t *analysis.Table, sweep, earlier string) comparisonTable {
+// gated is a gate's decision against an earlier sweep, which holds the baselines.
+type gated struct {
+	*analysis.Decision
+	earlier string
+}
+
+// reword keeps the colour of alarm for what the gate counts as a regression.
+func (g *gated) reword(v verdictText, r analysis.Row, f analysis.Figure) verdictText {
+	switch {
+	case f.Regression && f.Change != nil:
+		v.Words += ": a regression"
+	case f.Regression:
+		v.Words, v.Class = v.Words+": a regression", "failed"
+	case f.Open:
+		v.Words, v.Class = "undecided: "+v.Words, "open"
+	case v.Class == string(analysis.Worse):
+		v.Words, v.Class = "worse, within the threshold", "none"
+	case v.Class == "failed" && r.Base != nil:
+		v.Words, v.Class = v.Words+"; before: "+r.Base.Outcome(), "none"
+	case v.Class == "failed":
+		v.Words, v.Class = v.Words+"; no baseline", "none"
+	}
+	return v
+}
+
+// newComparisonTable lays out a table of one sweep's cells. gate is nil unless the
+// baselines come from another.
+func newComparisonTable(a address, t *analysis.Table, sweep string, gate *gated) comparisonTable {
 	axes := t.Axes()
-	view := comparisonTable{Metric: t.Metrics[0], Beside: t.Metrics[1:], Comparisons: t.Comparisons, Geomeans: geomeanBoxes(t)}
-	view.Headers = headers(a, t, axes, earlier != "")
+	view := comparisonTable{Metric: t.Metrics[0], Beside: t.Metrics[1:], Comparisons: t.Comparisons}
+	view.Geomeans, view.MoreGeomeans = geomeanBoxes(a, t)
+	view.Headers = headers(a, t, axes, gate != nil)
 	if len(t.Rows) > 0 {
 		view.Common = t.Rows[0].Without(axes...).String()
 	}
@@ -101,27 +131,30 @@ func newComparisonTable(a address, t *analysis.Table, sweep, earlier string) com
 		largest[group(r)] = max(largest[group(r)], r.Figures[0].Estimate.Median)
 	}
 	rows, sorted := sortRows(t, a.query.Get("sort"))
+	if gate != nil && !sorted {
+		rows = gate.GravestFirst()
+	}
 	rows, view.Pager = paginate(a, rows)
 	for i, r := range rows {
 		row := comparisonRow{
 			Cell: r.Cell, Href: cellPath(sweep, r.Cell), IsBaseline: r.IsBaseline,
-			Opens:    i > 0 && !sorted && earlier == "" && group(r) != group(rows[i-1]),
+			Opens:    i > 0 && !sorted && gate == nil && group(r) != group(rows[i-1]),
 			Figure:   textOf(view.Metric, r.Figures[0].Estimate),
-			Verdicts: verdictsOf(t, r),
+			Verdicts: verdictsOf(t, r, gate),
 			Labels:   axisLabels(r.Cell.Cell, axes),
 		}
-		if top := largest[group(r)]; top > 0 && earlier == "" {
+		if top := largest[group(r)]; top > 0 && gate == nil {
 			row.Bar = math.Round(1000*max(r.Figures[0].Estimate.Median, 0)/top) / 10
 		}
-		if earlier != "" {
+		if gate != nil {
 			row.Before = &figureText{Median: "–"}
 			if r.Base != nil {
 				*row.Before = textOf(view.Metric, r.Base.Estimate(view.Metric))
-				row.Before.Href = cellPath(earlier, r.Base)
+				row.Before.Href = cellPath(gate.earlier, r.Base)
 			}
 		}
 		for column, m := range view.Beside {
-			row.Beside = append(row.Beside, textOf(m, r.Figures[column+1].Estimate))
+			row.Beside = append(row.Beside, namedFigure{m, textOf(m, r.Figures[column+1].Estimate)})
 		}
 		view.Rows = append(view.Rows, row)
 	}
@@ -234,11 +267,10 @@ type geomeanLine struct {
 	Change string
 }
 
-func geomeanBoxes(t *analysis.Table) []geomeanBox {
-	const most = 24
+func geomeanBoxes(a address, t *analysis.Table) (boxes []geomeanBox, more link) {
 	fixed := analysis.Fixed(t.Cells())
-	var boxes []geomeanBox
-	for _, g := range t.Geomeans[:min(len(t.Geomeans), most)] {
+	means, more := abridge(a, "geomeans", t.Geomeans, 12)
+	for _, g := range means {
 		box := geomeanBox{Geomean: g, Heading: g.Where.Without(fixed...).String()}
 		shared := slices.Clone(fixed)
 		for _, axis := range []trial.Axis{trial.HeapAxis, trial.CPUsAxis, trial.HardwareAxis, trial.BuildAxis, trial.CollectorAxis} {
@@ -252,16 +284,15 @@ func geomeanBoxes(t *analysis.Table) []geomeanBox {
 		}
 		boxes = append(boxes, box)
 	}
-	return boxes
+	return boxes, more
 }
 
 // baselineMenu offers every value of some axes. The chosen one is among them just as
 // it is, so that sending the form again gives the same table; unset names the lack of one.
 func baselineMenu(cells []*analysis.Cell, axes []trial.Axis, chosen analysis.Selector, unset string) menu {
 	m := menu{Name: "baseline", Label: "Baseline"}
-	axes = slices.DeleteFunc(slices.Clone(axes), func(axis trial.Axis) bool { return axis == trial.WorkloadAxis })
 	if chosen.Axis != "" && !slices.Contains(axes, chosen.Axis) {
-		axes = append(axes, chosen.Axis)
+		axes = append(slices.Clone(axes), chosen.Axis)
 	}
 	if unset != "" && len(axes) > 0 {
 		m.Groups = []menuGroup{{"Default", []menuItem{{Label: unset, Selected: chosen.Axis == ""}}}}

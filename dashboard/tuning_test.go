@@ -59,6 +59,10 @@ func TestBrowserFollowsATuning(t *testing.T) {
 	b.until(`neverReloaded && document.querySelector(".settings [data-copy]").dataset.copy === "-XX:+UseSerialGC -Xms128m -Xmx128m -XX:NewRatio=1"`)
 	b.until("document.documentElement.scrollWidth <= 360")
 	b.count("main[data-live], script:not([src])", 0)
+	b.onFirstScreen("#figures-0 td[data-label]")
+	b.has("#search-0 .notes", "only the proof is a claim")
+	b.count(`#search-0 a.mark[href="/trials/`+proof+`-1-5/cell"], #search-0 a[download]`, 3)
+	s.get("/tunings/t1/charts/search.svg?panel=small").is(http.StatusOK, "best, in the proof")
 
 	b.follow("#step-" + proof)
 	b.follow(`#views a[href*="/recommend"]`)

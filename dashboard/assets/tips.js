@@ -28,12 +28,14 @@
   document.addEventListener("focusin", (event) => show(event.target));
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") show(document.body);
-    // The arrow keys walk along a series, of which Tab visits only the first point.
-    const step = { ArrowLeft: "previousElementSibling", ArrowRight: "nextElementSibling" }[event.key];
-    const neighbour = step && event.target.matches(".chart .mark") && event.target[step];
-    if (neighbour?.matches?.(".mark")) {
+    // The arrow keys walk along a series or lane, of which Tab visits only the first point.
+    if (!event.target.matches(".chart .mark") || event.altKey || event.metaKey) return;
+    const marks = [...event.target.parentNode.children].filter((other) => other.matches(".mark"));
+    const at = marks.indexOf(event.target);
+    const next = marks[{ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: marks.length - 1 }[event.key]];
+    if (next) {
       event.preventDefault();
-      neighbour.focus();
+      next.focus();
     }
   });
 })();

@@ -17,7 +17,7 @@ const DefaultThreshold = 0.03
 func Compare(s Source, q Query) (*analysis.Table, error) {
 	metrics, metricErr := q.metrics()
 	where, whereErr := q.where(s)
-	baseline, baselineErr := q.baseline(*cmp.Or(q.Against, &s))
+	baseline, baselineErr := q.baseline(s)
 	tolerated, requireErr := q.tolerated()
 	if err := cmp.Or(metricErr, whereErr, baselineErr, requireErr); err != nil {
 		return nil, err
@@ -110,6 +110,7 @@ func Findings(s Source, q Query) ([]analysis.Findings, error) {
 // Hardware sets the first metric of the same cells side by side by hardware
 // class. A baseline must be a class.
 func Hardware(s Source, q Query) (*analysis.HardwareTable, error) {
+	q.Against = nil
 	where, whereErr := q.where(s)
 	metric, metricErr := q.metric(analysis.Filter(s.Cells, where))
 	baseline, baselineErr := q.baseline(s)
@@ -132,38 +133,20 @@ func Hardware(s Source, q Query) (*analysis.HardwareTable, error) {
 	return t, err
 }
 
-// Trend is one metric of a cell over sweeps and builds.
-type Trend struct {
-	Metric analysis.Metric `json:"metric"`
-	Runs   []Run           `json:"runs"`
-}
-
-// Run is one build's trials of a cell in one sweep.
-type Run struct {
-	Sweep    string            `json:"sweep"`
-	Finished bool              `json:"finished"`
-	Cell     *analysis.Cell    `json:"cell"`
-	Estimate analysis.Estimate `json:"estimate,omitzero"`
-	// Stalls stand beside a metric of pauses.
-	Stalls analysis.Estimate `json:"stalls,omitzero"`
-}
-
 // History follows the first metric through sources that each hold one cell's
 // builds, oldest first.
-func History(sources []Source, q Query) (*Trend, error) {
+func History(sources []Source, q Query) (*analysis.Trend, error) {
 	var all []*analysis.Cell
-	for _, s := range sources {
-		all = append(all, s.Cells...)
-	}
-	metric, err := q.metric(all)
-	if err != nil {
-		return nil, err
-	}
-	t := &Trend{Metric: metric}
+	var runs []analysis.Run
 	for _, s := range sources {
 		for _, c := range s.Cells {
-			t.Runs = append(t.Runs, Run{s.Name, s.Finished(), c, c.Estimate(metric), c.Stalls(metric)})
+			all, runs = append(all, c), append(runs, analysis.Run{Sweep: s.Name, Commit: s.Commit, Finished: s.Finished(), Cell: c})
 		}
 	}
-	return t, nil
+	metric, metricErr := q.metric(all)
+	limits, limitsErr := q.limits(0)
+	if err := cmp.Or(metricErr, limitsErr); err != nil {
+		return nil, err
+	}
+	return analysis.Follow(runs, metric, limits.Threshold), nil
 }

@@ -17,6 +17,8 @@ import (
 // Source is the trials of one sweep, so far.
 type Source struct {
 	Name string
+	// Commit is the sweep's label of that name.
+	Commit string
 	// Partial says that the sweep still runs, or was stopped.
 	Partial bool
 	Cells   []*analysis.Cell
@@ -152,15 +154,29 @@ func (q Query) where(s Source) (filters []analysis.Selector, err error) {
 	return filters, blame("where", err)
 }
 
-// baseline finds the chosen baseline in a source, or else within one sweep that of
-// its file. It is zero if there is neither.
+// baseline finds the chosen baseline, or else within one sweep that of its file. It
+// is zero if there is neither.
 func (q Query) baseline(s Source) (baseline analysis.Selector, err error) {
-	if q.Baseline != "" {
-		baseline, err = analysis.ParseSelector(q.Baseline, s.Cells)
-	} else if q.Against == nil {
+	switch {
+	case q.Baseline == "" && q.Against == nil:
 		baseline, _ = s.design()
+	case q.Baseline == "":
+	case q.Against == nil:
+		baseline, err = analysis.ParseSelector(q.Baseline, s.Cells)
+	default:
+		// An option that only the later sweep sets has its default in the earlier.
+		baseline, err = analysis.ParseSelector(q.Baseline, slices.Concat(q.Against.Cells, s.Cells))
+		if err != nil || len(analysis.Filter(q.Against.Cells, []analysis.Selector{baseline})) == 0 {
+			baseline, err = analysis.ParseSelector(q.Baseline, q.Against.Cells)
+		}
 	}
 	return baseline, blame("baseline", err)
+}
+
+// CheckBaseline says why the query's baseline, if it has one, cannot be used.
+func CheckBaseline(s Source, q Query) error {
+	_, err := q.baseline(s)
+	return err
 }
 
 // Select returns the cells that the query's filters leave, with the metrics.

@@ -136,6 +136,11 @@ func warns(r *trial.Record, code string) bool {
 	return slices.ContainsFunc(r.Warnings, func(w trial.Warning) bool { return w.Code == code })
 }
 
+// verified reports whether the cell's figures include checks of the heap.
+func (c *Cell) verified() bool {
+	return slices.ContainsFunc(c.Warnings, func(w Warning) bool { return w.Code == "verify" })
+}
+
 func (c *Cell) add(r *trial.Record) {
 	c.Trials = append(c.Trials, r)
 	c.HeapBytes = cmp.Or(c.HeapBytes, r.HeapBytes)

@@ -1,8 +1,9 @@
 package analysis
 
 import (
-	"math"
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -30,23 +31,37 @@ type Winner struct {
 	// Best is absent if no cell completed and measured the metric.
 	Best     *Cell    `json:"best,omitempty"`
 	Estimate Estimate `json:"estimate,omitzero"`
-	// Tied holds the cells that the trials do not show to be worse.
+	// Tied holds the cells in which enough trials found no difference from it.
 	Tied []*Cell `json:"tied,omitempty"`
 	// CouldMiss is the largest difference from one of them that the trials allow.
 	// It is absent if they set no bound.
 	CouldMiss *float64 `json:"could_miss,omitempty"`
+	// Undecided holds the cells with too few trials to tell.
+	Undecided []*Cell `json:"undecided,omitempty"`
 	// Rivals is the number of other cells that had the metric.
 	Rivals int `json:"rivals"`
 }
 
-// Champion is the configuration with the best geometric mean for one goal,
-// among those that completed every workload.
-type Champion struct {
-	Goal   string     `json:"goal"`
-	Config trial.Cell `json:"config"`
-	// Leads is on how many of the Workloads it is best, or tied with the best.
-	Leads     int `json:"leads"`
-	Workloads int `json:"workloads"`
+// Standing says how sure the lead is. It names cells without the fixed axes.
+func (w Winner) Standing(fixed []trial.Axis) string {
+	const named = 2
+	var parts, names []string
+	for _, tied := range w.Tied[:min(len(w.Tied), named)] {
+		names = append(names, Name(tied.Cell, fixed))
+	}
+	if more := len(w.Tied) - named; more > 0 {
+		names = []string{strings.Join(names, "; "), Plural(more, "other")}
+	}
+	if len(names) > 0 {
+		parts = append(parts, "Tied with "+strings.Join(names, " and ")+"; the trials "+FormatMiss(w.CouldMiss)+".")
+	}
+	if len(w.Undecided) > 0 {
+		parts = append(parts, "Too few trials to tell it from "+Plural(len(w.Undecided), "other")+".")
+	}
+	if w.Rivals == 0 {
+		return "The only configuration whose figure counts."
+	}
+	return cmp.Or(strings.Join(parts, " "), "Significantly ahead of the rest.")
 }
 
 // Find returns the findings of each hardware class.
@@ -102,47 +117,15 @@ func winner(goal string, cells []*Cell, m Metric) Winner {
 	measured := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !c.mayWin(m) })
 	if len(measured) > 0 {
 		best, tied := rank(measured, []Metric{m})
-		w.Best, w.Estimate, w.Rivals, w.CouldMiss = best, best.Estimate(m), len(measured)-1, couldMiss(tied)
+		var even []tie
 		for _, t := range tied {
-			w.Tied = append(w.Tied, t.Cell)
+			if t.change == nil || t.change.Verdict == TooFewTrials {
+				w.Undecided = append(w.Undecided, t.Cell)
+			} else {
+				w.Tied, even = append(w.Tied, t.Cell), append(even, t)
+			}
 		}
+		w.Best, w.Estimate, w.Rivals, w.CouldMiss = best, best.Estimate(m), len(measured)-1, couldMiss(even)
 	}
 	return w
-}
-
-func (f Findings) champions(cells []*Cell) []Champion {
-	across := acrossWorkloads(cells)
-	configs := Partition(cells, across...)
-	winners := map[string][]Winner{}
-	for _, w := range f.Workloads {
-		winners[w.Workload] = w.Winners
-	}
-	var champions []Champion
-	for goal, first := range f.Workloads[0].Winners {
-		var best Champion
-		least := math.Inf(1)
-		// A workload counts if some cell could win it; a service has no throughput.
-		contested := len(slices.DeleteFunc(slices.Clone(f.Workloads), func(w WorkloadFindings) bool { return w.Winners[goal].Best == nil }))
-		for _, config := range configs {
-			candidate := Champion{Goal: first.Goal, Config: config[0].Without(across...)}
-			var logs float64
-			for _, c := range config {
-				w := winners[c.Label(trial.WorkloadAxis)][goal]
-				if w.Best != nil && c.sound() && c.mayWin(w.Metric) {
-					logs += w.Metric.badness(math.Log(max(c.Estimate(w.Metric).Median, 1e-3)))
-					candidate.Workloads++
-				}
-				if c == w.Best || slices.Contains(w.Tied, c) {
-					candidate.Leads++
-				}
-			}
-			if candidate.Workloads == contested && logs < least {
-				best, least = candidate, logs
-			}
-		}
-		if best.Workloads > 0 {
-			champions = append(champions, best)
-		}
-	}
-	return champions
 }

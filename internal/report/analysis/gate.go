@@ -123,6 +123,21 @@ func Gate(t *Table, limits Limits) *Decision {
 	return d
 }
 
+// GravestFirst returns the table's rows: those with a regression, then those that leave
+// the gate undecided, then the rest.
+func (d *Decision) GravestFirst() []Row {
+	place := func(r Row) int {
+		switch {
+		case slices.ContainsFunc(r.Figures, func(f Figure) bool { return f.Regression }):
+			return 0
+		case slices.ContainsFunc(r.Figures, func(f Figure) bool { return f.Open }):
+			return 1
+		}
+		return 2
+	}
+	return slices.SortedStableFunc(slices.Values(d.Table.Rows), func(a, b Row) int { return place(a) - place(b) })
+}
+
 func percent(share float64) string { return fmt.Sprintf("%.4g%%", 100*share) }
 
 // askForRepeats explains that some intervals are too wide, and what would narrow them.
@@ -191,15 +206,20 @@ func (c *Cell) Unfinished() bool {
 // mismatch names the axes on which two sweeps without common cells share no value.
 func (t *Table) mismatch() string {
 	var parts []string
+	var remedy Selector
 	for _, axis := range []trial.Axis{trial.HardwareAxis, trial.WorkloadAxis, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis} {
 		earlier, later := Labels(t.Missing, axis), Labels(t.Cells(), axis)
 		shared := slices.ContainsFunc(earlier, func(v string) bool { return slices.Contains(later, v) })
 		if len(earlier) > 0 && len(later) > 0 && !shared {
 			parts = append(parts, fmt.Sprintf("%s is %s in one sweep and %s in the other", axis, strings.Join(earlier, ", "), strings.Join(later, ", ")))
+			remedy = Selector{axis, earlier[0]}
 		}
 	}
-	if len(parts) == 0 {
+	switch {
+	case len(parts) == 0:
 		return ""
+	case len(parts) == 1 && t.Baseline == Selector{}:
+		parts = append(parts, fmt.Sprintf("to compare them, choose the baseline %q", remedy))
 	}
 	return ": " + strings.Join(parts, "; ")
 }

@@ -24,7 +24,23 @@ type HardwareTable struct {
 	OmittedClasses int           `json:"omitted_classes,omitempty"`
 	Rows           []HardwareRow `json:"rows"`
 	Reversals      []Reversal    `json:"reversals,omitempty"`
-	Warnings       []Warning     `json:"warnings,omitempty"`
+	// Pairs counts the pairs of collectors whose order was compared between two classes.
+	Pairs int `json:"pairs"`
+	// Unranked holds what has a place in the order of one class, and none in another's.
+	Unranked []Unranked `json:"unranked,omitempty"`
+	Warnings []Warning  `json:"warnings,omitempty"`
+}
+
+// Unranked is a configuration without a figure that counts on one class.
+type Unranked struct {
+	Config trial.Cell `json:"config"`
+	Class  string     `json:"class"`
+	Reason string     `json:"reason"`
+	// Leads names the classes on which it has the best median of its place.
+	Leads []string `json:"leads,omitempty"`
+
+	// Cell is nil if it did not run there.
+	Cell *Cell `json:"-"`
 }
 
 // HardwareRow is one configuration, with an entry for each class.
@@ -97,18 +113,69 @@ func AcrossHardware(cells []*Cell, m Metric, base string, prices Prices) *Hardwa
 		t.Rows = append(t.Rows, row)
 	}
 	judge(changes)
-	t.Reversals = t.reversals()
+	places := groupBy(t.Rows, func(r HardwareRow) string { return r.Config.Without(trial.CollectorAxis).Key() })
+	t.Reversals, t.Unranked = t.reversals(places), t.unranked(places)
 	return t
 }
 
 func (e HardwareEntry) usable() bool { return e.Estimate.N > 0 && e.Cell.sound() }
 
+// Gap says why the entry has no figure that counts. It is empty if it has one.
+func (e HardwareEntry) Gap() string {
+	switch {
+	case e.Cell == nil:
+		return "not run"
+	case !e.Cell.Completed():
+		return e.Cell.Outcome()
+	case e.Flaw == "" && e.Estimate.N == 0:
+		return "not measured"
+	}
+	return e.Flaw
+}
+
+// unranked finds the gaps in the classes' orders, those of leaders first.
+func (t *HardwareTable) unranked(places [][]HardwareRow) (found []Unranked) {
+	for _, rows := range places {
+		leads := make([][]string, len(rows))
+		for class, name := range t.Classes {
+			var ran []int
+			for i, row := range rows {
+				if row.Entries[class].usable() {
+					ran = append(ran, i)
+				}
+			}
+			if len(ran) > 1 {
+				i := t.leader(rows, ran, class)
+				leads[i] = append(leads[i], name)
+			}
+		}
+		for i, row := range rows {
+			if !slices.ContainsFunc(row.Entries, HardwareEntry.usable) {
+				continue
+			}
+			for class, e := range row.Entries {
+				if !e.usable() {
+					found = append(found, Unranked{row.Config, t.Classes[class], e.Gap(), leads[i], e.Cell})
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Unranked) int { return cmp.Compare(len(b.Leads), len(a.Leads)) })
+	return found
+}
+
+// leader returns that of some rows which has the best median on a class.
+func (t *HardwareTable) leader(rows []HardwareRow, among []int, class int) int {
+	badness := func(i int) float64 { return t.Metric.badness(rows[i].Entries[class].Estimate.Median) }
+	return slices.MinFunc(among, func(a, b int) int { return cmp.Compare(badness(a), badness(b)) })
+}
+
 // reversals compares the first class's order of collectors with each other's.
 // Every pair counts in the correction, not only those that happened to flip.
-func (t *HardwareTable) reversals() []Reversal {
+func (t *HardwareTable) reversals(places [][]HardwareRow) []Reversal {
 	var found []Reversal
 	var family []*Change
-	for _, rows := range groupBy(t.Rows, func(r HardwareRow) string { return r.Config.Without(trial.CollectorAxis).Key() }) {
+	for _, rows := range places {
 		tested := map[[3]int]*Change{}
 		order := func(pair [2]int, class int) *Change {
 			key, a, b := [3]int{pair[0], pair[1], class}, rows[pair[0]].Entries[class], rows[pair[1]].Entries[class]
@@ -125,7 +192,7 @@ func (t *HardwareTable) reversals() []Reversal {
 		for class := 1; class < len(t.Classes); class++ {
 			for _, pair := range t.pairs(rows, class) {
 				here, there := order(pair, 0), order(pair, class)
-				if here.worsening*there.worsening >= 0 {
+				if t.Pairs++; here.worsening*there.worsening >= 0 {
 					continue
 				}
 				a, b := rows[pair[0]].Config, rows[pair[1]].Config
@@ -159,11 +226,7 @@ func (t *HardwareTable) pairs(rows []HardwareRow, class int) (pairs [][2]int) {
 	}
 	firsts := ran
 	if len(rows) > maxAllPairs && len(ran) > 0 {
-		leader := func(class int) int {
-			badness := func(i int) float64 { return t.Metric.badness(rows[i].Entries[class].Estimate.Median) }
-			return slices.MinFunc(ran, func(a, b int) int { return cmp.Compare(badness(a), badness(b)) })
-		}
-		firsts = slices.Compact([]int{leader(0), leader(class)})
+		firsts = slices.Compact([]int{t.leader(rows, ran, 0), t.leader(rows, ran, class)})
 	}
 	for n, i := range firsts {
 		for _, j := range ran {

@@ -135,6 +135,8 @@ func unfair(base, cell *Cell, m Metric) string {
 		return "no verdict: " + cell.Heap + " is " + Bytes.Format(float64(cell.HeapBytes)) + ", against " + Bytes.Format(float64(base.HeapBytes))
 	case base.imported != cell.imported:
 		return "no verdict: a log against a live trial"
+	case base.verified() != cell.verified():
+		return "no verdict: only one side verified its heap"
 	case base.errorShare() > cell.errorShare()+dropped:
 		return "no verdict: the baseline had " + base.failedOperations()
 	}

@@ -79,11 +79,17 @@ func (t *Table) chooseMetrics() [][]string {
 	return judged
 }
 
+// few reports whether the cell has figures, but too few for an interval.
+func (c *Cell) few() bool { return c.OK > 0 && c.OK < MinForInterval }
+
+func fewTrials() Warning {
+	return Warning{Code: "few-trials", Message: fmt.Sprintf("an interval needs %d trials; cells with fewer show their range, in round brackets", MinForInterval)}
+}
+
 // caveats returns the warnings about the comparison itself.
 func (t *Table) caveats(changes []*Change) (warnings []Warning) {
-	if slices.ContainsFunc(t.Rows, func(r Row) bool { return r.OK > 0 && r.OK < MinForInterval }) {
-		warnings = append(warnings, Warning{Code: "few-trials",
-			Message: fmt.Sprintf("an interval needs %d trials; cells with fewer show their range, in round brackets", MinForInterval)})
+	if slices.ContainsFunc(t.Rows, Row.few) {
+		warnings = append(warnings, fewTrials())
 	}
 	if slices.ContainsFunc(t.Rows, func(r Row) bool { return r.Base != nil && resized(r.Base, r.Cell) }) {
 		warnings = append(warnings, Warning{Code: "heap-differs",

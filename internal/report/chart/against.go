@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 
@@ -34,13 +35,19 @@ func (p *Plan) against(f *Figure, cells []*analysis.Cell) error {
 	}
 	f.noteOn("Not measured", absent)
 	f.noteOn("Zero, below the scale", zero)
+	if p.axis == trial.CollectorAxis || len(analysis.Labels(cells, p.axis)) == 1 {
+		p.asBars(f, cells, estimates, scale)
+	} else {
+		p.asLines(f, cells, estimates, scale)
+	}
 	if m.AboutPauses() {
 		p.noteStalls(f, cells)
 	}
-	if p.axis == trial.CollectorAxis || len(analysis.Labels(cells, p.axis)) == 1 {
-		p.asBars(f, cells, estimates, scale)
-		return nil
-	}
+	return nil
+}
+
+func (p *Plan) asLines(f *Figure, cells []*analysis.Cell, estimates map[*analysis.Cell]analysis.Estimate, scale Axis) {
+	m := p.metric
 	var places map[string]float64
 	var numeric bool
 	f.Title, f.Y = m.Title+" against "+axisTitle(p.axis), scale
@@ -48,21 +55,33 @@ func (p *Plan) against(f *Figure, cells []*analysis.Cell) error {
 	f.dodge = numeric
 	lines := p.lines(cells)
 	for i, line := range lines {
-		s := p.series(line[0])
+		s := p.series(line...)
 		// Words have no values between them: their points stand side by side.
 		var offset float64
 		if s.Line = numeric; !numeric {
 			offset = 0.6 * ((float64(i)+0.5)/float64(len(lines)) - 0.5)
 		}
-		for _, c := range line {
-			if e, ok := estimates[c]; ok {
-				s.Points = append(s.Points, p.point(c, exactly(places[c.Label(p.axis)]+offset), estimated(e), reading(m, e)))
-			}
-		}
-		slices.SortFunc(s.Points, func(a, b Point) int { return cmp.Compare(a.X.At, b.X.At) })
+		slices.SortFunc(line, func(a, b *analysis.Cell) int { return cmp.Compare(places[a.Label(p.axis)], places[b.Label(p.axis)]) })
+		s.Points = along(line, func(c *analysis.Cell) (Point, bool) {
+			e, ok := estimates[c]
+			return p.point(c, exactly(places[c.Label(p.axis)]+offset), estimated(e), reading(m, e)), ok
+		})
 		f.Series = append(f.Series, s)
 	}
-	return nil
+}
+
+// along returns the points of a line's cells. The line breaks at a cell that has
+// failed trials or no point, since it would claim a figure there.
+func along(line []*analysis.Cell, pointOf func(*analysis.Cell) (Point, bool)) (points []Point) {
+	broken := false
+	for _, c := range line {
+		point, ok := pointOf(c)
+		if point.Detached = broken || c.Failed > 0; ok {
+			points = append(points, point)
+		}
+		broken = !ok || c.Failed > 0
+	}
+	return points
 }
 
 func (p *Plan) asBars(f *Figure, cells []*analysis.Cell, estimates map[*analysis.Cell]analysis.Estimate, scale Axis) {
@@ -138,7 +157,7 @@ func sweptAxis(cells []*analysis.Cell, axis trial.Axis) (scale Axis, places map[
 	slices.SortFunc(scale.Ticks, func(a, b Tick) int { return analysis.CompareValues(a.Label, b.Label) })
 	for i, t := range scale.Ticks {
 		places[t.Label] = float64(i)
-		scale.Ticks[i] = Tick{float64(i), shorten(t.Label, textSize, 0.75*panelWidth/vg.Length(min(len(scale.Ticks), 6)))}
+		scale.Ticks[i] = Tick{float64(i), strings.Join(wrap(t.Label, textSize, 0.6*panelWidth/vg.Length(min(len(scale.Ticks), 6))), "\n")}
 	}
 	scale.Include = []float64{-0.35, float64(len(scale.Ticks)) - 0.65}
 	return scale, places, false
@@ -149,17 +168,17 @@ func (p *Plan) speedup(f *Figure, cells []*analysis.Cell) error {
 	f.X, _, _ = sweptAxis(cells, trial.CPUsAxis)
 	f.Y = Axis{Label: "Speed-up", Unit: analysis.Ratio, Include: []float64{0, 1}}
 	for _, line := range p.lines(cells) {
-		line = slices.DeleteFunc(line, func(c *analysis.Cell) bool { return c.OK == 0 || c.CPUs == 0 })
-		if len(line) == 0 {
+		line = slices.DeleteFunc(line, func(c *analysis.Cell) bool { return c.CPUs == 0 })
+		first := slices.IndexFunc(line, func(c *analysis.Cell) bool { return c.OK > 0 })
+		if first < 0 {
 			continue
 		}
-		s := p.series(line[0])
-		for _, c := range line {
-			if e := analysis.Speedup(line[0], c); e.N > 0 {
-				tip := "Speed-up over " + strconv.Itoa(line[0].CPUs) + ": " + analysis.Ratio.FormatEstimate(e)
-				s.Points = append(s.Points, p.point(c, exactly(float64(c.CPUs)), estimated(e), tip))
-			}
-		}
+		s := p.series(line...)
+		s.Points = along(line, func(c *analysis.Cell) (Point, bool) {
+			e := analysis.Speedup(line[first], c)
+			tip := "Speed-up over " + strconv.Itoa(line[first].CPUs) + ": " + analysis.Ratio.FormatEstimate(e)
+			return p.point(c, exactly(float64(c.CPUs)), estimated(e), tip), e.N > 0
+		})
 		f.Series = append(f.Series, s)
 	}
 	return nil
@@ -194,7 +213,7 @@ func (p *Plan) pareto(f *Figure, cells []*analysis.Cell) error {
 	}
 	f.Series = append(f.Series, front)
 	for _, line := range p.lines(cells) {
-		s := p.series(line[0])
+		s := p.series(line...)
 		s.Line = false
 		for _, c := range line {
 			if ex, ok := xs[c]; ok {

@@ -141,7 +141,8 @@ func TestNamesStayText(t *testing.T) {
 	link := func(*analysis.Cell) string { return `/"><script>` }
 	for _, f := range []*Figure{
 		first(t, cells, Request{Kind: "time", Link: link}), first(t, cells, Request{Kind: "mmu", Link: link}), Timeline(record), Retainers(record),
-		History([]Run{{Cell: cells[0], Label: tt.Hostile, Name: tt.Hostile}}, analysis.MustMetric("wall")),
+		History(analysis.Follow([]analysis.Run{{Cell: cells[0], Commit: tt.Hostile}}, analysis.MustMetric("wall"), 0),
+			func(analysis.Run) (string, string) { return tt.Hostile, link(nil) }),
 	} {
 		parse(t, Inline(f))
 		if text := svgText(t, f); !strings.Contains(text, `=1+1 <script>alert("x")</script>`) {
@@ -172,9 +173,11 @@ func TestDegenerateFiguresDraw(t *testing.T) {
 	}
 }
 
-func TestPDFSpellsItsUnits(t *testing.T) {
+func TestPDFSpellsItsUnitsAndHasEveryNote(t *testing.T) {
+	f := first(t, sweepOf(), Request{Kind: "mmu"})
+	f.Notes = append(slices.Repeat(f.Notes, 5), strings.Repeat("long ", 40)+"middle"+strings.Repeat(" long", 40))
 	var out bytes.Buffer
-	if err := WritePDF(&out, first(t, sweepOf(), Request{Kind: "mmu"})); err != nil {
+	if err := WritePDF(&out, f); err != nil {
 		t.Fatal(err)
 	}
 	_, stream, _ := bytes.Cut(out.Bytes(), []byte("stream\n"))
@@ -185,5 +188,8 @@ func TestPDFSpellsItsUnits(t *testing.T) {
 	page, err := io.ReadAll(z)
 	if err != nil || !bytes.HasPrefix(out.Bytes(), []byte("%PDF-")) || !bytes.Contains(page, []byte("(100 \xb5s)")) {
 		t.Errorf("the page lacks 100 µs in its font's code page (%v)", err)
+	}
+	if !bytes.Contains(page, []byte("middle")) {
+		t.Error("the page lacks a part of its last note")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -28,7 +29,7 @@ func (p *Plan) metered(f *Figure, cells []*analysis.Cell) error {
 	return p.percentiles(f, cells, "Metered latency", func(r *trial.Record) *trial.Distribution { return r.MeteredLatency })
 }
 
-// noteStalls says what a chart of pauses leaves out.
+// noteStalls says what a chart of pauses leaves out, beneath it and beside its series.
 func (p *Plan) noteStalls(f *Figure, cells []*analysis.Cell) {
 	longest, total := analysis.MustMetric("stall_max"), analysis.MustMetric("stall_total")
 	for _, line := range p.lines(cells) {
@@ -45,6 +46,10 @@ func (p *Plan) noteStalls(f *Figure, cells []*analysis.Cell) {
 			note += ", at " + p.axis.Name() + " " + worst.Label(p.axis)
 		}
 		f.Notes = append(f.Notes, note)
+		name := p.name(worst)
+		if i := slices.IndexFunc(f.Series, func(s Series) bool { return s.Name == name }); i >= 0 {
+			f.Series[i].Caveat = strings.TrimPrefix(f.Series[i].Caveat+", stalls", ", ")
+		}
 	}
 }
 

@@ -11,6 +11,8 @@ type Figure struct {
 	Series          []Series
 	// Lanes are rows of spans along X, above the plot.
 	Lanes []Lane
+	// Turns are labelled places along X.
+	Turns []Turn
 	// Notes say what the plot cannot show, such as cells that failed.
 	Notes []string
 	// Failures says that some of the notes are of that kind.
@@ -47,7 +49,9 @@ type Tick struct {
 
 // Series is a set of points in one style.
 type Series struct {
-	Name   string
+	Name string
+	// Caveat follows the name, so that no series looks better than it is.
+	Caveat string
 	Style  Style
 	Points []Point
 	// Line joins the points, and Area fills the space beneath them.
@@ -57,6 +61,13 @@ type Series struct {
 	Unmarked, Band bool
 }
 
+func (s Series) label() string {
+	if s.Caveat == "" {
+		return s.Name
+	}
+	return s.Name + " (" + s.Caveat + ")"
+}
+
 // Point is a value with its interval in each direction.
 type Point struct {
 	X, Y Value
@@ -64,6 +75,15 @@ type Point struct {
 	Tip, Link string
 	// Hollow marks a point that is not to be relied on.
 	Hollow bool
+	// Detached leaves out the line from the point before.
+	Detached bool
+}
+
+// Turn is a place at which a series changed.
+type Turn struct {
+	At       float64
+	Label    string
+	Doubtful bool
 }
 
 // Value is a coordinate between two bounds.

@@ -1,14 +1,11 @@
 package chart
 
 import (
-	"fmt"
 	"image/color"
 	"math"
 	"strings"
-	"unicode"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -21,64 +18,36 @@ const (
 	plotHeight  vg.Length = 240
 	padding     vg.Length = 10
 	lineHeight  vg.Length = 17
+	tickHeight  vg.Length = 14
 	barHeight   vg.Length = 23
 	sampleWidth vg.Length = 24
 	textSize    vg.Length = 12
 	titleSize   vg.Length = 14
-	// A legend or notes beyond these many would push the plot out of sight.
-	maxLegend = 24
-	maxNotes  = 6
 )
 
 // canvas is a vg.Canvas that can also say what its marks mean.
 type canvas interface {
 	vg.Canvas
-	// series groups what draw draws under a name that the legend shares.
+	// series groups what draw draws under a name, if any, that the legend shares.
 	series(name string, draw func())
 	// mark gives what draw draws, and the area around it, a tip and a link.
 	mark(tip, link string, area vg.Path, draw func())
 }
 
-func textStyle(size vg.Length, c color.Color) text.Style {
-	return text.Style{
-		Color: c, Font: font.From(font.Font{Typeface: "Liberation", Variant: "Sans"}, size),
-		YAlign: text.YCenter, Handler: plot.DefaultTextHandler,
-	}
-}
-
-// shorten makes one line of at most a width from any text.
-func shorten(s string, size, width vg.Length) string {
-	style := textStyle(size, ink)
-	runes := []rune(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, s))
-	if len(runes) <= 200 && style.Width(string(runes)) <= width {
-		return string(runes)
-	}
-	// The end is kept too, since that is where related names differ.
-	cut := func(keep int) string { return string(runes[:keep-keep/2]) + "…" + string(runes[len(runes)-keep/2:]) }
-	keep := min(len(runes), 200)
-	for keep > 0 && style.Width(cut(keep)) > width {
-		keep--
-	}
-	return cut(keep)
-}
-
-// layout is a figure with its parts placed.
+// layout is a figure with its parts placed. It grows to hold all of its text.
 type layout struct {
 	*Figure
 	width, height, plotHeight vg.Length
+	title, subtitle, notes    []string
 	legend                    []legendEntry
 	legendRows                int
-	notes                     []string
+	// barNames label the bars.
+	barNames []plot.Tick
 }
 
 type legendEntry struct {
 	series *Series
-	label  string
+	lines  []string
 	x      vg.Length
 	row    int
 }
@@ -92,46 +61,52 @@ func newLayout(f *Figure) *layout {
 	case f.Empty():
 		l.plotHeight = 0
 	case f.bars:
-		l.plotHeight = vg.Length(len(f.Series))*barHeight + 42
+		l.placeBars()
 	default:
 		l.placeLegend()
+		var breaks int
+		for _, t := range f.X.Ticks {
+			breaks = max(breaks, strings.Count(t.Label, "\n"))
+		}
+		l.plotHeight += vg.Length(breaks) * tickHeight
 	}
-	notes := f.Notes
-	if len(notes) > maxNotes {
-		notes = append(notes[:maxNotes-1:maxNotes-1], fmt.Sprintf("and %d more notes", len(notes)-maxNotes+1))
+	room := l.width - 2*padding
+	l.title, l.subtitle = wrap(f.Title, titleSize, room), wrap(f.Subtitle, textSize, room)
+	for _, note := range f.Notes {
+		l.notes = append(l.notes, wrap(note, textSize-1, room)...)
 	}
-	for _, note := range notes {
-		l.notes = append(l.notes, shorten(note, textSize-1, l.width-2*padding))
-	}
-	lines := 1 + l.legendRows + len(f.Lanes) + len(l.notes)
-	if f.Subtitle != "" {
-		lines++
-	}
+	lines := len(l.title) + len(l.subtitle) + l.legendRows + len(f.Lanes) + len(l.notes)
 	l.height = 2*padding + 14 + vg.Length(lines)*lineHeight + l.plotHeight
 	return l
 }
 
+func (l *layout) placeBars() {
+	row := barHeight
+	for i, s := range l.Series {
+		lines := wrap(s.label(), textSize, 0.45*l.width)
+		l.barNames = append(l.barNames, plot.Tick{Value: float64(-i), Label: strings.Join(lines, "\n")})
+		row = max(row, barHeight+vg.Length(len(lines)-1)*tickHeight)
+	}
+	l.plotHeight = vg.Length(len(l.Series))*row + 42
+}
+
 func (l *layout) placeLegend() {
 	room := l.width - 2*padding
-	var x vg.Length
-	add := func(s *Series, name string) {
-		label := shorten(name, textSize, room-sampleWidth)
-		width := sampleWidth + textStyle(textSize, ink).Width(label)
-		if l.legendRows == 0 || x+width > room {
-			x = 0
-			l.legendRows++
+	x := room
+	for i, s := range l.Series {
+		lines := wrap(s.label(), textSize, room-sampleWidth)
+		if len(lines) == 0 || len(s.Points) == 0 {
+			continue
 		}
-		l.legend = append(l.legend, legendEntry{s, label, x, l.legendRows - 1})
+		width := room
+		if len(lines) == 1 {
+			width = sampleWidth + textStyle(textSize, ink).Width(lines[0])
+		}
+		if x+width > room {
+			x, l.legendRows = 0, l.legendRows+len(lines)
+		}
+		l.legend = append(l.legend, legendEntry{&l.Series[i], lines, x, l.legendRows - len(lines)})
 		x += width + 12
-	}
-	for i := range l.Series {
-		if len(l.legend) == maxLegend {
-			add(nil, fmt.Sprintf("and %d more", len(l.Series)-i))
-			return
-		}
-		if s := &l.Series[i]; s.Name != "" && len(s.Points) > 0 {
-			add(s, s.Name)
-		}
 	}
 }
 
@@ -140,25 +115,20 @@ func (l *layout) draw(c canvas, corner vg.Point) {
 	left, right := corner.X+padding, corner.X+l.width-padding
 	y := corner.Y - padding
 	page := draw.Canvas{Canvas: c}
-	line := func(s string, size vg.Length, colour color.Color) {
-		page.FillText(textStyle(size, colour), vg.Point{X: left, Y: y - lineHeight/2}, shorten(s, size, right-left))
-		y -= lineHeight
-	}
-	line(l.Title, titleSize, ink)
-	if l.Subtitle != "" {
-		line(l.Subtitle, textSize, muted)
-	}
-	y -= 3
-	for _, entry := range l.legend {
-		at := vg.Point{X: left + entry.x, Y: y - (vg.Length(entry.row)+0.5)*lineHeight}
-		label := func() { page.FillText(textStyle(textSize, ink), at.Add(vg.Point{X: sampleWidth}), entry.label) }
-		if entry.series == nil {
-			label()
-			continue
+	// write returns the height of the lines.
+	write := func(lines []string, top vg.Point, size vg.Length, colour color.Color) vg.Length {
+		for i, line := range lines {
+			page.FillText(textStyle(size, colour), top.Sub(vg.Point{Y: (vg.Length(i) + 0.5) * lineHeight}), line)
 		}
+		return vg.Length(len(lines)) * lineHeight
+	}
+	y -= write(l.title, vg.Point{X: left, Y: y}, titleSize, ink)
+	y -= write(l.subtitle, vg.Point{X: left, Y: y}, textSize, muted) + 3
+	for _, entry := range l.legend {
+		top := vg.Point{X: left + entry.x, Y: y - vg.Length(entry.row)*lineHeight}
 		c.series(entry.series.Name, func() {
-			drawSample(c, entry.series, at.Sub(vg.Point{Y: 1}))
-			label()
+			drawSample(c, entry.series, top.Sub(vg.Point{Y: lineHeight/2 + 1}))
+			write(entry.lines, top.Add(vg.Point{X: sampleWidth}), textSize, ink)
 		})
 	}
 	y -= vg.Length(l.legendRows)*lineHeight + 7
@@ -178,12 +148,11 @@ func (l *layout) draw(c canvas, corner vg.Point) {
 			page.FillText(style, vg.Point{X: area.Min.X + textSize/2, Y: area.Center().Y + lineHeight}, shorten(label, textSize, l.plotHeight-2*lineHeight))
 			p.Y.Label.Text, area.Min.X = "", area.Min.X+lineHeight+2
 		}
+		data := p.DataCanvas(area)
+		spreadOut(&p.X, float64(data.Size().X))
 		p.Draw(area)
 	}
-	y -= l.plotHeight + 4
-	for _, note := range l.notes {
-		line(note, textSize-1, muted)
-	}
+	write(l.notes, vg.Point{X: left, Y: y - l.plotHeight - 4}, textSize-1, muted)
 }
 
 func (l *layout) newPlot(data plot.Plotter) *plot.Plot {
@@ -199,11 +168,7 @@ func (l *layout) newPlot(data plot.Plotter) *plot.Plot {
 	l.X.fit(&p.X, xs)
 	l.Y.fit(&p.Y, ys)
 	if l.bars {
-		var names []plot.Tick
-		for i, s := range l.Series {
-			names = append(names, plot.Tick{Value: float64(-i), Label: shorten(s.Name, textSize, 0.42*l.width)})
-		}
-		p.Y.Min, p.Y.Max, p.Y.Tick.Marker = 0.4-float64(len(l.Series)), 0.5, plot.ConstantTicks(names)
+		p.Y.Min, p.Y.Max, p.Y.Tick.Marker = 0.4-float64(len(l.Series)), 0.5, plot.ConstantTicks(l.barNames)
 	}
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		for _, style := range []*text.Style{&axis.Label.TextStyle, &axis.Tick.Label} {
@@ -214,11 +179,9 @@ func (l *layout) newPlot(data plot.Plotter) *plot.Plot {
 	}
 	p.X.Label.Text = shorten(p.X.Label.Text, textSize, 0.8*l.width)
 	p.Y.Color, p.Y.Tick.Color = color.Transparent, color.Transparent
-	room := 0.8 * l.width
 	if l.bars {
-		p.Y.Tick.Label.Color, room = ink, 0.55*l.width
+		p.Y.Tick.Label.Color = ink
 	}
-	spreadOut(&p.X, float64(room))
 	p.Add(data)
 	return p
 }

@@ -45,7 +45,7 @@ func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 		stroke(m.out, grid, 1, nil, polyline(to.at(p.X.Min, t.Value), to.at(p.X.Max, t.Value)))
 	}
 	for i, lane := range m.Lanes {
-		m.lane(lane, m.lanesTop-vg.Length(i)*lineHeight, to, area)
+		m.out.series("", func() { m.lane(lane, m.lanesTop-vg.Length(i)*lineHeight, to, area) })
 	}
 	drawn := slices.DeleteFunc(slices.Clone(m.Series), func(s Series) bool { return len(s.Points) == 0 })
 	// Ribbons go first, so that none dulls another series' line.
@@ -54,13 +54,64 @@ func (m *marks) Plot(area draw.Canvas, p *plot.Plot) {
 			m.out.series(s.Name, func() { m.ribbon(s, to) })
 		}
 	}
-	for i, s := range drawn {
-		shifted := to
-		if n := vg.Length(len(drawn)); m.dodge {
-			shifted.x = func(v float64) vg.Length { return to.x(v) + (vg.Length(i)-(n-1)/2)*min(4, 20/n) }
-		}
-		m.out.series(s.Name, func() { m.curve(s, shifted, area) })
+	for i, turn := range m.Turns {
+		m.turn(turn, i, to, area)
 	}
+	places := m.place(drawn, to)
+	var pointed []vg.Point
+	for i, s := range drawn {
+		for _, p := range s.Points {
+			if p.Tip != "" {
+				pointed = append(pointed, places[i].at(p.X.At, p.Y.At))
+			}
+		}
+	}
+	areas := targets(pointed)
+	for i, s := range drawn {
+		m.out.series(s.Name, func() {
+			m.curve(s, places[i], area)
+			for _, p := range s.Points {
+				if p.Tip == "" {
+					m.point(s, p, places[i])
+					continue
+				}
+				m.out.mark(p.Tip, p.Link, areas[0], func() { m.point(s, p, places[i]) })
+				areas = areas[1:]
+			}
+		})
+	}
+}
+
+// place returns the projection of each series. Those that dodge each other stay
+// within half of the way to the next tick.
+func (m *marks) place(drawn []Series, to projection) []projection {
+	var room vg.Length
+	if m.dodge {
+		room = 36
+		for i := 1; i < len(m.X.Ticks); i++ {
+			room = min(room, (to.x(m.X.Ticks[i].At)-to.x(m.X.Ticks[i-1].At))/2)
+		}
+	}
+	places, n := make([]projection, len(drawn)), vg.Length(len(drawn))
+	for i := range places {
+		shift := (vg.Length(i) - (n-1)/2) * min(4, room/n)
+		places[i] = projection{func(v float64) vg.Length { return to.x(v) + shift }, to.y}
+	}
+	return places
+}
+
+// turn draws the n-th Turn. Neighbours have their labels at different heights.
+func (m *marks) turn(t Turn, n int, to projection, area draw.Canvas) {
+	x, colour, dashes := to.x(t.At), ink, []vg.Length(nil)
+	if t.Doubtful {
+		colour, dashes, t.Label = muted, []vg.Length{2, 3}, t.Label+"?"
+	}
+	stroke(m.out, fade(colour, 0.5), 1, dashes, polyline(vg.Point{X: x, Y: area.Min.Y}, vg.Point{X: x, Y: area.Max.Y}))
+	style, label := textStyle(textSize, colour), shorten(t.Label, textSize, 180)
+	if x += 5; x+style.Width(label) > area.Max.X {
+		x, style.XAlign = x-10, text.XRight
+	}
+	area.FillText(style, vg.Point{X: x, Y: area.Min.Y + (vg.Length(n%4)+0.6)*tickHeight}, label)
 }
 
 func (m *marks) ribbon(s Series, to projection) {
@@ -81,33 +132,34 @@ func (m *marks) curve(s Series, to projection, area draw.Canvas) {
 		floor := []vg.Point{{X: line[len(line)-1].X, Y: area.Min.Y}, {X: line[0].X, Y: area.Min.Y}}
 		fill(m.out, fade(s.Style.Color, 0.16), polygon(slices.Concat(line, floor)...))
 	}
-	if s.Line && len(line) > 1 {
-		stroke(m.out, s.Style.Color, 1.6, s.Style.dashes(), polyline(line...))
-	}
-	for i, p := range s.Points {
-		if s.Unmarked && p.Tip == "" {
-			continue
+	for from, end := 0, 1; s.Line && end <= len(line); end++ {
+		if end == len(line) || s.Points[end].Detached {
+			if end-from > 1 {
+				stroke(m.out, s.Style.Color, 1.6, s.Style.dashes(), polyline(line[from:end]...))
+			}
+			from = end
 		}
-		m.out.mark(p.Tip, p.Link, square.path(line[i], 8), func() {
-			if s.Unmarked {
-				return
-			}
-			radius := glyphRadius
-			if s.Band {
-				radius *= 0.75
-			} else {
-				whisker(m.out, s.Style.Color, to.at(p.X.At, p.Y.Low), to.at(p.X.At, p.Y.High), vg.Point{X: 3})
-				whisker(m.out, s.Style.Color, to.at(p.X.Low, p.Y.At), to.at(p.X.High, p.Y.At), vg.Point{Y: 3})
-			}
-			paint(m.out, s.Style.Color, p.Hollow, s.Style.glyph.path(line[i], radius))
-		})
 	}
+}
+
+func (m *marks) point(s Series, p Point, to projection) {
+	if s.Unmarked {
+		return
+	}
+	radius := glyphRadius
+	if s.Band {
+		radius *= 0.75
+	} else {
+		whisker(m.out, s.Style.Color, to.at(p.X.At, p.Y.Low), to.at(p.X.At, p.Y.High), vg.Point{X: 3})
+		whisker(m.out, s.Style.Color, to.at(p.X.Low, p.Y.At), to.at(p.X.High, p.Y.At), vg.Point{Y: 3})
+	}
+	paint(m.out, s.Style.Color, p.Hollow, s.Style.glyph.path(to.at(p.X.At, p.Y.At), radius))
 }
 
 func (m *marks) bar(s Series, to projection, area draw.Canvas) {
 	for _, p := range s.Points {
 		y, half := to.y(p.Y.At), barHeight/2-4
-		m.out.mark(p.Tip, p.Link, box(area.Min.X, y-barHeight/2, area.Max.X, y+barHeight/2), func() {
+		m.out.mark(p.Tip, p.Link, box(area.Min.X, to.y(p.Y.At-0.5), area.Max.X, to.y(p.Y.At+0.5)), func() {
 			// The length of a bar means nothing on a logarithmic axis.
 			if m.X.Log {
 				whisker(m.out, s.Style.Color, to.at(p.X.Low, p.Y.At), to.at(p.X.High, p.Y.At), vg.Point{Y: 3})

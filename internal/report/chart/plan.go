@@ -173,8 +173,12 @@ func (p *Plan) lines(cells []*analysis.Cell) [][]*analysis.Cell {
 	return analysis.Partition(cells, p.unnamed...)
 }
 
-func (p *Plan) series(c *analysis.Cell) Series {
-	return Series{Name: p.name(c), Style: p.styles[p.name(c)], Line: true}
+func (p *Plan) series(line ...*analysis.Cell) Series {
+	s := Series{Name: p.name(line[0]), Style: p.styles[p.name(line[0])], Line: true}
+	if slices.ContainsFunc(line, func(c *analysis.Cell) bool { return c.Failed > 0 }) {
+		s.Caveat = "fails"
+	}
+	return s
 }
 
 // point returns a cell's point, whose tip names the cell and then gives lines.
@@ -194,19 +198,25 @@ func reading(m analysis.Metric, e analysis.Estimate) string {
 	return m.Title + ": " + m.Unit.FormatEstimate(e)
 }
 
-// failures words what failed, so that a gap in a line has a reason.
+// failures words what failed, so that a gap in a line has a reason. Series that
+// failed alike share a note.
 func (p *Plan) failures(cells []*analysis.Cell) []string {
 	var notes []string
+	index := map[string]int{}
 	for _, failed := range analysis.Failures(cells) {
 		for _, line := range p.lines(failed) {
-			note := fmt.Sprintf("%s: %s", p.name(line[0]), line[0].Status)
+			how := ": " + string(line[0].Status)
 			if p.axis != "" && p.axis != trial.CollectorAxis {
-				note += " at " + p.axis.Name() + " " + strings.Join(analysis.Values(line, p.axis), ", ")
+				how += " at " + p.axis.Name() + " " + strings.Join(analysis.Values(line, p.axis), ", ")
 			}
 			if slices.ContainsFunc(line, func(c *analysis.Cell) bool { return c.OK > 0 }) {
-				note += " (hollow: only some trials)"
+				how += " (hollow: only some trials)"
 			}
-			notes = append(notes, note)
+			if i, ok := index[how]; ok {
+				notes[i] = strings.TrimSuffix(notes[i], how) + "; " + p.name(line[0]) + how
+			} else {
+				index[how], notes = len(notes), append(notes, p.name(line[0])+how)
+			}
 		}
 	}
 	return notes

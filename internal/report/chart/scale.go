@@ -121,7 +121,7 @@ func spreadOut(axis *plot.Axis, length float64) {
 	edge := math.Inf(-1)
 	for i, t := range ticks {
 		at, half := axis.Norm(t.Value)*length, float64(axis.Tick.Label.Width(t.Label))/2
-		if at-half < edge+6 {
+		if at-half < edge+8 {
 			ticks[i].Label = ""
 		} else {
 			edge = at + half

@@ -39,8 +39,9 @@ func Inline(f *Figure) string {
 }
 
 // rootAttributes names fonts with the measures of the one that laid out the text.
+// Only text and the marks' areas take the pointer, so that no line or glyph hides a point.
 func rootAttributes(s *sheet) string {
-	return fmt.Sprintf(`viewBox="0 0 %.0f %.0f" font-family="Liberation Sans, Arial, Helvetica, sans-serif" stroke-linejoin="round"`, s.width, s.height)
+	return fmt.Sprintf(`viewBox="0 0 %.0f %.0f" font-family="Liberation Sans, Arial, Helvetica, sans-serif" stroke-linejoin="round" pointer-events="none"`, s.width, s.height)
 }
 
 // svg is a canvas of its own, since gonum's has no links, tips or themes. It
@@ -48,7 +49,7 @@ func rootAttributes(s *sheet) string {
 type svg struct {
 	out      bytes.Buffer
 	inPage   bool
-	lastLink string
+	lastLink *string
 	svgState
 	saved []svgState
 }
@@ -76,29 +77,32 @@ func escape(s string) string {
 }
 
 func (c *svg) series(name string, draw func()) {
-	c.printf(`<g data-series="%s">`, escape(name))
+	if c.lastLink = nil; name == "" {
+		c.printf("<g>")
+	} else {
+		c.printf(`<g data-series="%s">`, escape(name))
+	}
 	draw()
 	c.printf("</g>\n")
 }
 
 func (c *svg) mark(tip, link string, area vg.Path, draw func()) {
-	element := "g"
-	switch {
+	// One stop for Tab is enough for a row of marks that lead to one page, or to none.
+	element, tabindex := "g", 0
+	if c.lastLink != nil && *c.lastLink == link {
+		tabindex = -1
+	}
+	switch c.lastLink = &link; {
 	case !c.inPage:
 		c.printf("<g><title>%s</title>", escape(tip))
 	case link == "":
-		c.printf(`<g class="mark" role="img" aria-label="%s">`, escape(tip))
-	case link == c.lastLink:
-		// One stop for the keyboard is enough for points that lead to one page.
-		element = "a"
-		c.printf(`<a class="mark" href="%s" aria-label="%s" tabindex="-1">`, escape(link), escape(tip))
+		c.printf(`<g class="mark" role="img" aria-label="%s" tabindex="%d">`, escape(tip), tabindex)
 	default:
 		element = "a"
-		c.printf(`<a class="mark" href="%s" aria-label="%s">`, escape(link), escape(tip))
+		c.printf(`<a class="mark" href="%s" aria-label="%s" tabindex="%d">`, escape(link), escape(tip), tabindex)
 	}
-	c.lastLink = link
 	draw()
-	c.printf(`<path class="area" d="%s" fill-opacity="0"/></%s>`, c.outline(area), element)
+	c.printf(`<path class="area" d="%s" fill-opacity="0" pointer-events="all"/></%s>`, c.outline(area), element)
 }
 
 func (c *svg) SetLineWidth(width vg.Length)                { c.width = width }
@@ -149,7 +153,7 @@ func (c *svg) Fill(path vg.Path) { c.printf(`<path d="%s" %s/>`, c.outline(path)
 
 func (c *svg) FillString(face font.Face, at vg.Point, s string) {
 	at = c.place(at)
-	c.printf(`<text x="%s" y="%s" font-size="%s" %s`, number(at.X), number(at.Y), number(face.Font.Size), c.paint("fill"))
+	c.printf(`<text x="%s" y="%s" font-size="%s" pointer-events="auto" %s`, number(at.X), number(at.Y), number(face.Font.Size), c.paint("fill"))
 	if angle := math.Atan2(float64(c.across.Y), float64(c.across.X)); angle != 0 {
 		c.printf(` transform="rotate(%.0f %s %s)"`, angle*180/math.Pi, number(at.X), number(at.Y))
 	}

@@ -7,8 +7,8 @@ import (
 )
 
 // Tuning draws the best configuration so far against the trials spent, in the goal's
-// first key, and then the proof.
-func Tuning(r *tune.Result) *Figure {
+// first key, and then the proof. link, which may be nil, returns where a point leads.
+func Tuning(r *tune.Result, link func(*analysis.Cell) string) *Figure {
 	m := r.Metrics[0]
 	f := &Figure{
 		Title: "Best so far", Subtitle: r.Workload + ", " + r.Hardware, wide: true,
@@ -18,7 +18,11 @@ func Tuning(r *tune.Result) *Figure {
 	}
 	point := func(trials int, c *analysis.Cell, y Value) Point {
 		tip := c.Without(trial.WorkloadAxis, trial.HardwareAxis).String() + "\n" + reading(m, c.Estimate(m)) + "\n" + analysis.Plural(c.OK, "trial")
-		return Point{X: exactly(float64(trials)), Y: y, Tip: tip}
+		p := Point{X: exactly(float64(trials)), Y: y, Tip: tip}
+		if link != nil {
+			p.Link = link(c)
+		}
+		return p
 	}
 	search := Series{Name: "leader of the search", Style: palette(0), Line: true}
 	for _, p := range r.Progress {

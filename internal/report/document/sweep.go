@@ -80,7 +80,7 @@ func winners(findings []analysis.Findings, cells []*analysis.Cell) (blocks []Blo
 					if stalls := winner.Best.Stalls(winner.Metric); stalls.Median > 0 {
 						figure += ", stalls " + analysis.Nanoseconds.FormatMedian(stalls)
 					}
-					table.Rows = append(table.Rows, []string{w.Workload, winner.Goal, analysis.Name(winner.Best.Cell, fixed), figure, standing(winner)})
+					table.Rows = append(table.Rows, []string{w.Workload, winner.Goal, analysis.Name(winner.Best.Cell, fixed), figure, winner.Standing(fixed)})
 				}
 			}
 		}
@@ -94,16 +94,6 @@ func winners(findings []analysis.Findings, cells []*analysis.Cell) (blocks []Blo
 		blocks = append(blocks, block)
 	}
 	return blocks
-}
-
-func standing(w analysis.Winner) string {
-	switch {
-	case w.Rivals == 0:
-		return "the only one"
-	case len(w.Tied) == 0:
-		return "ahead of the rest"
-	}
-	return "not told from " + analysis.Plural(len(w.Tied), "other") + "; " + analysis.FormatMiss(w.CouldMiss)
 }
 
 // troubles gives each kind of finding once, with the configurations that had it.

@@ -27,7 +27,7 @@ func OfTuning(results []*tune.Result) *Document {
 			answer = append(answer, settings(r.Best.Settings)...)
 		}
 		d.add("Findings on "+r.Hardware, append(answer, troubles([]*analysis.Cell{r.Baseline.Cell})...)...)
-		search := []Block{{Figures: []*chart.Figure{chart.Tuning(r)}}}
+		search := []Block{{Figures: []*chart.Figure{chart.Tuning(r, nil)}}}
 		if len(r.Effects) > 0 {
 			search = append(search, Block{Heading: "What mattered", Text: tune.EffectsNote, Table: newTable(r.EffectsTable())})
 		}

@@ -223,7 +223,7 @@ func (a asker) comparisonPage() string {
 	if a.earlier == "" {
 		return a.page("/sweeps/"+a.id, nil)
 	}
-	return a.page("/compare", url.Values{"before": {a.earlier}, "after": {a.id}})
+	return a.page("/compare", url.Values{"before": {a.earlier}, "after": {a.id}, "sort": {"trials"}})
 }
 
 func (a asker) compare() analysis.Table {
@@ -232,7 +232,11 @@ func (a asker) compare() analysis.Table {
 	for _, m := range table.Metrics {
 		want[0] = append(want[0], m.Title)
 	}
-	for _, row := range table.Rows {
+	rows := slices.Clone(table.Rows)
+	if a.earlier != "" { // unless it is sorted, that page has its regressions first
+		slices.SortStableFunc(rows, func(x, y analysis.Row) int { return x.OK - y.OK })
+	}
+	for _, row := range rows {
 		texts := []string{table.Metrics[0].Unit.FormatEstimate(row.Figures[0].Estimate), row.Verdict(0)}
 		if change := row.Figures[0].Change; change != nil {
 			texts = slices.Insert(texts, 1, change.String())
