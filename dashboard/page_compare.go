@@ -84,7 +84,7 @@ func (s *server) comparePage(c *gin.Context) error {
 		return err
 	}
 	page.Menus = []menu{sweepMenu("before", "Before", list.Sweeps, before.status), sweepMenu("after", "After", list.Sweeps, after.status)}
-	page.Command = commandLine{"gcfarm", "gate", before.Name, after.Name}.asking(q).String()
+	page.Command = commandLine{"gcfarm", "gate", before.Name, after.Name}.asking(q).on(c).String()
 	if table := page.Decision.Table; table != nil {
 		baselines := baselineMenu(before.Cells, analysis.Axes(slices.Concat(before.Cells, after.Cells)), table.Baseline, "the same cell")
 		page.Menus = append(page.Menus, judgedMenu(after.samples, table, q), baselines)

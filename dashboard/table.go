@@ -264,7 +264,7 @@ type geomeanBox struct {
 
 type geomeanLine struct {
 	link
-	Change string
+	Change, Interval string
 }
 
 func geomeanBoxes(a address, t *analysis.Table) (boxes []geomeanBox, more link) {
@@ -280,7 +280,8 @@ func geomeanBoxes(a address, t *analysis.Table) (boxes []geomeanBox, more link) 
 			shared = append(shared, axis)
 		}
 		for _, r := range g.Ratios {
-			box.Lines = append(box.Lines, geomeanLine{link{Label: analysis.Name(r.Config, shared), Collector: r.Config.Collector}, r.String()})
+			change, interval := r.Words()
+			box.Lines = append(box.Lines, geomeanLine{link{Label: analysis.Name(r.Config, shared), Collector: r.Config.Collector}, change, interval})
 		}
 		boxes = append(boxes, box)
 	}

@@ -31,15 +31,18 @@ type GeomeanRatio struct {
 	High *float64 `json:"high,omitempty"`
 }
 
-func (r GeomeanRatio) String() string {
-	if r.Ratio == nil {
-		return "no workload to compare"
+// Words writes the mean as a change, and its interval if it has one.
+func (r GeomeanRatio) Words() (change, interval string) {
+	switch {
+	case r.Ratio == nil:
+		return "no workload to compare", ""
+	case r.Low != nil:
+		interval = formatInterval(new(*r.Low-1), new(*r.High-1))
 	}
-	if r.Low == nil {
-		return FormatDelta(*r.Ratio - 1)
-	}
-	return withInterval(FormatDelta(*r.Ratio-1), formatInterval(new(*r.Low-1), new(*r.High-1)))
+	return FormatDelta(*r.Ratio - 1), interval
 }
+
+func (r GeomeanRatio) String() string { return withInterval(r.Words()) }
 
 // acrossWorkloads returns the axes that vary within one configuration as it
 // goes through the workloads. The heap is one if each workload has its own.

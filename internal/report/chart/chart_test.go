@@ -89,7 +89,7 @@ func TestEveryKindHasUnitsValuesAndFailures(t *testing.T) {
 	for _, kind := range Kinds() {
 		f := first(t, cells, Request{Kind: kind.Name, Link: func(c *analysis.Cell) string { return "/cells/" + analysis.ID(c.Cell) }})
 		text := svgText(t, f)
-		for _, want := range []string{axes[kind.Name], "g1 pause-goal=50ms", "nogc: out-of-memory", "6 trials"} {
+		for _, want := range []string{axes[kind.Name], "g1 pause-goal=50ms", "out-of-memory", ": nogc\n", "6 trials"} {
 			if want == "" || !strings.Contains(text, want) {
 				t.Errorf("%s lacks %q in:\n%s", kind.Name, want, text)
 			}

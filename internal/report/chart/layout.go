@@ -23,6 +23,8 @@ const (
 	sampleWidth vg.Length = 24
 	textSize    vg.Length = 12
 	titleSize   vg.Length = 14
+	// More series than a crowd get a taller plot.
+	crowd = 12
 )
 
 // canvas is a vg.Canvas that can also say what its marks mean.
@@ -69,6 +71,9 @@ func newLayout(f *Figure) *layout {
 			breaks = max(breaks, strings.Count(t.Label, "\n"))
 		}
 		l.plotHeight += vg.Length(breaks) * tickHeight
+		if len(l.legend) > crowd {
+			l.plotHeight += plotHeight / 2
+		}
 	}
 	room := l.width - 2*padding
 	l.title, l.subtitle = wrap(f.Title, titleSize, room), wrap(f.Subtitle, textSize, room)

@@ -205,7 +205,7 @@ func (p *Plan) failures(cells []*analysis.Cell) []string {
 	index := map[string]int{}
 	for _, failed := range analysis.Failures(cells) {
 		for _, line := range p.lines(failed) {
-			how := ": " + string(line[0].Status)
+			how := string(line[0].Status)
 			if p.axis != "" && p.axis != trial.CollectorAxis {
 				how += " at " + p.axis.Name() + " " + strings.Join(analysis.Values(line, p.axis), ", ")
 			}
@@ -213,9 +213,9 @@ func (p *Plan) failures(cells []*analysis.Cell) []string {
 				how += " (hollow: only some trials)"
 			}
 			if i, ok := index[how]; ok {
-				notes[i] = strings.TrimSuffix(notes[i], how) + "; " + p.name(line[0]) + how
+				notes[i] += "; " + p.name(line[0])
 			} else {
-				index[how], notes = len(notes), append(notes, p.name(line[0])+how)
+				index[how], notes = len(notes), append(notes, how+": "+p.name(line[0]))
 			}
 		}
 	}

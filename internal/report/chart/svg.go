@@ -153,7 +153,9 @@ func (c *svg) Fill(path vg.Path) { c.printf(`<path d="%s" %s/>`, c.outline(path)
 
 func (c *svg) FillString(face font.Face, at vg.Point, s string) {
 	at = c.place(at)
-	c.printf(`<text x="%s" y="%s" font-size="%s" pointer-events="auto" %s`, number(at.X), number(at.Y), number(face.Font.Size), c.paint("fill"))
+	// The length keeps the text in its place where the reader has only a wider font.
+	c.printf(`<text x="%s" y="%s" font-size="%s" textLength="%s" lengthAdjust="spacingAndGlyphs" pointer-events="auto" %s`,
+		number(at.X), number(at.Y), number(face.Font.Size), number(face.Width(s)), c.paint("fill"))
 	if angle := math.Atan2(float64(c.across.Y), float64(c.across.X)); angle != 0 {
 		c.printf(` transform="rotate(%.0f %s %s)"`, angle*180/math.Pi, number(at.X), number(at.Y))
 	}
