@@ -85,10 +85,12 @@ func (p *plan) cautions(fleet *fleet) []string {
 			fate = "cannot run: " + c.Unsupported
 		case fleet.pool(need).workers > 0:
 			continue
-		case waits[need] == "":
-			waits[need] = "will wait for " + fleet.waitsFor(need)
-			fallthrough
+		case need.Hardware == "":
+			fate = "will wait: " + fleet.lack(need)
 		default:
+			if waits[need] == "" {
+				waits[need] = fmt.Sprintf("will wait for a worker of hardware %q: %s", need.Hardware, fleet.lack(need))
+			}
 			fate = waits[need]
 		}
 		if counts[fate]++; counts[fate] == 1 {

@@ -162,8 +162,8 @@ func TestPreviewCountsAndWarnsAsSubmitWouldPlan(t *testing.T) {
 	for more, want := range map[string]string{
 		"":                     "",
 		"builds: mine":         `some cells are left out on hardware "small": no build is named "mine"`,
-		"builds: other":        `2 cells will wait for a worker of hardware "large" with 1 CPU, the build "other" (no build`,
-		"hardware: [small, x]": `2 cells will wait for a worker of hardware "x" with 1 CPU (the live workers are of hardware large, small)`,
+		"builds: other":        `2 cells will wait for a worker of hardware "large": no build is named "other"`,
+		"hardware: [small, x]": `2 cells will wait for a worker of hardware "x": the live workers are of hardware large, small`,
 		"cpus: 4":              `2 cells cannot run: the trial needs 4 CPUs, and the workers of hardware "small" have at most 2`,
 		"cpus: 16":             "that class has 8 CPUs",
 	} {

@@ -114,13 +114,14 @@ func (b *browser) click(selector string) {
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
-// follow clicks something that loads another page.
+// follow clicks something that loads another page. chromedp.RunResponse would take
+// a form's change of its own address for that.
 func (b *browser) follow(selector string) {
 	b.t.Helper()
 	b.has(selector, "")
-	if _, err := chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS(selector))); err != nil {
-		b.t.Fatal(err)
-	}
+	b.until("window.leaving = true")
+	b.click(selector)
+	b.until(`!window.leaving && document.readyState === "complete"`)
 }
 
 // enter types text in place of what an input holds.

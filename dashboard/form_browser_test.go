@@ -70,7 +70,7 @@ func TestBrowserKeepsWhatWasTyped(t *testing.T) {
 
 	run("Enter, Back, a reload and Edit", func(b *browser) {
 		fill(b)
-		b.has("#warnings", `2 cells will wait for a worker of hardware "alpha" with 4000 CPUs`)
+		b.has("#warnings", `2 cells will wait for a worker of hardware "alpha": the largest live worker`)
 		b.until(`window.neverReloaded = true`)
 		b.enter(`[name="collectors:g1:region-size"]`, "3MiB"+kb.Enter)
 		b.has(`[id="problem-collectors:g1:region-size"]`, "not a power of two")
@@ -165,10 +165,13 @@ func TestBrowserKeepsWhatWasTyped(t *testing.T) {
 		b.until("history.length === entries + 1") // the entries on the way were not applied
 	})
 
-	run("the navigation of a phone", func(b *browser) {
+	run("nothing is out of view on a phone", func(b *browser) {
 		b.do(chromedp.EmulateViewport(320, 640))
 		defer b.do(chromedp.EmulateViewport(1280, 900))
-		b.open("/workers")
+		for _, page := range []string{"/", "/workers", path + "/recommend"} {
+			b.open(page)
+			b.until(`document.querySelector(".scroll") && [...document.querySelectorAll(".scroll")].every(table => table.scrollWidth <= table.clientWidth)`)
+		}
 		b.until(`(link => {
 			const box = link.getBoundingClientRect();
 			return link.contains(document.elementFromPoint(box.right - 2, box.top + box.height / 2));

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
@@ -27,7 +28,9 @@ type trialPage struct {
 	Headline          []namedFigure
 	Distributions     []distributionRow
 	// FromLog says that the trial was imported from a GC log.
-	FromLog                    bool
+	FromLog bool
+	// Explained says that the findings tell all that its error does.
+	Explained                  bool
 	Troubles                   []trouble
 	LogFigures                 []diagnosis.Figure
 	Suggestion, SuggestionHref string
@@ -86,9 +89,9 @@ func (s *server) trialPage(c *gin.Context) error {
 		Distributions: distributionRows(r),
 		Downloads:     []download{{"Trial record", "/api/v1" + path, "JSON"}},
 	}
-	for _, name := range []string{"wall", "cpu", "throughput", "alloc_rate", "collections", "pause_total", "stall_total", "rss"} {
+	for _, name := range []string{"wall", "cpu", "throughput", "collections", "pause_total", "stall_total", "rss"} {
 		m := analysis.MustMetric(name)
-		if value, ok := m.Of(nil, r); ok && (name != "alloc_rate" || !gclog.Imported(r)) {
+		if value, ok := m.Of(nil, r); ok {
 			page.Headline = append(page.Headline, namedFigure{m, figureText{Median: m.Unit.Format(value)}})
 		}
 	}
@@ -122,6 +125,9 @@ func (p *trialPage) diagnose(path string) (err error) {
 	for _, f := range r.Findings {
 		p.Troubles = append(p.Troubles, trouble{f, diagnosis.When(f), f.Code == trial.FindingOutOfMemory || f.Code == trial.FindingLeak})
 	}
+	p.Explained = slices.ContainsFunc(r.Findings, func(f trial.Finding) bool {
+		return gclog.Imported(r) || strings.Contains(f.Message, strings.TrimPrefix(r.Error, "out of memory: "))
+	})
 	p.LogFigures = diagnosis.Figures(r)
 	if figure := chart.AfterCollection(r); figure != nil {
 		p.SurvivorsPanel = new(newPanel(figure, address{path: path + "/charts/after-collection"}))

@@ -91,7 +91,7 @@ func TestCommandsOnPagesDoWhatThePageDid(t *testing.T) {
 	for class, best := range map[string]string{"small": "zgc", "IT'S+LARGE": "g1"} {
 		o, page := pasteFrom(t, server.URL+"/sweeps/"+id+"/recommend"+prices+class, "")
 		o.exits(0).prints(`2 of 2 configurations qualified`, `best +`+best)
-		if shown := regexp.MustCompile(`(?s)>best<.*?</svg>(\w+)`).FindStringSubmatch(page); shown == nil || shown[1] != best || !strings.Contains(page, "2 of 2 configurations") {
+		if shown := regexp.MustCompile(`</svg>(\w+)[^<]*</a></td>\s*<td><span[^>]*>best<`).FindStringSubmatch(page); shown == nil || shown[1] != best || !strings.Contains(page, "2 of 2 configurations") {
 			t.Errorf("on %s the page recommends %q", class, shown)
 		}
 	}
