@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -35,7 +36,7 @@ func jdks(t *testing.T) (javas []string, classes string) {
 // runTrouble returns the log of one run.
 func runTrouble(t *testing.T, java, classes, collector, trouble string, flags ...string) string {
 	path := filepath.Join(t.TempDir(), "gc.log")
-	args := slices.Concat([]string{"-Xms96m", "-Xmx96m", "-XX:+Use" + collector + "GC", "-Xlog:gc*,safepoint:file=" + path}, troubles[trouble].flags, flags)
+	args := slices.Concat([]string{"-Xms96m", "-Xmx96m", "-XX:+Use" + collector + "GC", "-Xlog:gc*,safepoint,jfr:file=" + path}, troubles[trouble].flags, flags)
 	out, failure := exec.CommandContext(t.Context(), java, append(args, "-cp", classes, "Trouble", trouble)...).CombinedOutput()
 	log, err := os.ReadFile(path)
 	if err != nil || (failure != nil && !slices.Contains(troubles[trouble].findings, "out-of-memory")) {
@@ -84,6 +85,11 @@ func TestRecordingsAgreeWithTheirLogs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		checkAgreement(t, recorded, log)
+		// Writing the recording out can cause a collection that it does not hold.
+		before, _, stopped := strings.Cut(log, "Stopped recording")
+		if !stopped {
+			t.Fatal("the log does not say when the recording stopped")
+		}
+		checkAgreement(t, recorded, before[:strings.LastIndex(before, "\n")+1])
 	}
 }
