@@ -51,6 +51,42 @@ func (m *Mutator) newPair(t Type, a, b Ref, slow func(*Mutator, Type, Ref, Ref) 
 
 type pair struct{ header, a, b uint64 }
 
+// NewTwo allocates two records with one check for room. It is a safepoint, across
+// which it keeps the object keep, which may be Nil, alive: kept is a valid Ref to it.
+func (m *Mutator) NewTwo(t Type, keep Ref) (a, b, kept Ref) {
+	return m.newTwo(t, keep, (*Mutator).bumpTwo)
+}
+
+// newTwo is one step more than the others take, since its results alone use up
+// much of the budget.
+func (m *Mutator) newTwo(t Type, keep Ref, bump func(*Mutator, Type, Ref, takeTwoFunc, newTwoFunc) (Ref, Ref, Ref)) (a, b, kept Ref) {
+	return bump(m, t, keep, (*Mutator).takeTwo, (*Mutator).newTwoSlow)
+}
+
+type (
+	takeTwoFunc = func(m *Mutator, t Type) (a, b Ref)
+	newTwoFunc  = func(m *Mutator, t Type, keep Ref) (a, b, kept Ref)
+)
+
+func (m *Mutator) bumpTwo(t Type, keep Ref, take takeTwoFunc, slow newTwoFunc) (a, b, kept Ref) {
+	end := uint64(m.t.Cursor) + t.header>>object.SizeShift*2
+	if mem.PlainSlots && end > m.t.Limit || !mem.PlainSlots && end > atomic.LoadUint64(&m.t.Limit) {
+		a, b, keep = slow(m, t, keep)
+	} else {
+		a, b = take(m, t)
+	}
+	return a, b, keep
+}
+
+func (m *Mutator) takeTwo(t Type) (a, b Ref) {
+	a, base := Ref(m.t.Cursor), m.t.Memory.Base
+	b = a + Ref(t.header>>object.SizeShift)
+	m.t.Cursor += mem.Addr(t.header >> object.SizeShift * 2)
+	*(*uint64)(unsafe.Add(base, a)) = t.header
+	*(*uint64)(unsafe.Add(base, b)) = t.header
+	return a, b
+}
+
 // Load returns the reference in slot i of a record or reference array.
 func (m *Mutator) Load(obj Ref, i int) Ref { return m.load(obj, i, (*Mutator).loadSlow) }
 
@@ -116,8 +152,8 @@ func (m *Mutator) push(obj Ref, grow func(*Mutator)) {
 	if m.t.SP == m.t.StackEnd {
 		grow(m)
 	}
-	*(*Ref)(unsafe.Add(m.t.Memory.Base, m.t.SP)) = obj
 	m.t.SP += mem.Word
+	*(*Ref)(unsafe.Add(m.t.Memory.Base, m.t.SP-mem.Word)) = obj
 }
 
 // Peek returns the object that [Mutator.Pop] would.

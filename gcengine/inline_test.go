@@ -23,7 +23,7 @@ func TestFastPathsInline(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	names := []string{"Frame.Get", "Frame.get", "Frame.Set", "Frame.set"}
-	for name := range strings.FieldsSeq("New new NewPair newPair Load load Store store storeFiltered storeUnless filter filterBy filterZone filterWord Word SetWord word Poll poll Push push Peek Pop pop Leave leave") {
+	for name := range strings.FieldsSeq("New new NewPair newPair NewTwo newTwo bumpTwo takeTwo Load load Store store storeFiltered storeUnless filter filterBy filterZone filterWord Word SetWord word Poll poll Push push Peek Pop pop Leave leave") {
 		names = append(names, "(*Mutator)."+name)
 	}
 	for _, name := range names {

@@ -24,6 +24,8 @@ func TestMisuseEndsTheMutatorWithItsCause(t *testing.T) {
 		{"array with slots", "no Refs or Words", func(m mutator) { m.Define(gcengine.TypeSpec{Name: "T", Layout: gcengine.RefArray, Refs: 1}) }},
 		{"New of an array", "needs a record type", func(m mutator) { m.New(defineArray(m)) }},
 		{"New of the zero Type", "needs a record type", func(m mutator) { cell(m); m.New(gcengine.Type{}) }},
+		{"NewTwo of an array", "needs a record type", func(m mutator) { cell(m); m.NewTwo(defineArray(m), none) }},
+		{"NewTwo of the zero Type", "needs a record type", func(m mutator) { cell(m); m.NewTwo(gcengine.Type{}, none) }},
 		{"NewArray of a record", "needs an array type", func(m mutator) { m.NewArray(defineCell(m), 1) }},
 		{"NewPair of one slot", "at least two references", func(m mutator) {
 			m.NewPair(m.Define(gcengine.TypeSpec{Name: "T", Refs: 1}), cell(m), none)

@@ -47,6 +47,27 @@ func (m *Mutator) newPairSlow(t Type, a, b Ref) Ref {
 	return obj
 }
 
+//go:noinline
+func (m *Mutator) newTwoSlow(t Type, keep Ref) (a, b, kept Ref) {
+	m.checkRef(keep)
+	h, size := object.Header(t.header), mem.Size(t.header>>object.SizeShift)
+	if h != 0 {
+		if a = Ref(m.t.TryAllocate(h, size)); a != Nil {
+			if b = Ref(m.t.TryAllocate(h, size)); b != Nil {
+				return a, b, keep
+			}
+		}
+	}
+	m.Push(keep)
+	if a == Nil {
+		a = m.New(t)
+	}
+	m.Push(a)
+	b = m.New(t)
+	a = m.Pop()
+	return a, b, m.Pop()
+}
+
 func (m *Mutator) allocate(t Type, h object.Header) Ref {
 	obj := m.t.Allocate(h)
 	if t.header&registeredType != 0 {

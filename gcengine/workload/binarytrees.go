@@ -53,9 +53,11 @@ func runBinaryTrees(t *Thread) error {
 	return nil
 }
 
+// buildTree needs a depth of at least 1.
 func buildTree(m *gcengine.Mutator, node gcengine.Type, depth int) gcengine.Ref {
-	if depth == 0 {
-		return m.New(node)
+	if depth == 1 {
+		l, r, _ := m.NewTwo(node, gcengine.Nil)
+		return m.NewPair(node, l, r)
 	}
 	m.Push(buildTree(m, node, depth-1))
 	r := buildTree(m, node, depth-1)
@@ -79,9 +81,10 @@ func countTree(m *gcengine.Mutator, tree gcengine.Ref, depth int) uint64 {
 }
 
 func countNodes(m *gcengine.Mutator, tree gcengine.Ref) uint64 {
-	l := m.Load(tree, left)
-	if l == gcengine.Nil {
-		return 1
+	n := uint64(1)
+	for l := m.Load(tree, left); l != gcengine.Nil; l = m.Load(tree, left) {
+		n += 1 + countNodes(m, l)
+		tree = m.Load(tree, right)
 	}
-	return 1 + countNodes(m, l) + countNodes(m, m.Load(tree, right))
+	return n
 }

@@ -88,10 +88,12 @@ func runGCBench(t *Thread) error {
 
 func (b *treeBuilder) bottomUp(depth int) gcengine.Ref {
 	m := b.m
-	b.nodes++
-	if depth == 0 {
-		return m.New(b.node)
+	if depth == 1 {
+		b.nodes += 3
+		l, r, _ := m.NewTwo(b.node, gcengine.Nil)
+		return m.NewPair(b.node, l, r)
 	}
+	b.nodes++
 	m.Push(b.bottomUp(depth - 1))
 	r := b.bottomUp(depth - 1)
 	return m.NewPair(b.node, m.Pop(), r)
@@ -109,15 +111,12 @@ func (b *treeBuilder) topDown(depth int) gcengine.Ref {
 func (b *treeBuilder) populate(parent gcengine.Ref, depth int) {
 	m := b.m
 	b.nodes += 2
-	m.Push(parent)
-	l := m.New(b.node)
-	m.Store(m.Peek(), left, l)
-	r := m.New(b.node)
-	parent = m.Pop()
+	l, r, parent := m.NewTwo(b.node, parent)
+	m.Store(parent, left, l)
 	m.Store(parent, right, r)
 	if depth > 1 {
 		m.Push(r)
-		b.populate(m.Load(parent, left), depth-1)
+		b.populate(l, depth-1)
 		b.populate(m.Pop(), depth-1)
 	}
 }

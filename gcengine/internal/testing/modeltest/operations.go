@@ -16,8 +16,9 @@ type operation struct {
 
 func operations() []operation {
 	return []operation{
-		{"new record", 260, func(t *thread) { t.place(t.newRecord(t.random.IntN(len(t.shapes)))) }},
+		{"new record", 200, func(t *thread) { t.place(t.newRecord(t.random.IntN(len(t.shapes)))) }},
 		{"new pair", 50, (*thread).newPair},
+		{"new two", 40, (*thread).newTwo},
 		{"new array", 70, func(t *thread) { t.place(t.newArray(t.random.IntN(2 << t.random.IntN(9)))) }},
 		{"new large array", 12, (*thread).newLargeArray},
 		{"new reference", 100, (*thread).newReference},
@@ -190,11 +191,28 @@ func (t *thread) newRecord(shape int) (gcengine.Ref, *node) {
 	return t.adopt(t.m.New(t.records[shape]), t.recordNode(shape))
 }
 
-func (t *thread) newPair() {
-	shape := t.random.IntN(len(t.shapes))
-	if t.shapes[shape].refs < 2 {
-		shape = 0
+// pairShape picks a shape with at least two references.
+func (t *thread) pairShape() int {
+	if shape := t.random.IntN(len(t.shapes)); t.shapes[shape].refs >= 2 {
+		return shape
 	}
+	return 0
+}
+
+// newTwo makes the first record refer to the second, and to the object kept.
+func (t *thread) newTwo() {
+	shape, kept := t.pairShape(), t.pickInto(0, anyNode)
+	a, b, keptRef := t.m.NewTwo(t.records[shape], t.top().Get(0))
+	_, first := t.adopt(a, t.recordNode(shape))
+	_, second := t.adopt(b, t.recordNode(shape))
+	first.slots[0], first.slots[1] = second, kept
+	t.m.Store(a, 0, b)
+	t.m.Store(a, 1, keptRef)
+	t.place(a, first)
+}
+
+func (t *thread) newPair() {
+	shape := t.pairShape()
 	n := t.recordNode(shape)
 	n.slots[0], n.slots[1] = t.pickInto(0, anyNode), t.pickInto(1, anyNode)
 	t.place(t.adopt(t.m.NewPair(t.records[shape], t.top().Get(0), t.top().Get(1)), n))

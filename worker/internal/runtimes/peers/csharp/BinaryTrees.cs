@@ -39,11 +39,15 @@ sealed class BinaryTrees : IWorkload
 
     static Node Build(int d)
     {
-        if (d == 0)
-            return new Node();
-        Node left = Build(d - 1), right = Build(d - 1);
+        Node left = d == 1 ? new Node() : Build(d - 1), right = d == 1 ? new Node() : Build(d - 1);
         return new Node { Left = left, Right = right };
     }
 
-    static long Count(Node node) => node.Left == null ? 1 : 1 + Count(node.Left) + Count(node.Right);
+    static long Count(Node node)
+    {
+        long n = 1;
+        for (; node.Left != null; node = node.Right)
+            n += 1 + Count(node.Left);
+        return n;
+    }
 }

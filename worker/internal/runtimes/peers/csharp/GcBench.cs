@@ -56,10 +56,8 @@ sealed class GcBench : IWorkload
 
     Node BottomUp(int d)
     {
-        allocated++;
-        if (d == 0)
-            return new Node();
-        Node left = BottomUp(d - 1), right = BottomUp(d - 1);
+        allocated += d == 1 ? 3 : 1;
+        Node left = d == 1 ? new Node() : BottomUp(d - 1), right = d == 1 ? new Node() : BottomUp(d - 1);
         return new Node { Left = left, Right = right };
     }
 
@@ -73,17 +71,24 @@ sealed class GcBench : IWorkload
 
     void Populate(Node parent, int d)
     {
-        if (d == 0)
-            return;
         allocated += 2;
         Node left = new Node(), right = new Node();
         parent.Left = left;
         parent.Right = right;
-        Populate(left, d - 1);
-        Populate(right, d - 1);
+        if (d > 1)
+        {
+            Populate(left, d - 1);
+            Populate(right, d - 1);
+        }
     }
 
     static long Size(int d) => (2L << d) - 1;
 
-    static long Count(Node node) => node.Left == null ? 1 : 1 + Count(node.Left) + Count(node.Right);
+    static long Count(Node node)
+    {
+        long n = 1;
+        for (; node.Left != null; node = node.Right)
+            n += 1 + Count(node.Left);
+        return n;
+    }
 }

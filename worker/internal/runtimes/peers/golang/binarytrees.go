@@ -26,18 +26,20 @@ func binaryTrees(p params, _ *clock) (uint64, int) {
 }
 
 func buildTree(depth int) *tree {
-	if depth == 0 {
-		return &tree{}
+	if depth == 1 {
+		left, right := &tree{}, &tree{}
+		return &tree{left, right}
 	}
 	left, right := buildTree(depth-1), buildTree(depth-1)
 	return &tree{left, right}
 }
 
 func (t *tree) count() int {
-	if t.left == nil {
-		return 1
+	found := 1
+	for ; t.left != nil; t = t.right {
+		found += 1 + t.left.count()
 	}
-	return 1 + t.left.count() + t.right.count()
+	return found
 }
 
 func treeSize(depth int) int { return 2<<depth - 1 }

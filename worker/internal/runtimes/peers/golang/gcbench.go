@@ -44,10 +44,12 @@ func gcBench(p params, _ *clock) (uint64, int) {
 }
 
 func (b *builder) bottomUp(depth int) *node {
-	b.allocated++
-	if depth == 0 {
-		return &node{}
+	if depth == 1 {
+		b.allocated += 3
+		left, right := &node{}, &node{}
+		return &node{left: left, right: right}
 	}
+	b.allocated++
 	left, right := b.bottomUp(depth-1), b.bottomUp(depth-1)
 	return &node{left: left, right: right}
 }
@@ -63,18 +65,18 @@ func (b *builder) topDown(depth int) *node {
 }
 
 func (b *builder) populate(parent *node, depth int) {
-	if depth == 0 {
-		return
-	}
 	b.allocated += 2
 	parent.left, parent.right = &node{}, &node{}
-	b.populate(parent.left, depth-1)
-	b.populate(parent.right, depth-1)
+	if depth > 1 {
+		b.populate(parent.left, depth-1)
+		b.populate(parent.right, depth-1)
+	}
 }
 
 func (n *node) count() int {
-	if n.left == nil {
-		return 1
+	found := 1
+	for ; n.left != nil; n = n.right {
+		found += 1 + n.left.count()
 	}
-	return 1 + n.left.count() + n.right.count()
+	return found
 }

@@ -46,8 +46,10 @@ final class BinaryTrees implements Peer.Workload {
     }
 
     private static Node build(int d) {
-        if (d == 0) {
-            return new Node(null, null);
+        if (d == 1) {
+            Node left = new Node(null, null);
+            Node right = new Node(null, null);
+            return new Node(left, right);
         }
         Node left = build(d - 1);
         Node right = build(d - 1);
@@ -55,6 +57,10 @@ final class BinaryTrees implements Peer.Workload {
     }
 
     private static long count(Node node) {
-        return node.left == null ? 1 : 1 + count(node.left) + count(node.right);
+        long n = 1;
+        for (; node.left != null; node = node.right) {
+            n += 1 + count(node.left);
+        }
+        return n;
     }
 }

@@ -69,7 +69,7 @@ final class GcBench implements Peer.Workload {
     }
 
     private Node bottomUp(int d) {
-        return d == 0 ? node(null, null) : node(bottomUp(d - 1), bottomUp(d - 1));
+        return d == 1 ? node(node(null, null), node(null, null)) : node(bottomUp(d - 1), bottomUp(d - 1));
     }
 
     private Node topDown(int d) {
@@ -79,15 +79,14 @@ final class GcBench implements Peer.Workload {
     }
 
     private void populate(Node parent, int d) {
-        if (d == 0) {
-            return;
-        }
         Node left = node(null, null);
         Node right = node(null, null);
         parent.left = left;
         parent.right = right;
-        populate(left, d - 1);
-        populate(right, d - 1);
+        if (d > 1) {
+            populate(left, d - 1);
+            populate(right, d - 1);
+        }
     }
 
     private static long size(int d) {
@@ -95,6 +94,10 @@ final class GcBench implements Peer.Workload {
     }
 
     private static long count(Node node) {
-        return node.left == null ? 1 : 1 + count(node.left) + count(node.right);
+        long n = 1;
+        for (; node.left != null; node = node.right) {
+            n += 1 + count(node.left);
+        }
+        return n;
     }
 }
