@@ -109,12 +109,16 @@ func New(config Config) (*Heap, error) {
 	if plan.Align != nil {
 		align = max(align, plan.Align(size, options))
 	}
-	space, err := mem.Reserve(size, align)
+	meta := mem.NewMetadata()
+	if !options.Bool("huge-pages") {
+		meta.Pages = mem.SmallPages
+	}
+	space, err := mem.Reserve(size, align, meta.Pages)
 	if err != nil {
 		return nil, err
 	}
 
-	h := &Heap{setup: vm.Setup{Plan: plan, Options: options, Space: space, Meta: mem.NewMetadata(), Events: event.NewStream()}}
+	h := &Heap{setup: vm.Setup{Plan: plan, Options: options, Space: space, Meta: meta, Events: event.NewStream()}}
 	if config.Verify {
 		h.setup.NewChecker = verify.New
 	}

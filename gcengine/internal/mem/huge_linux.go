@@ -2,11 +2,15 @@ package mem
 
 import "golang.org/x/sys/unix"
 
-// adviseHuge asks for transparent huge pages. A kernel without them refuses,
-// which costs only speed.
-func adviseHuge(b []byte) {
+// advise asks for transparent huge pages, or for none. A kernel without them
+// refuses, which costs only speed.
+func advise(b []byte, pages Pages) {
+	advice := unix.MADV_HUGEPAGE
+	if pages == SmallPages {
+		advice = unix.MADV_NOHUGEPAGE
+	}
 	if !Race {
-		_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
+		_ = unix.Madvise(b, advice)
 	}
 }
 

@@ -2,6 +2,6 @@
 
 package mem
 
-func adviseHuge([]byte) {}
+func advise([]byte, Pages) {}
 
 func populate([]byte) {}

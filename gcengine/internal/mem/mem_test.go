@@ -149,7 +149,7 @@ func TestVectorGrows(t *testing.T) {
 }
 
 func TestReservationSeparatesNilObjectsAndRoots(t *testing.T) {
-	r, err := Reserve(MiB+KiB, 128*KiB)
+	r, err := Reserve(MiB+KiB, 128*KiB, HugePages)
 	if err != nil {
 		t.Fatal(err)
 	}

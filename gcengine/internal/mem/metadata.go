@@ -23,6 +23,9 @@ const (
 // Metadata allocates side structures outside Go's heap and charges each to its
 // kind. It is safe for concurrent use.
 type Metadata struct {
+	// Pages is for large mappings. Set it before the first.
+	Pages Pages
+
 	mu       sync.Mutex
 	accounts map[string]*Account
 	total    Account
@@ -175,7 +178,7 @@ func (m *Metadata) mapping(size Size) (b []byte, dirty bool) {
 			panic(fmt.Sprintf("gcengine: mapping %d bytes of metadata: %v", size, err))
 		}
 		if size >= hugePage {
-			adviseHuge(b)
+			advise(b, m.Pages)
 		}
 	}
 	m.inUse[unsafe.Pointer(&b[0])] = b

@@ -7,6 +7,15 @@ import (
 
 const hugePage = 2 * MiB
 
+// Pages is the size of page to ask the kernel for.
+type Pages uint8
+
+// The sizes of page.
+const (
+	HugePages Pages = iota
+	SmallPages
+)
+
 // Reservation is one mapped range: a guard at nil, the objects, and above them
 // the root slots. Roots share the address space so that a slot is an Addr
 // wherever it lies.
@@ -18,7 +27,7 @@ type Reservation struct {
 
 // Reserve maps room for size bytes of objects, starting at the address align,
 // a power of two. Pages cost nothing until they are touched.
-func Reserve(size, align Size) (*Reservation, error) {
+func Reserve(size, align Size, pages Pages) (*Reservation, error) {
 	rootSize := 1024*MiB + size
 	if Race {
 		rootSize = 4 * MiB
@@ -32,7 +41,7 @@ func Reserve(size, align Size) (*Reservation, error) {
 	first := Size(uintptr(unsafe.Pointer(&mapping[0]))) + align
 	view := mapping[first.AlignUp(hugePage)-first:]
 	guard(view[:align])
-	adviseHuge(view[align:rootStart])
+	advise(view[align:rootStart], pages)
 	return &Reservation{
 		Memory:  Memory{Base: unsafe.Pointer(&view[0])},
 		Objects: Range{Addr(align), Addr(align + size)},

@@ -14,7 +14,7 @@ import (
 // areas returns a function that makes an area of so many chunks, always over the
 // same dirty memory.
 func areas(t *testing.T) func(chunks mem.Size) *Area {
-	space, err := mem.Reserve(mem.MiB, 128*mem.KiB)
+	space, err := mem.Reserve(mem.MiB, 128*mem.KiB, mem.HugePages)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -71,6 +71,8 @@ func (p Plan) Table() []option.Option {
 		table = append(table, option.Option{Name: "conc-threads", Kind: option.Int, Default: "auto", Choices: []string{"auto"}, Min: 1, Max: 256,
 			Help: "Collector threads beside the mutators; auto is a quarter of the CPUs, at least 1"})
 	}
+	table = append(table, option.Option{Name: "huge-pages", Kind: option.Bool, Default: "true",
+		Help: "Ask the kernel for transparent huge pages"})
 	table = append(table, option.Option{Name: "stress", Kind: option.Size, Default: "off", Choices: []string{"off"}, Min: 64,
 		Help: "Collect after every so many bytes of allocation"})
 	return append(append(table, refs.Options()...), observerOptions()...)

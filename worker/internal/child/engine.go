@@ -47,8 +47,9 @@ func (e Executable) runOnEngine(spec trial.Spec, artifactDir string) trial.Recor
 		return record
 	}
 	measured.fill(&record)
-	// The engine always asks, but a small heap has no room for one.
-	if record.HugePageBytes = measured.hugePages; measured.hugePages != nil && *measured.hugePages == 0 && spec.HeapBytes >= 8<<20 {
+	// A small heap has no room for a huge page.
+	asked := spec.Options["huge-pages"] != "false" && spec.HeapBytes >= 8<<20
+	if record.HugePageBytes = measured.hugePages; asked && measured.hugePages != nil && *measured.hugePages == 0 {
 		record.Warnings = append(record.Warnings, machine.NoHugePages("enabled"))
 	}
 	if spec.Verify {

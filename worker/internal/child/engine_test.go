@@ -23,3 +23,21 @@ func TestAKnownChecksumIsEnforced(t *testing.T) {
 		}
 	}
 }
+
+func TestATrialCanGoWithoutHugePages(t *testing.T) {
+	const heap = 128 << 20
+	record := Executable{}.runOnEngine(trial.Spec{
+		Cell: trial.Cell{
+			Collector: "semispace", Options: map[string]string{"huge-pages": "false"},
+			Workload: "binary-trees", Params: map[string]string{"depth": "15"},
+		},
+		HeapBytes: heap,
+	}, "")
+	if record.Status != trial.OK || len(record.Warnings) != 0 {
+		t.Fatalf("%s, %s, %v", record.Status, record.Error, record.Warnings)
+	}
+	// Go's own heap may have a few.
+	if had := record.HugePageBytes; had != nil && *had > heap/4 {
+		t.Errorf("it had %d bytes in huge pages", *had)
+	}
+}
