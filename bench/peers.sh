@@ -4,8 +4,8 @@
 #   bench/peers.sh [SWEEP [RECORDS]]
 #
 # SWEEP is bench/peers.yaml by default. The trial records stay in RECORDS,
-# peers.jsonl by default. It needs two idle CPUs, Mono, and the JDK to compare
-# against first on the PATH.
+# peers.jsonl by default. It takes half an hour, and needs two idle CPUs, Mono, and
+# the JDK to compare against first on the PATH.
 set -euo pipefail
 bench=$(dirname "${BASH_SOURCE[0]}")
 sweep=$(realpath "${1:-$bench/peers.yaml}")

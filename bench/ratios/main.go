@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"maps"
@@ -11,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/export"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -26,89 +26,99 @@ func main() {
 		}
 		records = append(records, r)
 	}
-	// Each heap multiple gets tables of its own.
-	byHeap := map[string]results{}
-	for _, cell := range analysis.Group(records) {
-		heap := "default"
-		if strings.HasSuffix(cell.Heap, "x") {
-			heap = cell.Heap
+	all := group(records)
+	all.printTimes()
+	all.printRatios()
+	all.printFootprint()
+}
+
+func isEngine(s setup) bool { return !strings.Contains(s.collector, "/") }
+
+func (all results) setups() []setup {
+	seen := map[setup]bool{}
+	for _, c := range all {
+		for s := range c.cells {
+			seen[s] = true
 		}
-		if byHeap[heap] == nil {
-			byHeap[heap] = results{}
-		}
-		byHeap[heap].add(cell)
 	}
-	for _, heap := range slices.Sorted(maps.Keys(byHeap)) {
-		fmt.Printf("\nHeap: %s\n\n", heap)
-		byHeap[heap].printTimes()
-		byHeap[heap].printRatios()
-		byHeap[heap].printFootprint()
-	}
+	return slices.SortedFunc(maps.Keys(seen), func(a, b setup) int { return cmp.Compare(a.String(), b.String()) })
 }
 
 func (all results) printTimes() {
-	fmt.Printf("| Median time, ms | %s | p99 pause, ms |\n|%s\n", strings.Join(workloads[:], " | "), strings.Repeat(" --- |", len(workloads)+2))
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		fmt.Printf("| `%s` |", name)
-		for _, workload := range workloads {
-			switch cell := all[name][workload]; {
+	setups := all.setups()
+	fmt.Print("| Median time, ms |")
+	for _, s := range setups {
+		fmt.Printf(" %s |", s)
+	}
+	fmt.Printf("\n|%s\n", strings.Repeat(" --- |", len(setups)+1))
+	for _, c := range all {
+		fmt.Printf("| `%s` |", c.name)
+		for _, s := range setups {
+			switch cell := c.cells[s]; {
 			case cell == nil:
 				fmt.Print(" |")
 			case !cell.Completed():
 				fmt.Printf(" %s |", cell.Outcome())
 			default:
-				fmt.Printf(" %.0f |", all.median(name, workload, "wall")/1e6)
+				fmt.Printf(" %.0f |", c.time(s)/1e6)
 			}
 		}
-		fmt.Printf(" %.3g |\n", all.pauseP99(name)/1e6)
+		fmt.Println()
 	}
 }
 
 func (all results) printRatios() {
-	fmt.Print("\n| Ratio | Measured |\n| --- | --- |\n")
-	row := func(title string, ratio float64, note string) {
-		if !math.IsNaN(ratio) {
-			fmt.Printf("| %s | %.2f×%s |\n", title, ratio, note)
+	fmt.Printf("\n| Time | All | Cases | %s |\n|%s\n", strings.Join(workloads[:], " | "), strings.Repeat(" --- |", len(workloads)+3))
+	row := func(title string, ratio func(testCase) float64) {
+		mean, n := all.mean("", ratio)
+		if n == 0 {
+			return
 		}
-	}
-	times := func(title string, these, those []string) {
-		ratio, n := all.timeRatio(these, those)
-		if n < len(workloads) {
-			row(title, ratio, fmt.Sprintf(", over %d workloads", n))
-		} else {
-			row(title, ratio, "")
+		fmt.Printf("| %s | %.2f× | %d |", title, mean, n)
+		for _, workload := range workloads {
+			if mean, n := all.mean(workload, ratio); n > 0 {
+				fmt.Printf(" %.2f×", mean)
+			}
+			fmt.Print(" |")
 		}
+		fmt.Println()
 	}
-	one := func(name string) []string { return []string{name} }
-	times("Our best collector for each workload against HotSpot's best", engine(), []string{"jvm/serial", "jvm/parallel", "jvm/g1", "jvm/zgc", "jvm/shenandoah"})
-	times("`sgen` against HotSpot's Parallel", one("sgen"), one("jvm/parallel"))
-	times("`g1` against HotSpot's G1", one("g1"), one("jvm/g1"))
-	times("`zgc` against HotSpot's ZGC", one("zgc"), one("jvm/zgc"))
-	times("`sgen` against Mono's SGen", one("sgen"), one("mono/sgen"))
-	times("Our best against Go's collector, by default", engine(), one("go/gc"))
-	times("Our best against Go's collector, with `GOGC=off` where that is faster", engine(), []string{"go/gc", "go/gc GOGC=off"})
-	times("`sgen` built with no profile against our build", one("sgen, no profile"), one("sgen"))
-	row("99th-percentile pause of `zgc` against ZGC's, with time to safepoint", all.pauseP99("zgc")/all.pauseP99("jvm/zgc"), "")
-	row("`semispace` against HotSpot's Serial, `binary-trees` on 1 CPU",
-		all.median("semispace, 1 CPU", "binary-trees", "wall")/all.median("jvm/serial, 1 CPU", "binary-trees", "wall"), "")
-	row("Total pause of `marksweep` on `splay`, 1 CPU against 2",
-		all.median("marksweep, 1 CPU", "splay", "pause_total")/all.median("marksweep", "splay", "pause_total"), "")
+	pair := func(title string, this, that setup) {
+		row(title, func(c testCase) float64 { return c.time(this) / c.time(that) })
+	}
+	huge := func(collector string) setup { return setup{collector: collector} }
+	small := func(collector string) setup { return setup{collector: collector, smallPages: true} }
+
+	row("Our best against HotSpot's best", func(c testCase) float64 {
+		return c.bestAgainst(huge("jvm/serial"), huge("jvm/parallel"), huge("jvm/g1"), small("jvm/zgc"))
+	})
+	pair("`sgen` against Parallel", huge("sgen"), huge("jvm/parallel"))
+	pair("`g1` against G1", huge("g1"), huge("jvm/g1"))
+	pair("`genzgc` against ZGC, on small pages", small("genzgc"), small("jvm/zgc"))
+	pair("`zgc` against ZGC, on small pages", small("zgc"), small("jvm/zgc"))
+	pair("`semispace` against Serial, on 1 CPU", setup{collector: "semispace", oneCPU: true}, setup{collector: "jvm/serial", oneCPU: true})
+	pair("`sgen` against Mono's SGen, on small pages", small("sgen"), small("mono/sgen"))
+	row("Our best against Go's collector, on small pages", func(c testCase) float64 { return c.bestAgainst(small("go/gc")) })
+	pair("`sgen` built with no profile against our build", setup{collector: "sgen", noProfile: true}, huge("sgen"))
+	pair("`zgc` on small pages against huge ones", small("zgc"), huge("zgc"))
 }
 
-// printFootprint prints the worst of any trial of each of the engine's collectors.
+// printFootprint prints each setup's pauses, and the worst of any trial on the engine.
 func (all results) printFootprint() {
 	const mib = 1 << 20
-	fmt.Print("\n| Worst trial | Peak RSS over the heap limit, MiB | Metadata, % of the heap | Allocated on Go's heap, KiB |\n| --- | --- | --- | --- |\n")
-	for _, name := range engine() {
-		trials := all.trials(name)
-		over, metadata, allocated := math.Inf(-1), 0.0, int64(0)
-		for _, r := range trials {
-			over = max(over, float64(*r.MaxRSSBytes-r.HeapBytes)/mib)
+	fmt.Print("\n| Collector | 99th-percentile pause, ms | Peak RSS over the heap limit, MiB | Metadata, % of the heap |\n| --- | --- | --- | --- |\n")
+	for _, s := range all.setups() {
+		over, metadata := math.Inf(-1), 0.0
+		for _, r := range all.trials(s) {
+			if r.MaxRSSBytes != nil {
+				over = max(over, float64(*r.MaxRSSBytes-r.HeapBytes)/mib)
+			}
 			metadata = max(metadata, 100*float64(r.Counters["metadata.peak_bytes"])/float64(r.HeapBytes))
-			allocated = max(allocated, r.Counters["go.alloc_bytes"])
 		}
-		if len(trials) > 0 {
-			fmt.Printf("| `%s` | %.0f | %.1f | %d |\n", name, over, metadata, allocated>>10)
+		fmt.Printf("| %s | %.3g | %.0f |", s, all.pauseP99(s)/1e6, over)
+		if isEngine(s) {
+			fmt.Printf(" %.1f", metadata)
 		}
+		fmt.Println(" |")
 	}
 }

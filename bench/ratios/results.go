@@ -1,7 +1,7 @@
 package main
 
 import (
-	"log"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -11,84 +11,114 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// engine lists the engine's collectors that the tables cover.
-func engine() []string { return []string{"semispace", "marksweep", "sgen", "g1", "zgc"} }
-
-// results holds the cells of each configuration, by workload.
-type results map[string]map[string]*analysis.Cell
-
-// add files a cell under its collector, with what sets it apart from one with
-// default options on two CPUs in our own build.
-func (all results) add(cell *analysis.Cell) {
-	name := cell.Collector
-	for _, option := range slices.Sorted(maps.Keys(cell.Options)) {
-		if cell.Options[option] != "default" {
-			name += " " + option + "=" + cell.Options[option]
-		}
-	}
-	if cell.Build == "library" {
-		name += ", no profile"
-	}
-	if cell.CPUs == 1 {
-		name += ", 1 CPU"
-	}
-	if all[name] == nil {
-		all[name] = map[string]*analysis.Cell{}
-	}
-	if all[name][cell.Workload] != nil {
-		log.Fatalf("%s ran %s in two ways, which one table cannot show", name, cell.Workload)
-	}
-	all[name][cell.Workload] = cell
+// A setup is a collector with what sets it apart from one with huge pages, on two
+// CPUs, in our own build.
+type setup struct {
+	collector                     string
+	smallPages, noProfile, oneCPU bool
 }
 
-// median is NaN if the configuration did not complete the workload.
-func (all results) median(name, workload, metric string) float64 {
-	if cell := all[name][workload]; cell != nil && cell.Completed() {
-		return cell.Estimate(analysis.MustMetric(metric)).Median
+// setupOf goes by the pages that were asked for. Go and Mono ask for no huge ones.
+func setupOf(cell *analysis.Cell) setup {
+	small := cell.Options["huge-pages"] == "false" || cell.Options["UseTransparentHugePages"] == "false" ||
+		cell.Collector == "go/gc" || cell.Collector == "mono/sgen"
+	return setup{collector: cell.Collector, smallPages: small, noProfile: cell.Build == "library", oneCPU: cell.CPUs == 1}
+}
+
+func (s setup) String() string {
+	name := "`" + s.collector + "`"
+	if s.smallPages {
+		name += ", small pages"
+	}
+	if s.noProfile {
+		name += ", no profile"
+	}
+	if s.oneCPU {
+		name += ", 1 CPU"
+	}
+	return name
+}
+
+// A testCase is one workload with its parameters and heap, under every setup.
+type testCase struct {
+	workload, name string
+	cells          map[setup]*analysis.Cell
+}
+
+type results []testCase
+
+func group(records []trial.Record) (all results) {
+	byName := map[string]testCase{}
+	for _, cell := range analysis.Group(records) {
+		name := cell.Workload
+		for _, param := range slices.Sorted(maps.Keys(cell.Params)) {
+			name += fmt.Sprintf(" %s=%s", param, cell.Params[param])
+		}
+		name += " " + cell.Heap
+		if byName[name].cells == nil {
+			byName[name] = testCase{workload: cell.Workload, name: name, cells: map[setup]*analysis.Cell{}}
+		}
+		byName[name].cells[setupOf(cell)] = cell
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		all = append(all, byName[name])
+	}
+	return all
+}
+
+// time is the median, or NaN if the setup did not complete the case.
+func (c testCase) time(s setup) float64 {
+	if cell := c.cells[s]; cell != nil && cell.Completed() {
+		return cell.Estimate(analysis.MustMetric("wall")).Median
 	}
 	return math.NaN()
 }
 
-// best returns the lowest median time of any of the configurations, or NaN.
-func (all results) best(names []string, workload string) float64 {
-	lowest := math.NaN()
-	for _, name := range names {
-		if time := all.median(name, workload, "wall"); math.IsNaN(lowest) || time < lowest {
-			lowest = time
+// bestAgainst compares each of the peers with the engine's best on the same size of
+// page, and returns the ratio that is least in our favour, or NaN.
+func (c testCase) bestAgainst(peers ...setup) float64 {
+	worst := math.NaN()
+	for _, peer := range peers {
+		best := math.NaN()
+		for s := range c.cells {
+			if isEngine(s) && s == (setup{collector: s.collector, smallPages: peer.smallPages}) && (math.IsNaN(best) || c.time(s) < best) {
+				best = c.time(s)
+			}
+		}
+		if ratio := best / c.time(peer); math.IsNaN(worst) || ratio > worst {
+			worst = ratio
 		}
 	}
-	return lowest
+	return worst
 }
 
-// timeRatio compares the best of these with the best of those. It returns the
-// geometric mean over the n workloads that both completed, or NaN.
-func (all results) timeRatio(these, those []string) (mean float64, n int) {
+// mean returns the geometric mean of a ratio over the n cases that have one. An empty
+// workload stands for all.
+func (all results) mean(workload string, ratio func(testCase) float64) (mean float64, n int) {
 	logs := 0.0
-	for _, workload := range workloads {
-		if ratio := all.best(these, workload) / all.best(those, workload); !math.IsNaN(ratio) {
-			logs += math.Log(ratio)
+	for _, c := range all {
+		if r := ratio(c); !math.IsNaN(r) && (workload == "" || c.workload == workload) {
+			logs += math.Log(r)
 			n++
 		}
 	}
 	return math.Exp(logs / float64(n)), n
 }
 
-// trials returns those of a configuration's completed cells.
-func (all results) trials(name string) (trials []*trial.Record) {
-	for _, cell := range all[name] {
-		for _, r := range cell.Trials {
-			if cell.Completed() && r.Status == trial.OK {
-				trials = append(trials, r)
-			}
+// trials returns those of a setup's completed cells.
+func (all results) trials(s setup) (trials []*trial.Record) {
+	for _, c := range all {
+		if cell := c.cells[s]; cell != nil && cell.Completed() {
+			trials = append(trials, cell.Trials...)
 		}
 	}
-	return trials
+	return slices.DeleteFunc(trials, func(r *trial.Record) bool { return r.Status != trial.OK })
 }
 
-// pauseP99 returns the 99th percentile of all of a configuration's pauses.
-func (all results) pauseP99(name string) float64 {
+// pauseP99 returns the 99th percentile of all of a setup's pauses.
+func (all results) pauseP99(s setup) float64 {
 	var parts []*trial.Distribution
-	for _, r := range all.trials(name) {
+	for _, r := range all.trials(s) {
 		parts = append(parts, r.Pauses)
 	}
 	merged, err := measure.MergeDistributions(parts...)
