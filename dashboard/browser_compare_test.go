@@ -88,6 +88,9 @@ func regressionsComeFirst(_ *testing.T, s *site, b *browser) {
 	b.onFirstScreen("#regressions li")
 	b.until(`document.querySelector("#comparison").scrollIntoView() ?? true`)
 	b.onFirstScreen("#comparison td:has(.swatch)", "#comparison span.median", "#comparison .pill")
+	b.open(path + "&collector=sgen")
+	b.has("#regressions", "The worst change is in sgen: Wall time from 1.00 s to 1.02 s")
+	b.onFirstScreen("#regressions li")
 }
 
 func everyBaselineIsOffered(_ *testing.T, s *site, b *browser) {

@@ -24,6 +24,7 @@ type comparePage struct {
 	Decision *analysis.Decision
 	Alerts   []alert
 	// Regressions are the first of the decision's; the table begins with them all.
+	// If it has none, the one line is what came nearest.
 	Regressions     []regressionLine
 	MoreRegressions link
 	Table           comparisonTable
@@ -103,6 +104,9 @@ func (s *server) comparePage(c *gin.Context) error {
 func regressionLines(a address, d *analysis.Decision, sweep string) (lines []regressionLine, more link) {
 	fixed := slices.DeleteFunc(analysis.Fixed(d.Table.Cells()), func(axis trial.Axis) bool { return axis == trial.CollectorAxis })
 	regressions, more := abridge(a, "decision", d.Regressions, 5)
+	if nearest := d.Nearest(); len(regressions) == 0 && nearest != nil {
+		regressions = []analysis.Regression{*nearest}
+	}
 	for _, r := range regressions {
 		line := regressionLine{link: cellLink(sweep, r.Cell, fixed), What: r.Fault}
 		if r.Change != nil {
@@ -112,6 +116,31 @@ func regressionLines(a address, d *analysis.Decision, sweep string) (lines []reg
 		lines = append(lines, line)
 	}
 	return lines, more
+}
+
+// gated is a gate's decision against an earlier sweep, which holds the baselines.
+type gated struct {
+	*analysis.Decision
+	earlier string
+}
+
+// reword keeps the colour of alarm for what the gate counts as a regression.
+func (g *gated) reword(v verdictText, r analysis.Row, f analysis.Figure) verdictText {
+	switch {
+	case f.Regression && f.Change != nil:
+		v.Words += ": a regression"
+	case f.Regression:
+		v.Words, v.Class = v.Words+": a regression", "failed"
+	case f.Open:
+		v.Words, v.Class = "undecided: "+v.Words, "open"
+	case v.Class == string(analysis.Worse):
+		v.Words, v.Class = "worse, within the threshold", "none"
+	case v.Class == "failed" && r.Base != nil:
+		v.Words, v.Class = v.Words+"; before: "+r.Base.Outcome(), "none"
+	case v.Class == "failed":
+		v.Words, v.Class = v.Words+"; no baseline", "none"
+	}
+	return v
 }
 
 // predecessor picks, of at least two sweeps with the newest first, the last

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gcfarm/gcfarm/internal/report"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -83,31 +82,6 @@ func verdictsOf(t *analysis.Table, r analysis.Row, gate *gated) (verdicts []verd
 		verdicts = append(verdicts, v)
 	}
 	return verdicts
-}
-
-// gated is a gate's decision against an earlier sweep, which holds the baselines.
-type gated struct {
-	*analysis.Decision
-	earlier string
-}
-
-// reword keeps the colour of alarm for what the gate counts as a regression.
-func (g *gated) reword(v verdictText, r analysis.Row, f analysis.Figure) verdictText {
-	switch {
-	case f.Regression && f.Change != nil:
-		v.Words += ": a regression"
-	case f.Regression:
-		v.Words, v.Class = v.Words+": a regression", "failed"
-	case f.Open:
-		v.Words, v.Class = "undecided: "+v.Words, "open"
-	case v.Class == string(analysis.Worse):
-		v.Words, v.Class = "worse, within the threshold", "none"
-	case v.Class == "failed" && r.Base != nil:
-		v.Words, v.Class = v.Words+"; before: "+r.Base.Outcome(), "none"
-	case v.Class == "failed":
-		v.Words, v.Class = v.Words+"; no baseline", "none"
-	}
-	return v
 }
 
 // newComparisonTable lays out a table of one sweep's cells. gate is nil unless the
@@ -272,6 +246,9 @@ func geomeanBoxes(a address, t *analysis.Table) (boxes []geomeanBox, more link) 
 	means, more := abridge(a, "geomeans", t.Geomeans, 12)
 	for _, g := range means {
 		box := geomeanBox{Geomean: g, Heading: g.Where.Without(fixed...).String()}
+		if t.Baseline.Axis == "" { // its one line names the collector
+			box.Heading = g.Where.Without(fixed...).Without(trial.CollectorAxis).String()
+		}
 		shared := slices.Clone(fixed)
 		for _, axis := range []trial.Axis{trial.HeapAxis, trial.CPUsAxis, trial.HardwareAxis, trial.BuildAxis, trial.CollectorAxis} {
 			if t.Baseline.Axis == axis || axis == trial.CollectorAxis && t.Baseline.Axis.Owner() == trial.CollectorAxis {
@@ -286,53 +263,4 @@ func geomeanBoxes(a address, t *analysis.Table) (boxes []geomeanBox, more link) 
 		boxes = append(boxes, box)
 	}
 	return boxes, more
-}
-
-// baselineMenu offers every value of some axes. The chosen one is among them just as
-// it is, so that sending the form again gives the same table; unset names the lack of one.
-func baselineMenu(cells []*analysis.Cell, axes []trial.Axis, chosen analysis.Selector, unset string) menu {
-	m := menu{Name: "baseline", Label: "Baseline"}
-	if chosen.Axis != "" && !slices.Contains(axes, chosen.Axis) {
-		axes = append(slices.Clone(axes), chosen.Axis)
-	}
-	if unset != "" && len(axes) > 0 {
-		m.Groups = []menuGroup{{"Default", []menuItem{{Label: unset, Selected: chosen.Axis == ""}}}}
-	}
-	for _, axis := range axes {
-		// A collector with variants comes by its bare name too, which compares like with like.
-		values := analysis.Values(cells, axis)
-		if axis == chosen.Axis {
-			values = append(values, chosen.Value)
-		}
-		group, seen := menuGroup{Label: axis.Name()}, map[string]bool{}
-		for _, value := range append(values, analysis.Labels(cells, axis)...) {
-			baseline := analysis.Selector{Axis: axis, Value: value}
-			item := menuItem{baseline.String(), value, baseline == chosen}
-			if axis != trial.CollectorAxis {
-				item.Label = axis.Name() + " " + value
-			}
-			if !seen[value] {
-				group.Items, seen[value] = append(group.Items, item), true
-			}
-		}
-		m.Groups = append(m.Groups, group)
-	}
-	return m
-}
-
-// judgedMenu offers the metrics that a table can be judged by. If none was asked
-// for, it says so, since each cell then has the one that suits it.
-func judgedMenu(samples []*analysis.Cell, t *analysis.Table, q report.Query) menu {
-	m := metricMenu("metric", samples, t.Metrics[0])
-	unset := menuItem{Label: "What suits each cell", Selected: len(q.Metrics) == 0}
-	if unset.Selected {
-		for i := range m.Groups[0].Items {
-			m.Groups[0].Items[i].Selected = false
-		}
-		if t.Tested == 1 {
-			unset.Label = "Default: " + t.Metrics[0].Title
-		}
-	}
-	m.Groups = slices.Insert(m.Groups, 0, menuGroup{"Default", []menuItem{unset}})
-	return m
 }

@@ -123,6 +123,23 @@ func Gate(t *Table, limits Limits) *Decision {
 	return d
 }
 
+// Nearest returns what came nearest to being a regression: the change that is worst,
+// whether or not it is significant. It is nil if nothing was compared.
+func (d *Decision) Nearest() (nearest *Regression) {
+	var worst float64
+	for _, row := range d.Table.Rows {
+		for _, f := range row.Figures {
+			if f.Change == nil || f.Change.Delta == nil {
+				continue
+			}
+			if badness := f.Change.metric.badness(*f.Change.Delta); nearest == nil || badness > worst {
+				nearest, worst = &Regression{Cell: row.Cell, Metric: f.Metric, Estimate: f.Estimate, Change: f.Change}, badness
+			}
+		}
+	}
+	return nearest
+}
+
 // GravestFirst returns the table's rows: those with a regression, then those that leave
 // the gate undecided, then the rest.
 func (d *Decision) GravestFirst() []Row {
