@@ -80,10 +80,13 @@ func newLayout(f *Figure) *layout {
 	for _, note := range f.Notes {
 		l.notes = append(l.notes, wrap(note, textSize-1, room)...)
 	}
-	lines := len(l.title) + len(l.subtitle) + l.legendRows + len(f.Lanes) + len(l.notes)
+	lines := len(l.title) + len(l.subtitle) + l.legendRows + f.rowsAbove() + len(l.notes)
 	l.height = 2*padding + 14 + vg.Length(lines)*lineHeight + l.plotHeight
 	return l
 }
+
+// rowsAbove counts the rows of lanes, or of the turns' labels, above the plot.
+func (f *Figure) rowsAbove() int { return max(len(f.Lanes), min(len(f.Turns), 3)) }
 
 func (l *layout) placeBars() {
 	row := barHeight
@@ -138,7 +141,7 @@ func (l *layout) draw(c canvas, corner vg.Point) {
 	}
 	y -= vg.Length(l.legendRows)*lineHeight + 7
 	lanesTop := y
-	y -= vg.Length(len(l.Lanes)) * lineHeight
+	y -= vg.Length(l.rowsAbove()) * lineHeight
 	if l.plotHeight > 0 {
 		area := draw.Canvas{Canvas: c, Rectangle: vg.Rectangle{Min: vg.Point{X: left, Y: y - l.plotHeight}, Max: vg.Point{X: right, Y: y}}}
 		if len(l.Lanes) > 0 {

@@ -106,12 +106,15 @@ func (m *marks) turn(t Turn, n int, to projection, area draw.Canvas) {
 	if t.Doubtful {
 		colour, dashes, t.Label = muted, []vg.Length{2, 3}, t.Label+"?"
 	}
-	stroke(m.out, fade(colour, 0.5), 1, dashes, polyline(vg.Point{X: x, Y: area.Min.Y}, vg.Point{X: x, Y: area.Max.Y}))
+	top := m.lanesTop - vg.Length(n%m.rowsAbove())*lineHeight
+	stroke(m.out, fade(colour, 0.5), 1, dashes, polyline(vg.Point{X: x, Y: area.Min.Y}, vg.Point{X: x, Y: top - 2}))
 	style, label := textStyle(textSize, colour), shorten(t.Label, textSize, 180)
-	if x += 5; x+style.Width(label) > area.Max.X {
-		x, style.XAlign = x-10, text.XRight
+	if x -= 5; x-style.Width(label) > area.Min.X {
+		style.XAlign = text.XRight
+	} else {
+		x += 10
 	}
-	area.FillText(style, vg.Point{X: x, Y: area.Min.Y + (vg.Length(n%4)+0.6)*tickHeight}, label)
+	area.FillText(style, vg.Point{X: x, Y: top - lineHeight/2}, label)
 }
 
 func (m *marks) ribbon(s Series, to projection) {
