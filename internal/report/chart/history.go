@@ -52,7 +52,7 @@ func History(t *analysis.Trend, describe func(analysis.Run) (name, link string))
 		broken[run.Line] = c.Failed > 0
 	}
 	f.X.Include, f.Y = []float64{0.5, float64(len(f.X.Ticks)) + 0.5}, metricAxis(m, estimates)
-	f.Notes = append(changes, failures...)
+	f.Notes = slices.Concat(changes, failures)
 	for _, run := range t.Runs {
 		f.noteOn("Not drawn, since "+run.LeftOut, leftOut[run.LeftOut])
 		delete(leftOut, run.LeftOut)

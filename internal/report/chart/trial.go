@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gcfarm/gcfarm/internal/gclog"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/diagnosis"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -21,7 +22,7 @@ func Timeline(r *trial.Record) *Figure {
 	}
 	ns := diagnosis.Duration
 	f := &Figure{
-		Title: "Timeline", Subtitle: r.Cell().String(), wide: true,
+		Title: "Timeline", Subtitle: subtitle(r), wide: true,
 		X: timeAxis(r),
 		Y: Axis{Label: "Heap in use", Unit: analysis.Bytes, Include: []float64{0}},
 	}
@@ -60,6 +61,14 @@ func Timeline(r *trial.Record) *Figure {
 	return f
 }
 
+// subtitle names a trial's cell, without the hardware that a log does not tell.
+func subtitle(r *trial.Record) string {
+	if r.Hardware == gclog.UnknownHardware {
+		return r.Cell().Without(trial.HardwareAxis).String()
+	}
+	return r.Cell().String()
+}
+
 func timeAxis(r *trial.Record) Axis {
 	label := "Time in the measured round"
 	if slices.ContainsFunc(r.Warnings, func(w trial.Warning) bool { return w.Code == "whole-log" }) {
@@ -84,15 +93,15 @@ func AfterCollection(r *trial.Record) *Figure {
 		return nil
 	}
 	f := &Figure{
-		Title: "Heap after collection", Subtitle: r.Cell().String(),
+		Title: "Heap after collection", Subtitle: subtitle(r),
 		X: timeAxis(r), Y: Axis{Label: "Heap in use", Unit: analysis.Bytes, Include: []float64{0}},
 	}
 	var end int64
 	if r.WallNS != nil {
 		end = *r.WallNS
 	}
-	all := Series{Name: "any", Style: Style{Color: StyleOf(r.Collector).Color}, Line: true, Unmarked: len(r.Timeline.AfterCollection) > 1}
-	whole := Series{Name: "whole heap", Style: Style{Color: ink}}
+	all := Series{Name: "any collection", Style: Style{Color: StyleOf(r.Collector).Color}, Line: true, Unmarked: len(r.Timeline.AfterCollection) > 1}
+	whole := Series{Name: "a collection of the whole heap", Style: Style{Color: ink}}
 	for _, s := range r.Timeline.AfterCollection {
 		end = max(end, s.AtNS)
 		reading := analysis.Bytes.Format(float64(s.Bytes)) + " at " + diagnosis.Duration(s.AtNS)
@@ -120,7 +129,7 @@ func PausesByCause(r *trial.Record) *Figure {
 		return nil
 	}
 	f := &Figure{
-		Title: "Pauses by cause", Subtitle: r.Cell().String(), bars: true,
+		Title: "Pauses by cause", Subtitle: subtitle(r), bars: true,
 		X: Axis{Label: "Time paused", Unit: analysis.Nanoseconds, Include: []float64{0}},
 	}
 	for i, c := range r.PausesByCause[:min(len(r.PausesByCause), shown)] {
@@ -152,7 +161,7 @@ func Retainers(r *trial.Record) *Figure {
 	}
 	names := slices.SortedFunc(maps.Keys(peaks), func(a, b string) int { return cmp.Or(cmp.Compare(peaks[b], peaks[a]), cmp.Compare(a, b)) })
 	f := &Figure{
-		Title: "Retainers over time", Subtitle: r.Cell().String(), wide: true,
+		Title: "Retainers over time", Subtitle: subtitle(r), wide: true,
 		X: Axis{Label: "Time in the measured round", Unit: analysis.Nanoseconds, Include: []float64{0}},
 		Y: Axis{Label: "Retained", Unit: analysis.Bytes, Include: []float64{0}},
 	}

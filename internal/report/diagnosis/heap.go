@@ -48,7 +48,7 @@ func (e *examination) outOfMemory() *trial.Finding {
 		evidence["heap_bytes"] = float64(e.limit)
 	}
 	if e.reported != "" {
-		sentences = append(sentences, "It ran out of memory: "+strings.TrimRight(e.reported, ".")+".")
+		sentences = append(sentences, "It ran out of memory: "+strings.TrimPrefix(strings.TrimRight(e.reported, "."), "out of memory: ")+".")
 	}
 	if futile != nil {
 		last := futile[len(futile)-1]
