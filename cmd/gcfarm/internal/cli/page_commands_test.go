@@ -96,6 +96,19 @@ func TestCommandsOnPagesDoWhatThePageDid(t *testing.T) {
 		}
 	}
 
+	for _, r := range records {
+		if r.Collector == "zgc" {
+			*r.WallNS *= 2
+		}
+	}
+	farmtest.Must(f.Import(t.Context(), coordinator.Import{Records: records}, ""))(t)
+	for collector, status := range map[string]int{"g1": 0, "zgc": exitFailed} {
+		o, page := pasteFrom(t, server.URL+"/compare?before="+id+"&heap=32m&collector="+collector, "")
+		if o.exits(status); strings.Contains(page, "2 regressions") != (status != 0) {
+			t.Errorf("%s disagrees with its page", o.line)
+		}
+	}
+
 	o, _ := pasteFrom(t, server.URL+"/import?each=on&workload=my+shop", "")
 	o.exits(0).prints("Saved as sweep")
 	if saved := farmtest.Collect(t, f.Trials("latest")); len(saved) != 3 || saved[0].Workload != "my shop" {
