@@ -79,7 +79,8 @@ func (p *plan) cautions(fleet *fleet) []string {
 	}
 	counts, waits := map[string]int{}, map[wire.Need]string{}
 	for i := range p.cells {
-		c, fate := &p.cells[i], ""
+		var fate string
+		c := &p.cells[i]
 		switch need := wire.NeedOf(c.Spec); {
 		case c.Unsupported != "":
 			fate = "cannot run: " + c.Unsupported

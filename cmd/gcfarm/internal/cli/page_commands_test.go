@@ -25,7 +25,10 @@ import (
 // pasteFrom runs the last command of gcfarm's on a page, with more flags, as a shell reads it.
 func pasteFrom(t *testing.T, url, more string) (o outcome, page string) {
 	t.Helper()
-	response := farmtest.Must(http.DefaultClient.Do(farmtest.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t)))(t)
+	response, err := http.DefaultClient.Do(farmtest.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	page = string(farmtest.Must(io.ReadAll(response.Body))(t))
 	shown := regexp.MustCompile(`data-copy="gcfarm ([^"]*)"`).FindAllStringSubmatch(page, -1)

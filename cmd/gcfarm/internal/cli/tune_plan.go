@@ -134,7 +134,7 @@ func parseRange(flag, text string, parse func(string) (int64, error)) (r tune.Ra
 func (f *tuneFlags) collectorsFor(known catalog.Catalog, workload catalog.Workload) (collectors []catalog.Collector, err error) {
 	for _, name := range f.collectors {
 		c, err := known.Collector(name)
-		if err = cmp.Or(err, workload.RunsOn(c.Name)); err != nil {
+		if err = cmp.Or(err, workload.RunsOn(c.Name), catalog.Lacks(c.Name, workload.Name)); err != nil {
 			return nil, err
 		}
 		collectors = catalog.Catalog{Collectors: collectors}.Merge(catalog.Catalog{Collectors: []catalog.Collector{c}}).Collectors
@@ -144,7 +144,7 @@ func (f *tuneFlags) collectorsFor(known catalog.Catalog, workload catalog.Worklo
 	}
 	// nogc is a yardstick, which any longer run would outgrow.
 	return slices.DeleteFunc(slices.Clone(known.Collectors), func(c catalog.Collector) bool {
-		return catalog.KindOf(c.Name) != workload.Kinds[0] || c.Name == "nogc"
+		return catalog.KindOf(c.Name) != workload.Kinds[0] || c.Name == "nogc" || catalog.Lacks(c.Name, workload.Name) != nil
 	}), nil
 }
 

@@ -24,6 +24,7 @@ func TestTuneRefusesBadUsage(t *testing.T) {
 		"tune --workload splai": `did you mean "splay"`,
 		"tune --server http://127.0.0.1:1 -- -jar a.jar": "programs files",
 		"tune -- -jar a.jar":                             "needs java",
+		"tune --workload bridge --collector g1":          "it runs on sgen",
 		quickTuning + "--heap 2GiB..64MiB":               "smaller to the larger",
 		quickTuning + "--heap 2x":                        "give a size",
 		quickTuning + "--cpus 1..4000":                   "a worker has",
