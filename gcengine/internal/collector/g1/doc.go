@@ -8,7 +8,8 @@
 //     that they point into.
 //  3. A young pause evacuates eden and survivor regions, from the roots, the
 //     logged cards and their remembered sets. An object that is pinned or finds
-//     no room stays, and so does its region.
+//     no room stays, and so does its region. While nearly all survives, most pauses
+//     skip this, and make the young regions old as they are.
 //  4. Once old regions pass a threshold, a young pause ends by taking a snapshot:
 //     the old regions of that moment are marked concurrently, from the roots and
 //     the survivor regions. Mutators report the references that they overwrite.

@@ -36,6 +36,8 @@ type evacuation struct {
 	// of the humongous objects that may be dead.
 	set     []*region
 	workers []evacuationWorker
+	// inPlace is the option promote-in-place.
+	inPlace string
 	// lastEnd is when the previous pause ended.
 	lastEnd time.Duration
 }
@@ -57,7 +59,7 @@ func newEvacuation(c *collector) *evacuation {
 	area := trace.NewArea(h.Meta.Account("area"), h.Objects.End, c.regions.shift)
 	area.Set(h.Objects, asTenured)
 	e := &evacuation{
-		collector: c, workers: make([]evacuationWorker, len(c.adders)), lastEnd: h.Clock(),
+		collector: c, workers: make([]evacuationWorker, len(c.adders)), lastEnd: h.Clock(), inPlace: h.Options.String("promote-in-place"),
 		room:  room{refusals: h.Options.Fraction("fail-evacuation")},
 		roots: cardRoots{remembered: c.newCardSet(), logged: c.newCardSet()},
 	}
@@ -71,9 +73,14 @@ func newEvacuation(c *collector) *evacuation {
 // too little for another to do better.
 func (e *evacuation) run(humongous int) (name string, enough bool) {
 	h, copier := e.heap, e.copier
-	began, phase := h.Clock(), h.Events.Now()
+	began := h.Clock()
 	e.cycle.finishRootRegions()
 	var measured policy.Pause
+	if e.wantsInPlace() {
+		measured.InPlace = e.promoteInPlace()
+		began = h.Clock() // the policy predicts only pauses that copy
+	}
+	phase := h.Events.Now()
 	pinned := e.pins.Gather(e.objectAt)
 	mixed := e.choose(pinned, &measured)
 
@@ -107,7 +114,7 @@ func (e *evacuation) run(humongous int) (name string, enough bool) {
 
 	e.tally(&measured, stayed, copyTime)
 	measured.CardTime += copying - merging
-	measured.OldGrowth += mem.Size(humongous) * e.regions.size
+	measured.OldGrowth += measured.InPlace + mem.Size(humongous)*e.regions.size
 	end := h.Clock()
 	measured.Total, measured.Interval, e.lastEnd = end-began, end-e.lastEnd, end
 	e.policy.RecordPause(measured)

@@ -47,7 +47,7 @@ type collector struct {
 
 type counters struct {
 	young, mixed, full, cycles, abandoned, hurried, failures, pinnedRegions *atomic.Int64
-	promoted, humongous, reclaimedEarly                                     *atomic.Int64
+	promoted, promotedInPlace, humongous, reclaimedEarly                    *atomic.Int64
 	scanned, refined, refinedByMutators                                     *atomic.Int64
 	sparseCards, fineCards, coarseCards, largestSet                         *atomic.Int64
 }
@@ -72,7 +72,8 @@ func newCollector(h *vm.Heap) (vm.Stopper, error) {
 			young: count("young"), mixed: count("mixed"), full: count("full"),
 			cycles: count("mark_cycles"), abandoned: count("abandoned_cycles"), hurried: count("hurried_cycles"),
 			failures: count("evacuation_failures"), pinnedRegions: count("pinned_regions"),
-			promoted: count("promoted_bytes"), humongous: count("humongous.allocated"), reclaimedEarly: count("humongous.reclaimed_early"),
+			promoted: count("promoted_bytes"), promotedInPlace: count("promoted_in_place_bytes"),
+			humongous: count("humongous.allocated"), reclaimedEarly: count("humongous.reclaimed_early"),
 			scanned: count("cards.scanned"), refined: count("cards.refined"), refinedByMutators: count("cards.refined_by_mutators"),
 			sparseCards: count("remset.sparse_cards"), fineCards: count("remset.fine_cards"), coarseCards: count("remset.coarse_cards"),
 			largestSet: count("remset.largest_bytes"),

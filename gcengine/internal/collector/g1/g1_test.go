@@ -23,6 +23,7 @@ func variants() map[string]struct{ options, counters string } {
 	return map[string]struct{ options, counters string }{
 		"marking":  {eager + "refine-cards=8 conc-threads=2 ref-discovery=referent", "g1.mark_cycles g1.cards.refined"},
 		"coarse":   {eager + "remset-sparse=0 remset-fine=4 region-size=32KiB remset-par-tables=true", "g1.remset.coarsenings"},
+		"in-place": {eager + "promote-in-place=always", "g1.promoted_in_place_bytes g1.mark_cycles"},
 		"failures": {eager + "max-tenuring=2 fail-evacuation=10%", "g1.evacuation_failures"},
 	}
 }
@@ -94,6 +95,21 @@ func TestPausesFinishACycleThatIsOutrun(t *testing.T) {
 		runWorkload(t, h, "graph", smallGraph, "g1.hurried_cycles", "g1.mixed")
 		if full := heaptest.Counter(t, h, "g1.full"); full > 0 {
 			t.Errorf("held at %s: %d full collections", breakpoint, full)
+		}
+	}
+}
+
+func TestOnlyWhatSurvivesIsPromotedInPlace(t *testing.T) {
+	const ring = "window=2000 messages=40000"
+	runWorkload(t, open(t, 8<<20, "young-max=10%"), "ring", ring, "g1.promoted_in_place_bytes")
+	for _, c := range []struct{ options, workload, params string }{
+		{"young-max=10% promote-in-place=never", "ring", ring},
+		{"young-max=10%", "binary-trees", "depth=11"},
+	} {
+		h := open(t, 8<<20, c.options)
+		runWorkload(t, h, c.workload, c.params, "g1.young")
+		if bytes := heaptest.Counter(t, h, "g1.promoted_in_place_bytes"); bytes > 0 {
+			t.Errorf("%s with %s: %d bytes", c.workload, c.options, bytes)
 		}
 	}
 }

@@ -42,6 +42,8 @@ func Plan() vm.Plan {
 				Help: "The largest share of the heap for the young generation"},
 			{Name: "max-tenuring", Kind: option.Int, Default: "15", Max: object.MaxAge,
 				Help: "The most pauses that an object survives before it is promoted"},
+			{Name: "promote-in-place", Kind: option.Choice, Default: "auto", Choices: []string{"auto", "never", "always"},
+				Help: "Make young regions old without copying them; auto does so while nearly all of their objects survive"},
 			{Name: "ihop", Kind: option.Percent, Default: "45%", Max: 100,
 				Help: "The share of the heap in old regions at which marking first starts"},
 			{Name: "adaptive-ihop", Kind: option.Bool, Default: "true",

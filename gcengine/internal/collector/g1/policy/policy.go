@@ -26,6 +26,9 @@ const (
 	// lasting is the survival from which a second copy within the young generation
 	// costs more than the promotions that it would save.
 	lasting = 0.8
+	// mostInPlace is the most pauses in a row that promote in place. They learn
+	// nothing of survival, so a change of phase goes unnoticed for that long.
+	mostInPlace = 7
 
 	// Less work than this says nothing about its cost per unit.
 	leastBytes = 64 * mem.KiB
@@ -63,6 +66,9 @@ type Policy struct {
 
 	ages     Ages
 	tenuring int
+	// lasted counts the latest evacuations in a row in which nearly all survived,
+	// and inPlace the pauses since then that promoted in place.
+	lasted, inPlace int
 	// youngSize is that of the latest plan.
 	youngSize mem.Size
 
@@ -90,6 +96,8 @@ type Pause struct {
 	// Young bytes were collected. Of the bytes that Survived, OldLive were
 	// expected from old regions.
 	Young, Survived, OldLive mem.Size
+	// InPlace bytes were promoted without being collected.
+	InPlace mem.Size
 	// OldGrowth bytes were promoted or allocated as humongous in the Interval
 	// since the end of the previous pause.
 	OldGrowth mem.Size
@@ -112,7 +120,13 @@ func (p *Policy) RecordPause(m Pause) {
 	p.fixed.add(float64(max(fixed, 0)))
 	p.youngCards.add(float64(max(m.Cards-m.OldCards, 0)))
 	if m.Young > 0 {
-		p.survival.add(min(float64(m.Survived-min(m.OldLive, m.Survived))/float64(m.Young), 1))
+		survival := min(float64(m.Survived-min(m.OldLive, m.Survived))/float64(m.Young), 1)
+		p.survival.add(survival)
+		if p.lasted, p.inPlace = p.lasted+1, 0; survival < lasting {
+			p.lasted = 0
+		}
+	} else if m.InPlace > 0 {
+		p.inPlace++
 	}
 	p.oldGrowth.add(float64(m.OldGrowth))
 	p.grownSinceCycle += m.OldGrowth
@@ -143,6 +157,9 @@ type Plan struct {
 	// Survivors is the most regions that the pause may copy young objects to.
 	// The rest is promoted, as are objects of TenuringAge.
 	Survivors, TenuringAge int
+	// InPlace says that copying would free too little to pay, so that the young
+	// regions should become old as they are.
+	InPlace bool
 	// LoggedCards is how many dirty cards may be left for the pause.
 	LoggedCards int
 }
@@ -192,6 +209,7 @@ func (p *Policy) Plan(available int, survivors mem.Size) Plan {
 		Eden:        eden,
 		Survivors:   max(int(kept/region), 1),
 		TenuringAge: p.tenuring,
+		InPlace:     p.inPlace < min(2*(p.lasted-1), mostInPlace),
 		LoggedCards: int(loggedShare * float64(p.config.Goal) / max(p.perCard.predict(), leastCost)),
 	}
 }

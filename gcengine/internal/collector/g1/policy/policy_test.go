@@ -128,6 +128,28 @@ func TestObjectsThatLastArePromotedAtOnce(t *testing.T) {
 
 // A cycle that starts at the threshold must end before the old regions leave less
 // than the young generation and the reserve.
+func TestPromotionInPlaceGrowsBolderAndKeepsLooking(t *testing.T) {
+	p := newPolicy(time.Second)
+	pauses := func(n int, survival float64) (kinds string) {
+		for range n {
+			if p.Plan(regions/2, 0).InPlace {
+				p.RecordPause(Pause{InPlace: mem.MiB})
+				kinds += "i"
+			} else {
+				p.RecordPause(Pause{Young: mem.MiB, Survived: mem.Size(survival * float64(mem.MiB))})
+				kinds += "C"
+			}
+		}
+		return kinds
+	}
+	if got, want := pauses(26, 0.9), "CCiiCiiiiCiiiiiiCiiiiiiiCi"; got != want {
+		t.Errorf("while nearly all survives: %s, want %s", got, want)
+	}
+	if got, want := pauses(10, 0.5), "iiiiiiCCCC"; got != want {
+		t.Errorf("once half does: %s, want %s", got, want)
+	}
+}
+
 func TestMarkingStartsInTime(t *testing.T) {
 	previous := mem.Size(math.MaxInt64)
 	for _, mibPerSecond := range []mem.Size{10, 100, 400} {
