@@ -18,7 +18,7 @@ func Options() []option.Option {
 		{Name: "fragmentation-limit", Kind: option.Percent, Default: "25%", Max: 100,
 			Help: "A page is relocated once more than this share of it is garbage"},
 		{Name: "spike-tolerance", Kind: option.Float, Default: "2", Max: 100,
-			Help: "How many times the predicted allocation a cycle leaves room for; more starts cycles earlier"},
+			Help: "How many times the predicted allocation a cycle leaves room for; more gives fewer stalls and more cycles"},
 		{Name: "cycle-interval", Kind: option.Duration, Default: "off", Choices: []string{"off"}, Min: 1e3,
 			Help: "Start a cycle when none has run for this long"},
 	}

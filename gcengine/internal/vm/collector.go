@@ -72,9 +72,9 @@ func (p Plan) Table() []option.Option {
 			Help: "Collector threads beside the mutators; auto is a quarter of the CPUs, at least 1"})
 	}
 	table = append(table, option.Option{Name: "huge-pages", Kind: option.Bool, Default: "true",
-		Help: "Ask the kernel for transparent huge pages"})
+		Help: "Ask Linux for transparent huge pages; turn it off to compare with a runtime that gets none"})
 	table = append(table, option.Option{Name: "stress", Kind: option.Size, Default: "off", Choices: []string{"off"}, Min: 64,
-		Help: "Collect after every so many bytes of allocation"})
+		Help: "Collect after every so many bytes of allocation; one collection in 16 is a full one"})
 	return append(append(table, refs.Options()...), observerOptions()...)
 }
 

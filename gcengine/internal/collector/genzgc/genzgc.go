@@ -23,7 +23,7 @@ func Plan() vm.Plan {
 		Summary: "Concurrent marking and compaction in two generations; pauses of microseconds",
 		Options: append(cycler.Options(), option.Option{
 			Name: "joint-cycles", Kind: option.Choice, Default: "auto", Choices: []string{"auto", "always", "off"},
-			Help: "Mark both generations in one trace; auto does so while young cycles free little"}),
+			Help: "Mark both generations in one trace; auto does so while young cycles free little, and off keeps to young and old cycles as HotSpot does"}),
 		Concurrent: true,
 		Pins:       true,
 		Align:      cycler.Align,

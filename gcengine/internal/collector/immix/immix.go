@@ -23,7 +23,7 @@ func Plan() vm.Plan {
 			{Name: "defrag", Kind: option.Choice, Default: "auto", Choices: []string{"auto", "always", "off"},
 				Help: "When a full collection evacuates sparse blocks; auto is when they waste much of the free memory"},
 			{Name: "defrag-headroom", Kind: option.Percent, Default: "2%", Max: 50,
-				Help: "Share of the heap that is kept free for evacuation"},
+				Help: "Share of the heap that is kept free for evacuation, rounded up to a block; at most 50%"},
 		},
 		Pins: true,
 		New:  vm.InPauses(func(h *vm.Heap) (vm.Stopper, error) { return newCollector(h, false), nil }),
