@@ -34,7 +34,7 @@ func TestEveryPercentileHasOneRank(t *testing.T) {
 func TestMMUKnownValues(t *testing.T) {
 	pauses := []trial.Span{{StartNS: 16e6, DurationNS: 4e6}, {StartNS: 10e6, DurationNS: 4e6}}
 	for ms, want := range map[int64]float64{4: 0, 5: 0.2, 6: 0.333, 8: 0.25, 10: 0.2, 20: 0.6, 100: 0.92} {
-		if got := MMUAt(pauses, 100e6, ms*1e6); math.Abs(got-want) > 0.0005 {
+		if got := mmuAt(pauses, 100e6, ms*1e6); math.Abs(got-want) > 0.0005 {
 			t.Errorf("window %d ms: got %.4f, want %v", ms, got, want)
 		}
 	}
@@ -68,7 +68,7 @@ func TestMMUEqualsBruteForce(t *testing.T) {
 			}
 			least = min(least, free)
 		}
-		if got, want := MMUAt(pauses, wall, window), float64(least)/float64(window); got != want {
+		if got, want := mmuAt(pauses, wall, window), float64(least)/float64(window); got != want {
 			t.Fatalf("%v in %d, window %d: got %v, want %v", pauses, wall, window, got, want)
 		}
 	}
@@ -133,4 +133,9 @@ func TestThinKeepsTheExtremes(t *testing.T) {
 		!slices.Contains(line.Occupancy, trial.Occupancy{AtNS: 123400, Bytes: 1000}) || !slices.Contains(line.Occupancy, trial.Occupancy{AtNS: 123500, Bytes: 1}) {
 		t.Error("an extreme was dropped")
 	}
+}
+
+// mmuAt is MMU for any one window.
+func mmuAt(pauses []trial.Span, wallNS, windowNS int64) float64 {
+	return utilization(disjoint(pauses, wallNS), wallNS, min(windowNS, wallNS))
 }

@@ -28,13 +28,6 @@ func MMU(lost []trial.Span, wallNS int64) []trial.MMUPoint {
 	return append(curve, trial.MMUPoint{WindowNS: wallNS, Utilization: utilization(stops, wallNS, wallNS)})
 }
 
-// MMUAt returns the smallest share of any interval of windowNS, within a run of
-// wallNS, that is free of pauses. Both lengths must be positive; a window longer
-// than the run is the whole run.
-func MMUAt(pauses []trial.Span, wallNS, windowNS int64) float64 {
-	return utilization(disjoint(pauses, wallNS), wallNS, min(windowNS, wallNS))
-}
-
 // stop is a pause, with the time paused before it.
 type stop struct{ start, end, before int64 }
 

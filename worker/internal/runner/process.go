@@ -15,6 +15,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/cpulist"
+	"github.com/gcfarm/gcfarm/internal/scratch"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/internal/child"
 	"github.com/gcfarm/gcfarm/worker/internal/machine"
@@ -38,8 +39,10 @@ func (r *Runner) execute(ctx context.Context, job Job, cores *machine.Reservatio
 		if grace = runtimeGrace; r.programs.HasTeardown(spec.Cell) {
 			teardown = runtimes.TeardownTime
 		}
-		req.Scratch, err = os.MkdirTemp("", "gcfarm-trial-")
-		defer os.RemoveAll(req.Scratch)
+		var remove func()
+		if req.Scratch, remove, err = scratch.New("trial"); err == nil {
+			defer remove()
+		}
 	}
 	if err != nil {
 		return failed(spec, trial.Crashed, "cannot start: "+err.Error())

@@ -83,7 +83,7 @@ func TestAcceptedValuesAreNumbersOrListedWords(t *testing.T) {
 		o := rapid.SampledFrom(c.Options).Draw(t, "option")
 		text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[ +-]?[0-9]{1,3}(\.[0-9]|e1|x1p1)? ?([kmg]i?b?|[,; ].*)?`),
 			rapid.SampledFrom(append([]string{"TRUE", "f"}, o.Choices...))).Draw(t, "text")
-		options, err := normalize("option", c.Options, map[string]string{strings.ToUpper(o.Name): text})
+		options, err := normalize("option", c.Option, map[string]string{strings.ToUpper(o.Name): text})
 		if err != nil {
 			return
 		}

@@ -61,11 +61,11 @@ func (h *Host) plan(spec trial.Spec) (*plan, error) {
 		workload, _ := catalog.Portable(spec.Workload)
 		p.portable, table = true, workload.Params
 	}
-	if p.options, err = normalize("option", p.collector.Options, spec.Options); err != nil {
+	if p.options, err = normalize("option", p.collector.Option, spec.Options); err != nil {
 		return nil, err
 	}
 	p.flagSet = mapped(p.program.Flags[p.options[catalog.FlagsOption]], inHome)
-	if p.params, err = normalize("parameter", table, spec.Params); err != nil {
+	if p.params, err = normalize("parameter", catalog.Workload{Name: spec.Workload, Params: table}.Param, spec.Params); err != nil {
 		return nil, err
 	}
 	for _, o := range table {
