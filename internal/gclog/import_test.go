@@ -188,7 +188,8 @@ func TestKnownLogs(t *testing.T) {
 			if r.Heap != "32MiB" && (log.name != "jdk11-z" || warning(r, "no-heap") == "") {
 				t.Errorf("heap = %q", r.Heap)
 			}
-			if len(r.MMU) == 0 || int64(len(r.Timeline.Pauses)) != log.pauses || len(r.Timeline.Occupancy) == 0 {
+			paced := warning(r, "pacing-by-cycle") != ""
+			if (len(r.MMU) == 0) != paced || int64(len(r.Timeline.Pauses)) != log.pauses || len(r.Timeline.Occupancy) == 0 {
 				t.Errorf("MMU %v, timeline %+v", r.MMU, r.Timeline)
 			}
 		})

@@ -196,7 +196,7 @@ func (s *Summary) Fill(r *trial.Record, facts Facts) {
 	}
 	if s.paced {
 		warn(r, "pacing-by-cycle", "Shenandoah logs its pacing as one sum for each cycle, so the total of stalls holds, "+
-			"but their count and percentiles are those of cycles, and the timeline does not show them")
+			"but their count and percentiles are those of cycles, the timeline does not show them, and there is no MMU")
 	}
 	if facts.Missing > 0 {
 		warn(r, "missing-collections", fmt.Sprintf("%d collections between the first and the last are not in the log, so totals may be "+
@@ -216,6 +216,7 @@ func (s *Summary) Fill(r *trial.Record, facts Facts) {
 func (s *Summary) fillTimeline(r *trial.Record, facts Facts, window Window) {
 	r.Timeline = s.drawn.timeline(window.Start)
 	switch {
+	case s.paced: // Pacing can take most of the time, and the log does not say when.
 	case s.tooMany:
 		warn(r, "no-mmu", fmt.Sprintf("the MMU is left out, since there are more than %d pauses and stalls", maxExactPauses))
 	case facts.PausesLogged:

@@ -43,7 +43,6 @@ func TestWindowCutsEvents(t *testing.T) {
 		{Kind: Concurrent, Name: "mark", End: 1200, Duration: 500},
 		{Kind: Collection, End: 1400},
 		{Kind: Pause, Name: "within", End: 1500, Duration: 100},
-		{Kind: Pacing, Name: "Pacing", End: 2300, Duration: 80, Period: 400},
 		{Kind: Stall, Name: "Allocation Stall", End: 2300, Duration: 50},
 		{Kind: Pause, Name: "after", End: 2500, Duration: 100},
 	} {
@@ -54,8 +53,18 @@ func TestWindowCutsEvents(t *testing.T) {
 	if want := []trial.Span{{Name: "within", StartNS: 400, DurationNS: 100}}; !slices.Equal(r.Timeline.Pauses, want) {
 		t.Errorf("pauses = %v, want %v", r.Timeline.Pauses, want)
 	}
-	if *r.Collections != 1 || r.PhaseNS["mark"] != 200 || *r.Stalls.TotalNS != 20 || r.MMU[len(r.MMU)-1].Utilization != 0.9 {
+	if *r.Collections != 1 || r.PhaseNS["mark"] != 200 || *r.Stalls.TotalNS != 0 || r.MMU[len(r.MMU)-1].Utilization != 0.9 {
 		t.Errorf("%d collections, phases %v, MMU %v", *r.Collections, r.PhaseNS, r.MMU)
+	}
+}
+
+func TestPacingInTheWindowLeavesNoMMU(t *testing.T) {
+	s := NewSummary(Pause, &Window{Start: 1000, End: 2000})
+	s.Add(Event{Kind: Pacing, Name: "Pacing", End: 2300, Duration: 80, Period: 400})
+	var r trial.Record
+	s.Fill(&r, Facts{Timed: true, PausesLogged: true, StallsLogged: true})
+	if *r.Stalls.TotalNS != 20 || r.MMU != nil || !strings.Contains(warning(r, "pacing-by-cycle"), "MMU") {
+		t.Errorf("stalls of %d ns, MMU %v, warnings %v", *r.Stalls.TotalNS, r.MMU, r.Warnings)
 	}
 }
 

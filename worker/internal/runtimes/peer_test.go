@@ -61,7 +61,8 @@ func checkFigures(t *testing.T, r trial.Record, requests int64) {
 		t.Errorf("%s on %s: latency %+v of %d requests", r.Workload, r.Collector, r.Latency, requests)
 	}
 	// Mono's log has no times, and only HotSpot's tells of stalls.
-	if timed := r.Runtime.Name != "mono"; (r.MMU != nil) != timed || (!timed && r.Timeline != nil) || (r.Stalls != nil) != (r.Runtime.Name == "jvm") {
+	timed, paced := r.Runtime.Name != "mono", warned(r, "pacing-by-cycle")
+	if (r.MMU != nil) != (timed && !paced) || (!timed && r.Timeline != nil) || (r.Stalls != nil) != (r.Runtime.Name == "jvm") {
 		t.Errorf("%s: MMU %v, timeline %v, stalls %v", r.Collector, r.MMU, r.Timeline, r.Stalls)
 	}
 }
