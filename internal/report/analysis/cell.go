@@ -136,10 +136,16 @@ func warns(r *trial.Record, code string) bool {
 	return slices.ContainsFunc(r.Warnings, func(w trial.Warning) bool { return w.Code == code })
 }
 
-// verified reports whether the cell's figures include checks of the heap.
-func (c *Cell) verified() bool {
-	return slices.ContainsFunc(c.Warnings, func(w Warning) bool { return w.Code == "verify" })
+func (c *Cell) warns(code string) bool {
+	return slices.ContainsFunc(c.Warnings, func(w Warning) bool { return w.Code == code })
 }
+
+// verified reports whether the cell's figures include checks of the heap.
+func (c *Cell) verified() bool { return c.warns("verify") }
+
+// paced reports whether Shenandoah held any trial back, at times that its log does
+// not give. The MMU of that trial is unknown, and the others are no fair sample.
+func (c *Cell) paced() bool { return c.warns("pacing-by-cycle") }
 
 func (c *Cell) add(r *trial.Record) {
 	c.Trials = append(c.Trials, r)

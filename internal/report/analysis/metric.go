@@ -326,9 +326,9 @@ func over(cost reader, least func(*Cell) float64) reader {
 }
 
 func mmu(window time.Duration) reader {
-	return func(_ *Cell, r *trial.Record) (float64, bool) {
+	return func(c *Cell, r *trial.Record) (float64, bool) {
 		for _, p := range r.MMU {
-			if p.WindowNS == int64(window) {
+			if p.WindowNS == int64(window) && !c.paced() {
 				return utilization(r, p), true
 			}
 		}
@@ -337,9 +337,9 @@ func mmu(window time.Duration) reader {
 }
 
 // utilization is that of the point, but no more than the longest stall leaves: a
-// stored record's curve may count pauses alone. Pacing is no one stretch of time.
+// stored record's curve may count pauses alone.
 func utilization(r *trial.Record, p trial.MMUPoint) float64 {
-	if r.Stalls == nil || r.Stalls.MaxNS == nil || p.WindowNS <= 0 || warns(r, "pacing-by-cycle") {
+	if r.Stalls == nil || r.Stalls.MaxNS == nil || p.WindowNS <= 0 {
 		return p.Utilization
 	}
 	return min(p.Utilization, max(1-float64(*r.Stalls.MaxNS)/float64(p.WindowNS), 0))

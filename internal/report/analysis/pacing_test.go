@@ -1,0 +1,24 @@
+package analysis
+
+import (
+	"testing"
+
+	"github.com/gcfarm/gcfarm/internal/testing/trialtest"
+	"github.com/gcfarm/gcfarm/store/trial"
+)
+
+func TestOnePacedTrialLeavesItsCellNoMMU(t *testing.T) {
+	records := trialtest.Cell("jvm/shenandoah", trialtest.From(100), func(r *trial.Record) {
+		r.MMU = []trial.MMUPoint{{WindowNS: 100e6, Utilization: 0.9}}
+	})
+	check := func(trials, points int) {
+		t.Helper()
+		c := Group(records)[0]
+		if sample, curve := c.Sample(MustMetric("mmu_100ms")), c.MMUCurve(); len(sample) != trials || len(curve) != points {
+			t.Errorf("MMU %v and the curve %v, want %d values and %d points", sample, curve, trials, points)
+		}
+	}
+	check(6, 1)
+	records[3].Warnings = []trial.Warning{{Code: "pacing-by-cycle"}}
+	check(0, 0)
+}
