@@ -1,7 +1,8 @@
+//go:build !race
+
 package gcengine_test
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,7 +18,6 @@ func TestFastPathsInline(t *testing.T) {
 		t.Skip("the budget is tuned for amd64, where slots need no atomic stores")
 	}
 	build := exec.CommandContext(t.Context(), "go", "build", "-pgo=off", "-gcflags=-m=2", "-o", filepath.Join(t.TempDir(), "engine.a"), ".")
-	build.Env = append(os.Environ(), "GOFLAGS=")
 	output, err := build.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
