@@ -153,8 +153,7 @@ func (f *tuneFlags) valuesToTry(collectors []catalog.Collector, workload catalog
 	for _, c := range collectors {
 		all.Options = append(all.Options, c.Options...)
 	}
-	// The option's table has the sets of every program.
-	try := map[string][]string{catalog.FlagsOption: workload.FlagSets}
+	try := map[string][]string{}
 	for _, pair := range f.try {
 		name, values, ok := strings.Cut(pair, "=")
 		if !ok {
@@ -164,9 +163,6 @@ func (f *tuneFlags) valuesToTry(collectors []catalog.Collector, workload catalog
 		if err != nil {
 			return nil, fmt.Errorf("--try: %w", err)
 		}
-		if option.Name == catalog.FlagsOption {
-			try[option.Name] = nil
-		}
 		for text := range strings.SplitSeq(values, ",") {
 			value, err := option.Normalize(text)
 			if err != nil {
@@ -174,6 +170,10 @@ func (f *tuneFlags) valuesToTry(collectors []catalog.Collector, workload catalog
 			}
 			try[option.Name] = append(try[option.Name], value)
 		}
+	}
+	// The option's table has the sets of every program.
+	if try[catalog.FlagsOption] == nil {
+		try[catalog.FlagsOption] = workload.FlagSets
 	}
 	return try, nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
 	"github.com/gcfarm/gcfarm/internal/tune"
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -36,6 +37,21 @@ func TestTuneRefusesBadUsage(t *testing.T) {
 		quickTuning + "--budget 1ms":                     "too small for a confirmed answer",
 	} {
 		invoke(t, "", line).exits(exitUsage, want)
+	}
+}
+
+func TestTuneRefusesMoreCPUsThanAnyWorkerOfAFarmHas(t *testing.T) {
+	engineOnly(t)
+	_, url := serveFarm(t, "alpha", "beta")
+	invoke(t, "", quickTuning+"--cpus 4000 --server "+url).exits(exitUsage, "--cpus asks for 4000, and a worker has")
+}
+
+func TestRepeatedTriesAddUp(t *testing.T) {
+	f := tuneFlags{try: []string{"flags=a", "flags=b"}}
+	collector := catalog.Collector{Options: []gcengine.Option{{Name: catalog.FlagsOption, Kind: "choice", Choices: []string{"a", "b", "c"}}}}
+	try, err := f.valuesToTry([]catalog.Collector{collector}, catalog.Workload{FlagSets: []string{"a", "b", "c"}})
+	if got := strings.Join(try[catalog.FlagsOption], ","); err != nil || got != "a,b" {
+		t.Errorf("it would try %s, %v", got, err)
 	}
 }
 
