@@ -12,8 +12,8 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-const sweepArgumentHelp = `SWEEP is an ID, a unique prefix of one, "latest", or a file from 'gcfarm export',
-which needs no server ("-" reads one from standard input). A GC log will also do.`
+const sweepArgumentHelp = `SWEEP is an ID, a unique prefix of one, "latest", a file from 'gcfarm export' or a
+GC log. A file needs no server, and "-" reads one from standard input.`
 
 var errNoTrials = errors.New("no finished trials")
 

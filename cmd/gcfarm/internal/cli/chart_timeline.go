@@ -21,7 +21,7 @@ func timelineFigures(cmd *cobra.Command, paths []string) ([]*chart.Figure, error
 			return nil, usageErrorf("--kind timeline draws one log, and takes no --%s", name)
 		}
 	}
-	runs, err := readLogs(cmd, paths, false)
+	runs, err := readLogs(cmd, cmd.InOrStdin(), paths, false)
 	if errors.Is(err, gclog.ErrRecords) {
 		return nil, usageErrorf("--kind timeline draws a GC log, and %s holds trial records; a trial's timeline is on its page", paths[0])
 	} else if err != nil {

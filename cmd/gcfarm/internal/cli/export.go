@@ -39,7 +39,7 @@ func newExportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if format.Rereads && isStream(args[0]) {
+		if format.Rereads && source.stored == nil && isStream(args[0]) {
 			copied, err := spool(cmd, args[0])
 			if err != nil {
 				return err
@@ -55,26 +55,13 @@ func newExportCommand() *cobra.Command {
 	return cmd
 }
 
-// isStream reports whether a SWEEP argument can be read only once.
-func isStream(arg string) bool {
-	if arg == "-" {
-		return true
-	}
-	info, err := os.Stat(arg)
-	return namesFile(arg) && err == nil && !info.Mode().IsRegular()
-}
-
 // spool copies a stream to a temporary file, which the caller removes.
 func spool(cmd *cobra.Command, arg string) (string, error) {
-	in := cmd.InOrStdin()
-	if arg != "-" {
-		file, err := os.Open(arg)
-		if err != nil {
-			return "", usageError(err)
-		}
-		defer file.Close()
-		in = file
+	in, err := openInput(cmd, arg)
+	if err != nil {
+		return "", usageError(err)
 	}
+	defer in.Close()
 	file, err := os.CreateTemp("", "gcfarm-input-*.jsonl")
 	if err != nil {
 		return "", err

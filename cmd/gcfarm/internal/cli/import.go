@@ -2,12 +2,10 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -155,45 +153,4 @@ func (f *importFlags) writeSuggestion(stdout, notes io.Writer, r *trial.Record) 
 	}
 	_, err = fmt.Fprintf(notes, "Wrote %s. Its first lines say how to run it.\n", plain(f.output))
 	return err
-}
-
-// readLogs reads the files as one log, or with each as the runs that they hold. A
-// read from a pipe cannot be interrupted, so on a signal the command leaves it behind.
-func readLogs(cmd *cobra.Command, paths []string, each bool) ([]gclog.Run, error) {
-	ctx := cmd.Context()
-	var runs []gclog.Run
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		if each {
-			runs, err = gclog.ImportEach(ctx, paths, cmd.InOrStdin())
-		} else {
-			runs = []gclog.Run{{Files: paths}}
-			runs[0].Record, err = gclog.Import(ctx, paths, cmd.InOrStdin())
-		}
-		done <- err
-	}()
-	var err error
-	select {
-	case err = <-done:
-	case <-ctx.Done():
-		// Give it a moment to remove what it has in the temporary folder.
-		select {
-		case <-done:
-		case <-time.After(200 * time.Millisecond):
-		}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case errors.Is(err, gclog.ErrSeveralRuns), errors.Is(err, gclog.ErrMixedRuns):
-		if cmd.Flags().Lookup("each") == nil {
-			return nil, usageErrorf("%w; gcfarm import --each takes each run as a trial of its own", err)
-		}
-		return nil, usageErrorf("%w; add --each to import each run as a trial of its own", err)
-	case err != nil:
-		return nil, usageError(err)
-	}
-	gclog.Label(runs, "", "")
-	return runs, nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,6 +94,34 @@ func TestLogsNeedNoServer(t *testing.T) {
 	if status, out := runCommandLine(t, "chart", gcLogs+"mono.log.gz", "--kind", "timeline", "-o", path); status == 0 || !strings.Contains(out, "no times") {
 		t.Errorf("a chart of a log with no clock: status %d: %s", status, out)
 	}
+}
+
+func TestALogIsTheSameSweepHoweverItArrives(t *testing.T) {
+	// It is longer than any buffer, so that a second reading of a pipe would find its end.
+	var log, shipped string
+	for i := range 1500 {
+		line := fmt.Sprintf("[%d.500s][info][gc] GC(%d) Pause Young (Normal) (G1 Evacuation Pause) 40M->10M(64M) 2.000ms", i+1, i)
+		log, shipped = log+line+"\n", shipped+fmt.Sprintf(`{"status":"info","message":%q}`+"\n", line)
+	}
+	saved := func(text string) string {
+		path := filepath.Join(t.TempDir(), "gc.log")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	pipe, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	go func() { _, _ = writer.WriteString(log); writer.Close() }()
+	for name, arg := range map[string]string{
+		"a file": saved(log), "JSON with a status": saved(shipped), "standard input": "-", "a pipe": fmt.Sprint("/dev/fd/", pipe.Fd()),
+	} {
+		t.Run(name, func(t *testing.T) { invoke(t, log, "export "+arg).exits(0).prints(`"collections":1500,`) })
+	}
+	invoke(t, "", "compare "+saved("PK\x03\x04")).exits(exitUsage, "not a trial record", "unpack it first")
 }
 
 func TestImportRefusesBadInput(t *testing.T) {

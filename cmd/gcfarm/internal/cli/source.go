@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"iter"
 	"os"
 	"path/filepath"
@@ -31,7 +29,7 @@ type sweepSource struct {
 }
 
 // openSweep resolves an ID, a unique prefix of one, "latest", a file of JSON
-// Lines or a GC log, or "-" for such lines on standard input.
+// Lines or a GC log, or "-" for either on standard input.
 func (s *serverFlags) openSweep(ctx context.Context, arg string) (*sweepSource, error) {
 	if arg == "" {
 		return nil, usageErrorf("the SWEEP argument is empty")
@@ -60,36 +58,32 @@ func namesFile(arg string) bool {
 }
 
 func (s *serverFlags) openFile(path string) (*sweepSource, error) {
-	open := func() (io.ReadCloser, error) { return os.Open(path) }
-	name := path
-	if path == "-" {
-		open = func() (io.ReadCloser, error) { return io.NopCloser(s.cmd.InOrStdin()), nil }
-		name = "standard input"
-	} else if _, err := os.Stat(path); err != nil {
+	if _, err := os.Stat(path); err != nil && path != "-" {
 		return nil, usageError(err)
 	}
+	name := inputName(path)
 	trials := func(yield func(trial.Record, error) bool) {
-		file, err := open()
+		file, err := openInput(s.cmd, path)
 		if err != nil {
 			yield(trial.Record{}, usageError(err))
 			return
 		}
 		defer file.Close()
-		mayBeLog := path != "-"
-		for record, err := range export.ReadLines(file) {
-			if err != nil && mayBeLog {
-				if runs, err := readLogs(s.cmd, []string{path}, false); err == nil {
-					yield(runs[0].Record, nil)
-					return
-				} else if errors.Is(err, gclog.ErrMixedRuns) {
-					yield(trial.Record{}, err)
-					return
-				}
+		input, notTrials := sniff(file)
+		if notTrials != nil {
+			switch runs, err := readLogs(s.cmd, input, afterSniff(path), false); {
+			case err == nil:
+				yield(runs[0].Record, nil)
+			case errors.Is(err, gclog.ErrMixedRuns):
+				yield(trial.Record{}, err)
+			case errors.Is(err, gclog.ErrRecords):
+				yield(trial.Record{}, usageErrorf("%s: %w", name, notTrials))
+			default:
+				yield(trial.Record{}, usageErrorf("%s: %w\nNor can it be read as a GC log: %w", name, notTrials, err))
 			}
-			mayBeLog = false
-			if errors.Is(err, export.ErrNotRecord) {
-				err = fmt.Errorf("%w; expected what 'gcfarm export --format jsonl' writes, or a GC log", err)
-			}
+			return
+		}
+		for record, err := range export.ReadLines(input) {
 			if err != nil {
 				err = usageErrorf("%s: %w", name, err)
 			}

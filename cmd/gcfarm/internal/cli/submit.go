@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,7 +47,7 @@ the flags of a worker, and the trial records are printed as JSON Lines.`,
 	flags.BoolVar(&f.json, "json", false, "print the sweep's status, or with --dry-run its counts, as JSON")
 	flags.StringVar(&f.artifacts, "artifacts", "", "with --local, keep the trials' artifacts in this `FOLDER`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		file, err := unlessInterrupted(cmd.Context(), func() (sweepFile, error) { return readSweepFile(cmd.InOrStdin(), args[0]) })
+		file, err := unlessInterrupted(cmd.Context(), func() (sweepFile, error) { return readSweepFile(cmd, args[0]) })
 		switch {
 		case cmd.Context().Err() != nil:
 			return cmd.Context().Err()
@@ -83,16 +82,13 @@ type sweepFile struct {
 	source []byte
 }
 
-func readSweepFile(stdin io.Reader, path string) (sweepFile, error) {
-	name, input := "standard input", stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return sweepFile{}, err
-		}
-		defer file.Close()
-		name, input = path, file
+func readSweepFile(cmd *cobra.Command, path string) (sweepFile, error) {
+	input, err := openInput(cmd, path)
+	if err != nil {
+		return sweepFile{}, err
 	}
+	defer input.Close()
+	name := inputName(path)
 	source, err := io.ReadAll(io.LimitReader(input, yamlfile.MaxBytes+1))
 	if err == nil && len(source) > yamlfile.MaxBytes {
 		err = fmt.Errorf("%s: %w", name, yamlfile.ErrTooLarge)
