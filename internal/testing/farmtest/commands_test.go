@@ -36,7 +36,7 @@ func TestRedirectNeverLooksLikeSuccess(t *testing.T) {
 
 func TestFirstInterruptEndsACommandThatWaitsForInput(t *testing.T) {
 	t.Parallel()
-	for _, command := range []string{"compare", "recommend", "export", "chart", "submit", "submit --local", "submit --wait", "status", "import"} {
+	for _, command := range []string{"compare", "recommend", "export", "chart", "submit", "submit --local", "submit --wait", "status", "import", "events"} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
 			input := filepath.Join(t.TempDir(), "input.jsonl")

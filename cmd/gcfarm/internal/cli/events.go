@@ -98,8 +98,6 @@ func parseHeapAddress(flag, text string) (uint64, error) {
 	return address, nil
 }
 
-// run reads on another goroutine, since a read from a pipe cannot be interrupted:
-// on a signal the command leaves it behind.
 func (f *eventsFlags) run(cmd *cobra.Command, names []string) error {
 	query, err := f.query(cmd)
 	if err != nil {
@@ -112,17 +110,6 @@ func (f *eventsFlags) run(cmd *cobra.Command, names []string) error {
 	if f.summary && f.format == "perfetto" {
 		return usageErrorf("--summary prints text or json, not perfetto")
 	}
-	done := make(chan error, 1)
-	go func() { done <- f.read(cmd, names, query, writer) }()
-	select {
-	case <-cmd.Context().Done():
-		return cmd.Context().Err()
-	case err := <-done:
-		return err
-	}
-}
-
-func (f *eventsFlags) read(cmd *cobra.Command, names []string, query eventview.Query, writer eventview.Writer) error {
 	log, err := eventview.Open(names, cmd.InOrStdin())
 	if err != nil {
 		return usageError(err)

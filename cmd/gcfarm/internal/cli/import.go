@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -104,11 +105,28 @@ func (f *importFlags) run(cmd *cobra.Command, paths []string) error {
 	if !f.save {
 		return nil
 	}
+	return f.store(cmd, notes, paths[0], records)
+}
+
+// saveTrials stores the records of 'submit --local' or 'export' as they are.
+func (f *importFlags) saveTrials(cmd *cobra.Command, path string, records []trial.Record) error {
+	switch {
+	case !f.save:
+		return usageErrorf("%s holds trial records, not a GC log; add --save to store them, or give the file to compare, recommend or report", path)
+	case slices.ContainsFunc([]string{"each", "suggest", "json", "workload", "hardware"}, cmd.Flags().Changed):
+		return usageErrorf("%s holds trial records, which are saved as they are; only --name goes with them", path)
+	case records[0].Tuning != nil:
+		return usageErrorf("%s holds the rounds of a tuning, which are not one sweep; 'gcfarm report' shows it, and 'gcfarm tune --server' keeps one on a farm", path)
+	}
+	return f.store(cmd, cmd.OutOrStdout(), path, records)
+}
+
+func (f *importFlags) store(cmd *cobra.Command, notes io.Writer, path string, records []trial.Record) error {
 	c, err := f.server.client()
 	if err != nil {
 		return err
 	}
-	status, err := c.Import(cmd.Context(), cmp.Or(f.name, "import of "+filepath.Base(paths[0])), records)
+	status, err := c.Import(cmd.Context(), cmp.Or(f.name, "import of "+filepath.Base(path)), records)
 	if err != nil {
 		return err
 	}

@@ -19,11 +19,7 @@ func printImported(w io.Writer, files []string, r trial.Record) error {
 	if len(r.Findings) == 0 {
 		fmt.Fprint(table, "No findings.\n\n")
 	}
-	row := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(table, "%s\t%s\n", name, plain(value))
-		}
-	}
+	row := namedRows(table)
 	row("log", strings.Join(files, ", "))
 	row("status", string(r.Status))
 	row("collector", r.Collector)

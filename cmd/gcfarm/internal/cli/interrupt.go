@@ -17,7 +17,7 @@ const unwindTime = 500 * time.Millisecond
 // handing a trial back. The others only read, compute and print, and are not waited for.
 func windsDown(cmd *cobra.Command) bool {
 	switch cmd.Name() {
-	case "compare", "recommend", "gate", "report", "chart", "export", "import", "status":
+	case "compare", "recommend", "gate", "report", "chart", "export", "import", "events", "status":
 		return false
 	case "submit":
 		local, _ := cmd.Flags().GetBool("local")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -26,6 +27,15 @@ func isTerminal(w io.Writer) bool {
 
 // newTable aligns tab-separated columns. The caller flushes it.
 func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
+// namedRows returns what writes a name and its value as a row, unless that is empty.
+func namedRows(table io.Writer) func(name, value string) {
+	return func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(table, "%s\t%s\n", name, plain(value))
+		}
+	}
+}
 
 // plain spells out the control characters of text that others chose, so that
 // it cannot move the cursor, recolour the terminal or break a table.

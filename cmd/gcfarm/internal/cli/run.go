@@ -17,8 +17,9 @@ type runFlags struct {
 	options, params, builds                []string
 	heap, cpus, warmup, timeout, cpuset    string
 	events, retainers, cpuProfile          string
-	gcLog, output, flagsEnv                string
-	command, verify, json                  bool
+	gcLog, output                          string
+	launch                                 launchFlags
+	verify, json                           bool
 }
 
 func newRunCommand() *cobra.Command {
@@ -36,17 +37,13 @@ any command that starts one.`,
   gcfarm run --collector jvm/g1 --heap 1GiB -- -jar app.jar
   gcfarm run --collector jvm/parallel --command -- mvn package`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			switch {
-			case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
-				return fmt.Errorf("unexpected argument %q; a program's arguments go after --", args[0])
+			switch err := f.launch.check(cmd, args); {
+			case err != nil:
+				return err
 			case len(args) > 0 && f.workload != "":
 				return errors.New("give either --workload or a program after --, not both")
 			case len(f.builds) > 1:
 				return errors.New("--build is given twice; to compare builds, write a sweep")
-			case f.command && len(args) == 0:
-				return errors.New("--command needs a command after --")
-			case f.flagsEnv != "" && !f.command:
-				return errors.New("--flags-env goes only with --command")
 			case f.collector == "":
 				return errors.New("--collector is missing; 'gcfarm list' shows the choices")
 			case len(args) == 0 && f.workload == "":
@@ -72,8 +69,7 @@ any command that starts one.`,
 	flags.StringVar(&f.retainers, "retainers", "", "write a retainer profile for 'go tool pprof' to `FILE`")
 	flags.StringVar(&f.gcLog, "gc-log", "", "write a real runtime's GC log to `FILE`")
 	flags.StringVar(&f.output, "output", "", "write what a real runtime's program prints to `FILE`")
-	flags.BoolVar(&f.command, "command", false, "what follows -- is a whole command, such as a start script")
-	flags.StringVar(&f.flagsEnv, "flags-env", "", "`NAME` of the variable in which that takes a JVM's flags (default JAVA_TOOL_OPTIONS)")
+	f.launch.add(cmd)
 	flags.StringVar(&f.programs, "programs", "", "`FILE` that declares runtimes and programs")
 	flags.StringVar(&f.runtime, "runtime", "", "`NAME` of a runtime from --programs (default: its only one, JAVA_HOME, or the PATH's)")
 	flags.StringArrayVar(&f.builds, "build", nil, "run the trial in this executable with your own workloads, as `NAME=PATH`; a NAME alone is one of a program's builds")

@@ -18,11 +18,7 @@ const topRetainerSets = 10
 // no line.
 func printRecord(w io.Writer, r *trial.Record) error {
 	table := newTable(w)
-	row := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(table, "%s\t%s\n", name, plain(value))
-		}
-	}
+	row := namedRows(table)
 	row("collector", strings.Join(append([]string{r.Collector}, pairsOf(r.Options)...), " "))
 	if r.Runtime.Name != "gcengine" {
 		row("runtime", r.Runtime.Version)

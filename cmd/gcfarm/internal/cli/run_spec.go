@@ -67,11 +67,7 @@ func (f *runFlags) direct(ctx context.Context, kind catalog.Kind, args []string)
 			}
 		}
 	}
-	if !f.command {
-		direct, err = worker.NewDirect(ctx, config, kind, args)
-	} else if direct, err = worker.NewDirect(ctx, config, kind, nil); err == nil {
-		err = direct.Launch(kind, args, f.flagsEnv)
-	}
+	direct, err = f.launch.direct(ctx, config, kind, args)
 	return direct, build, err
 }
 

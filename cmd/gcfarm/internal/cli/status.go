@@ -88,11 +88,7 @@ func listSweeps(cmd *cobra.Command, server *serverFlags, limit int, asJSON bool)
 
 func printStatus(w io.Writer, s coordinator.SweepStatus) error {
 	table := newTable(w)
-	row := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(table, "%s\t%s\n", name, plain(value))
-		}
-	}
+	row := namedRows(table)
 	row("sweep", s.ID)
 	row("name", s.Name)
 	row("labels", strings.Join(pairsOf(s.Labels), " "))

@@ -22,10 +22,11 @@ type tuneFlags struct {
 	collectors, params, try, hardware  []string
 	workload, runtime, build, programs string
 	heap, cpus, cpuset, warmup         string
-	output, flagsEnv                   string
+	output                             string
 	budget                             time.Duration
 	seed                               uint64
-	command, json, remote              bool
+	launch                             launchFlags
+	json, remote                       bool
 }
 
 func newTuneCommand() *cobra.Command {
@@ -56,8 +57,7 @@ requirements, or if it is interrupted before it has an answer.`,
 	flags.DurationVar(&f.budget, "budget", 10*time.Minute, "the `DURATION` of the whole tuning")
 	flags.StringVar(&f.workload, "workload", "", "`NAME` of the workload, or of a program from --programs")
 	flags.StringArrayVar(&f.params, "param", nil, "a parameter of the workload, as `NAME=VALUE`; may be repeated")
-	flags.BoolVar(&f.command, "command", false, "what follows -- is a whole command, such as a start script")
-	flags.StringVar(&f.flagsEnv, "flags-env", "", "`NAME` of the variable in which that takes a JVM's flags (default JAVA_TOOL_OPTIONS)")
+	f.launch.add(cmd)
 	flags.StringSliceVar(&f.collectors, "collector", nil, "`NAME` of a collector to try; may be repeated (default: all of the program's runtime)")
 	flags.StringArrayVar(&f.try, "try", nil, "the values of an option to try in place of the usual ones, as `NAME=VALUE,...`; may be repeated")
 	flags.StringVar(&f.heap, "heap", "", "a `SIZE`, or a range such as 64MiB..2GiB (default: around the live set)")
@@ -82,15 +82,11 @@ requirements, or if it is interrupted before it has an answer.`,
 // no tuning to a farm.
 func (f *tuneFlags) checkArgs(cmd *cobra.Command, args []string) error {
 	f.remote = cmd.Flags().Changed("server")
-	switch {
-	case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
-		return fmt.Errorf("unexpected argument %q; a program's arguments go after --", args[0])
+	switch err := f.launch.check(cmd, args); {
+	case err != nil:
+		return err
 	case (len(args) > 0) == (f.workload != ""):
 		return errors.New("give either --workload or a program after --")
-	case f.command && len(args) == 0:
-		return errors.New("--command needs a command after --")
-	case f.flagsEnv != "" && !f.command:
-		return errors.New("--flags-env goes only with --command")
 	case f.budget <= 0:
 		return errors.New("--budget must be a time such as 10m")
 	case f.remote && (len(args) > 0 || f.programs != "" || f.cpuset != ""):

@@ -105,14 +105,7 @@ func (f *tuneFlags) worker(ctx context.Context, args []string) (*worker.Worker, 
 		}
 		kind = catalog.KindOf(collector.Name)
 	}
-	command := args
-	if f.command {
-		command = nil
-	}
-	direct, err := worker.NewDirect(ctx, config, kind, command)
-	if err == nil && f.command {
-		err = direct.Launch(kind, args, f.flagsEnv)
-	}
+	direct, err := f.launch.direct(ctx, config, kind, args)
 	if err != nil {
 		return nil, err
 	}

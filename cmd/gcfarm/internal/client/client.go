@@ -98,7 +98,7 @@ func keepMethod(next *http.Request, via []*http.Request) error {
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 	patient := *c
 	patient.http = c.patient
-	response, err := patient.Do(ctx, http.MethodGet, "/api/v1/backup", "", nil)
+	response, err := patient.send(ctx, http.MethodGet, "/api/v1/backup", http.Header{}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -126,25 +126,16 @@ func (c *Client) Unready(ctx context.Context) string {
 // URL returns the address of a page, without any password.
 func (c *Client) URL(path string) string { return c.base.Redacted() + path }
 
-// Do sends a request. An answer outside 2xx is a *StatusError. The caller
-// closes the body of any other.
-func (c *Client) Do(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
-	header := http.Header{}
-	if contentType != "" {
-		header.Set("Content-Type", contentType)
-	}
-	return c.send(ctx, method, path, header, body)
-}
-
-// GetJSON decodes the answer to a GET into the value that into points at.
-func (c *Client) GetJSON(ctx context.Context, path string, into any) error {
-	response, err := c.Do(ctx, http.MethodGet, path, "", nil)
+// call sends a request with no body, and decodes the answer into what into points at.
+func (c *Client) call(ctx context.Context, method, path string, into any) error {
+	response, err := c.send(ctx, method, path, http.Header{}, nil)
 	if err != nil {
 		return err
 	}
 	return c.decode(response, into)
 }
 
+// send returns an answer outside 2xx as a *StatusError. The caller closes the body of any other.
 func (c *Client) send(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+path, body)
 	if err != nil {

@@ -87,7 +87,7 @@ func neverSent(err error) bool {
 // Sweep returns a sweep's status.
 func (c *Client) Sweep(ctx context.Context, ref string) (coordinator.SweepStatus, error) {
 	var status coordinator.SweepStatus
-	err := c.GetJSON(ctx, sweepPath(ref), &status)
+	err := c.call(ctx, http.MethodGet, sweepPath(ref), &status)
 	return status, err
 }
 
@@ -97,7 +97,7 @@ func (c *Client) Sweeps(ctx context.Context, limit int) (sweeps []coordinator.Sw
 	for cursor := ""; ; {
 		var page coordinator.SweepPage
 		query := url.Values{"limit": {strconv.Itoa(min(limit-len(sweeps), 100))}, "cursor": {cursor}}
-		if err := c.GetJSON(ctx, sweepsPath+"?"+query.Encode(), &page); err != nil {
+		if err := c.call(ctx, http.MethodGet, sweepsPath+"?"+query.Encode(), &page); err != nil {
 			return nil, false, err
 		}
 		sweeps, cursor = append(sweeps, page.Sweeps...), page.Next
@@ -110,16 +110,13 @@ func (c *Client) Sweeps(ctx context.Context, limit int) (sweeps []coordinator.Sw
 // Cancel stops a sweep, and returns its status.
 func (c *Client) Cancel(ctx context.Context, ref string) (coordinator.SweepStatus, error) {
 	var status coordinator.SweepStatus
-	response, err := c.Do(ctx, http.MethodPost, sweepPath(ref)+"/cancel", "", nil)
-	if err == nil {
-		err = c.decode(response, &status)
-	}
+	err := c.call(ctx, http.MethodPost, sweepPath(ref)+"/cancel", &status)
 	return status, err
 }
 
 // Delete removes a sweep that has ended, with its trials and artifacts.
 func (c *Client) Delete(ctx context.Context, ref string) error {
-	response, err := c.Do(ctx, http.MethodDelete, sweepPath(ref), "", nil)
+	response, err := c.send(ctx, http.MethodDelete, sweepPath(ref), http.Header{}, nil)
 	if err != nil {
 		return err
 	}
@@ -129,7 +126,7 @@ func (c *Client) Delete(ctx context.Context, ref string) error {
 // Trials streams a sweep's finished trials. An error ends the sequence.
 func (c *Client) Trials(ctx context.Context, ref string) iter.Seq2[trial.Record, error] {
 	return func(yield func(trial.Record, error) bool) {
-		response, err := c.Do(ctx, http.MethodGet, sweepPath(ref)+"/trials", "", nil)
+		response, err := c.send(ctx, http.MethodGet, sweepPath(ref)+"/trials", http.Header{}, nil)
 		if err != nil {
 			yield(trial.Record{}, err)
 			return
@@ -142,6 +139,6 @@ func (c *Client) Trials(ctx context.Context, ref string) iter.Seq2[trial.Record,
 // Workers lists the live workers.
 func (c *Client) Workers(ctx context.Context) ([]wire.Worker, error) {
 	var workers []wire.Worker
-	err := c.GetJSON(ctx, "/api/v1/workers", &workers)
+	err := c.call(ctx, http.MethodGet, "/api/v1/workers", &workers)
 	return workers, err
 }

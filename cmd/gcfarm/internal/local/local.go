@@ -96,7 +96,7 @@ func (f *Farm) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if f.nc, err = f.Connect("gcfarm coordinator"); err != nil {
+	if f.nc, err = f.connect("gcfarm coordinator"); err != nil {
 		return err
 	}
 	f.Coordinator, err = coordinator.Start(f.store, f.nc, coordinator.Config{
@@ -110,7 +110,7 @@ func (f *Farm) start(ctx context.Context) (err error) {
 		const patience = 5 * time.Second
 		ready, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		_ = poll(ready, func() (bool, error) { return f.Coordinator.Ready() == nil, nil })
+		_ = poll(ready, func() bool { return f.Coordinator.Ready() == nil })
 	}
 	if config.Worker != nil {
 		return f.AddWorker(ctx, *config.Worker)
@@ -118,8 +118,8 @@ func (f *Farm) start(ctx context.Context) (err error) {
 	return ctx.Err()
 }
 
-// Connect opens another connection to the farm's NATS.
-func (f *Farm) Connect(name string) (*nats.Conn, error) {
+// connect opens another connection to the farm's NATS.
+func (f *Farm) connect(name string) (*nats.Conn, error) {
 	if f.embedded != nil {
 		return f.embedded.Connect(name, f.config.Logger)
 	}
@@ -147,7 +147,7 @@ func (f *Farm) AddWorker(ctx context.Context, config worker.Config) error {
 
 // Join is AddWorker for a worker that has been made.
 func (f *Farm) Join(ctx context.Context, w *worker.Worker) error {
-	nc, err := f.Connect("gcfarm worker " + w.Name())
+	nc, err := f.connect("gcfarm worker " + w.Name())
 	if err != nil {
 		return err
 	}
@@ -158,10 +158,10 @@ func (f *Farm) Join(ctx context.Context, w *worker.Worker) error {
 			f.config.Logger.Error("the local worker stopped", "error", err)
 		}
 	})
-	return poll(ctx, func() (bool, error) {
+	return poll(ctx, func() bool {
 		return !nc.IsConnected() || slices.ContainsFunc(f.Coordinator.Workers(), func(live wire.Worker) bool {
 			return live.Name == w.Name() && !live.StartedAt.Before(before)
-		}), nil
+		})
 	})
 }
 
@@ -170,10 +170,10 @@ type workerConfigError struct{ error }
 func (e workerConfigError) Unwrap() []error { return []error{ErrWorkerConfig, e.error} }
 
 // poll asks less and less often, since it shares the machine with trials.
-func poll(ctx context.Context, done func() (bool, error)) error {
+func poll(ctx context.Context, done func() bool) error {
 	for interval := firstPoll; ; interval = min(2*interval, slowestPoll) {
-		if ok, err := done(); ok || err != nil {
-			return err
+		if done() {
+			return nil
 		}
 		select {
 		case <-ctx.Done():
