@@ -327,8 +327,11 @@ func over(cost reader, least func(*Cell) float64) reader {
 
 func mmu(window time.Duration) reader {
 	return func(c *Cell, r *trial.Record) (float64, bool) {
+		if warns(r, "pacing-by-cycle") || c != nil && c.paced() {
+			return 0, false
+		}
 		for _, p := range r.MMU {
-			if p.WindowNS == int64(window) && !c.paced() {
+			if p.WindowNS == int64(window) {
 				return utilization(r, p), true
 			}
 		}

@@ -21,4 +21,9 @@ func TestOnePacedTrialLeavesItsCellNoMMU(t *testing.T) {
 	check(6, 1)
 	records[3].Warnings = []trial.Warning{{Code: "pacing-by-cycle"}}
 	check(0, 0)
+	for i := range records {
+		if _, has := MustMetric("mmu_100ms").Of(nil, &records[i]); has != (i != 3) {
+			t.Errorf("trial %d by itself has an MMU: %v", i, has)
+		}
+	}
 }
