@@ -147,13 +147,20 @@ func TestProbe(t *testing.T) {
 }
 
 func TestTheShortestBudgetThatIsAcceptedIsEnough(t *testing.T) {
+	var accepted, refused int
 	for seed := range simulations(20) {
 		for _, goal := range []trial.Goal{{}, {Minimize: []string{"heap"}}} {
 			w, p := newWorld(seed, squeezed), newPlan(t, jvmSpace(), seed, 24+int(seed%20), goal)
-			if _, _, err := newWorld(seed, squeezed).run(p); !errors.Is(err, ErrBudget) {
+			if _, _, err := newWorld(seed, squeezed).run(p); errors.Is(err, ErrBudget) {
+				refused++
+			} else {
+				accepted++
 				w.tune(t, p)
 			}
 		}
+	}
+	if accepted == 0 || refused == 0 {
+		t.Errorf("%d budgets were accepted and %d refused, so the shortest is not among them", accepted, refused)
 	}
 }
 
