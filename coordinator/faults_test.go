@@ -196,7 +196,10 @@ func TestLargeResultsAndArtifactsArriveWhole(t *testing.T) {
 func TestUnreadableMessagesAreSetAside(t *testing.T) {
 	r := newRig(t, coordinator.Config{})
 	js := r.jetStream()
-	results := []string{`not JSON`, `{"v":99,"record":[]}`, `{"v":1,"trial":"x"}`, `{"v":1,"record":{"collector":"g1","status":"fine"}}`}
+	results := []string{`not JSON`, `{"v":99,"record":[]}`}
+	for _, record := range []*trial.Record{nil, {Collector: "g1", Status: "fine"}} {
+		results = append(results, string(farmtest.Must(wire.Encode(&wire.Result{Record: record}))(t)))
+	}
 	for _, result := range results {
 		farmtest.Must(js.Publish(t.Context(), wire.ResultSubject, []byte(result)))(t)
 	}
