@@ -68,8 +68,9 @@ func (p *plan) searchFor(definition *sweep.Sweep, c sweep.Cell, indexes map[stri
 func onEngine(spec trial.Spec) bool { return catalog.KindOf(spec.Collector) == catalog.Engine }
 
 // recall starts a search from what an earlier one found. A built-in workload
-// never changes; a user's program may have, so one probe confirms its figure. A
-// build's own workload is being worked on, so its figure only says where to begin.
+// never changes; a user's program may have, so its figure stands only if it still fits
+// and a tenth less does not. A build's own workload is being worked on, so its figure
+// only says where to begin.
 func recall(tx *tables.Tx, s *tables.Search) error {
 	known, err := tx.MinHeap(s.Key)
 	switch {
@@ -82,7 +83,7 @@ func recall(tx *tables.Tx, s *tables.Search) error {
 	case onEngine(s.Spec):
 		s.Fits, s.Status = known.Bytes, trial.OK
 	default:
-		s.Fails = int64(math.Ceil(float64(known.Bytes)/minHeapTolerance)) + 1
+		s.Recalled = known.Bytes
 		aim(s, known.Bytes)
 	}
 	return nil
@@ -119,8 +120,10 @@ func narrow(s *tables.Search, probe *trial.Record) {
 	switch {
 	case s.Fits == 0:
 		aim(s, 2*s.Fails)
-	case s.Fits <= smallestProbe || float64(s.Fits) <= float64(s.Fails)*minHeapTolerance:
+	case s.Fits <= smallestProbe || float64(s.Fits) <= float64(s.Fails)*minHeapTolerance, s.Fits == s.Recalled && s.Fails != 0:
 		s.Status = trial.OK
+	case s.Fits == s.Recalled:
+		aim(s, max(s.Fits/10*9, smallestProbe))
 	case s.Fails == 0:
 		aim(s, max(s.Fits/2, smallestProbe))
 	default:

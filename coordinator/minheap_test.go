@@ -74,11 +74,13 @@ func TestMinimumHeapOfAProgramIsConfirmed(t *testing.T) {
 
 	probes.Store(0)
 	checkMinimum(t, r.run(file), 20_000_000)
-	if n := probes.Load(); n != 1 {
+	if n := probes.Load(); n != 2 {
 		t.Errorf("confirming took %d probes", n)
 	}
 	limit.Store(90_000_000) // the program has grown
 	checkMinimum(t, r.run(file), 90_000_000)
+	limit.Store(30_000_000) // its leak is mended
+	checkMinimum(t, r.run(file), 30_000_000)
 }
 
 func TestFailedSearchEndsOnlyItsCells(t *testing.T) {

@@ -128,6 +128,8 @@ type Search struct {
 	Fails  int64 `json:"fails,omitempty"`
 	Fits   int64 `json:"fits,omitempty"`
 	Probes int   `json:"probes"`
+	// Recalled, unless 0, is an earlier search's minimum, which this one confirms.
+	Recalled int64 `json:"recalled,omitempty"`
 	// Status is empty while the search goes on, trial.OK once Fits is the
 	// minimum, and otherwise what ended it, which Error explains.
 	Status trial.Status `json:"status,omitempty"`
