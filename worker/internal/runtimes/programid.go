@@ -67,7 +67,7 @@ func inFolder(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// addJava adds the jar or source file, the class path and the module path.
+// addJava adds the jar or source file, the class path, the module path and Tomcat's applications.
 func (c code) addJava(id identity) {
 	args := id.javaArgs()
 	flags := runtimeFlags(catalog.JVM, args)
@@ -82,6 +82,8 @@ func (c code) addJava(id identity) {
 			classPath = value
 		case "-p", "--module-path":
 			modulePath = value
+		case "-Dcatalina.base":
+			c.addWebApps(filepath.Join(inFolder(id.dir, value), "webapps"))
 		}
 	}
 	if main := args[len(flags):]; len(main) > 0 && (slices.Contains(flags, "-jar") || codeFile.MatchString(main[0])) {
@@ -95,6 +97,19 @@ func (c code) addJava(id identity) {
 	}
 	for _, entry := range filepath.SplitList(classPath) {
 		c.addEntry(inFolder(id.dir, entry))
+	}
+}
+
+// addWebApps leaves out the folder that Tomcat unpacks from an archive, which is there
+// only after the first trial.
+func (c code) addWebApps(dir string) {
+	c.addEach(dir, ".war", c.addJar)
+	entries, _ := os.ReadDir(dir) // There may be none.
+	for _, entry := range entries {
+		if app := filepath.Join(dir, entry.Name()); !c.seen[app+".war"] {
+			c.addEntry(filepath.Join(app, "WEB-INF", "classes"))
+			c.addEntry(filepath.Join(app, "WEB-INF", "lib", "*"))
+		}
 	}
 }
 

@@ -15,7 +15,10 @@ func TestProgramIDFollowsTheCodeAndNothingElse(t *testing.T) {
 	// idOf lays out a program in a new folder, with one file changed.
 	idOf := func(args, changed string) string {
 		dir := t.TempDir()
-		for _, name := range []string{"lib/a.jar", "lib/b.jar", "classes/p/A.class", "classes/notes.txt", "data.jar"} {
+		for _, name := range []string{
+			"lib/a.jar", "lib/b.jar", "classes/p/A.class", "classes/notes.txt", "data.jar",
+			"webapps/a.war", "webapps/a/WEB-INF/lib/a.jar", "webapps/b/WEB-INF/lib/b.jar", "webapps/b/WEB-INF/classes/B.class",
+		} {
 			if err := os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700); err != nil {
 				t.Fatal(err)
 			}
@@ -35,7 +38,10 @@ func TestProgramIDFollowsTheCodeAndNothingElse(t *testing.T) {
 		"-jar app.jar data.jar":          {"lib/a.jar", "lib/b.jar data.jar"},
 		"-cp lib/*:classes Main":         {"lib/a.jar lib/b.jar classes/p/A.class", "classes/notes.txt data.jar"},
 		"--module-path=lib -m shop/Main": {"lib/b.jar", "classes/p/A.class"},
-		"@args Main":                     {"lib/b.jar", "lib/a.jar"},
+		"@args Main":                     {"lib/b.jar", "lib/a.jar webapps/a.war"},
+		"-Dcatalina.base=. -cp lib/a.jar Bootstrap": {
+			"webapps/a.war webapps/b/WEB-INF/lib/b.jar webapps/b/WEB-INF/classes/B.class", "webapps/a/WEB-INF/lib/a.jar",
+		},
 	} {
 		base := idOf(args, "")
 		for i, names := range files {
