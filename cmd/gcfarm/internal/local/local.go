@@ -84,6 +84,7 @@ func Start(ctx context.Context, config Config) (*Farm, error) {
 
 func (f *Farm) start(ctx context.Context) (err error) {
 	config := &f.config
+	config.Logger.Info("checking the store, and migrating it if an older release wrote it", "data", config.Data)
 	// The store's lock comes first: it also guards the streams' folder.
 	if f.store, err = store.Open(filepath.Join(config.Data, store.FileName)); err != nil {
 		return err
