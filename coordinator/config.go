@@ -5,10 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
-
-	"github.com/nats-io/nats.go"
-
-	"github.com/gcfarm/gcfarm/store"
 )
 
 // The defaults of Config, and the shortest lease that leaves time for a heartbeat.
@@ -36,23 +32,17 @@ type Config struct {
 	FixedFleet bool
 }
 
-// Start resumes the sweeps in a store, and schedules them over a connection to a
-// NATS server with JetStream, which need not be up yet. Connect with
-// nats.MaxReconnects(-1) and nats.ReconnectBufSize(-1), so that the farm outlasts
-// an outage and no message arrives late. A NATS account holds one farm, and Start
-// fails if another coordinator answers there, or if the server is older than 2.10.
-//
-// The caller closes the coordinator first, and the connection and the store after it.
-func Start(s *store.Store, nc *nats.Conn, config Config) (*Coordinator, error) {
+// complete fills in the defaults, and checks the rest.
+func (config *Config) complete() error {
 	config.Lease = cmp.Or(config.Lease, DefaultLease)
 	config.ArtifactLimit = cmp.Or(config.ArtifactLimit, DefaultArtifactLimit)
 	config.Replicas = cmp.Or(config.Replicas, 1)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.ArtifactLimit < 0 || config.Replicas < 0 {
-		return nil, fmt.Errorf("the artifact limit (%d) and the number of replicas (%d) cannot be negative", config.ArtifactLimit, config.Replicas)
+		return fmt.Errorf("the artifact limit (%d) and the number of replicas (%d) cannot be negative", config.ArtifactLimit, config.Replicas)
 	}
 	if config.Lease < MinLease {
-		return nil, fmt.Errorf("a lease of %v is too short; the minimum is %v", config.Lease, MinLease)
+		return fmt.Errorf("a lease of %v is too short; the minimum is %v", config.Lease, MinLease)
 	}
-	return start(s, nc, config)
+	return nil
 }

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,9 +69,15 @@ type Coordinator struct {
 	loops         sync.WaitGroup
 }
 
-// start takes a config that has its defaults filled in.
-func start(s *store.Store, nc *nats.Conn, config Config) (*Coordinator, error) {
-	if err := wire.CheckServer(nc); err != nil {
+// Start resumes the sweeps in a store, and schedules them over a connection to a
+// NATS server with JetStream, which need not be up yet. Connect with
+// nats.MaxReconnects(-1) and nats.ReconnectBufSize(-1), so that the farm outlasts
+// an outage and no message arrives late. A NATS account holds one farm, and Start
+// fails if another coordinator answers there, or if the server is older than 2.10.
+//
+// The caller closes the coordinator first, and the connection and the store after it.
+func Start(s *store.Store, nc *nats.Conn, config Config) (*Coordinator, error) {
+	if err := cmp.Or(config.complete(), wire.CheckServer(nc)); err != nil {
 		return nil, err
 	}
 	js, err := jetstream.New(nc, jetstream.WithPublishAsyncTimeout(requestTimeout))

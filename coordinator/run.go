@@ -276,10 +276,3 @@ func (r *run) cellSpec(tx *tables.Tx, i int) (trial.Spec, error) {
 	}
 	return spec, nil
 }
-
-func finished(s *tables.Sweep) (n int) {
-	for _, count := range s.Statuses {
-		n += count
-	}
-	return n
-}

@@ -43,7 +43,7 @@ func (c *Coordinator) schedule(ch *change) error {
 		if err := r.writeDoomed(ch); err != nil {
 			return err
 		}
-		if r.Planned && finished(&r.Sweep) == r.Total {
+		if r.Planned && r.Finished() == r.Total {
 			if err := c.end(ch, r); err != nil {
 				return err
 			}

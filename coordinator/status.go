@@ -95,7 +95,7 @@ func stateOf(s *tables.Sweep) State {
 
 func statusOf(s *tables.Sweep) SweepStatus {
 	status := SweepStatus{
-		ID: s.ID, Name: s.Name, State: stateOf(s), Labels: s.Labels, Total: s.Total, Finished: finished(s), Statuses: s.Statuses,
+		ID: s.ID, Name: s.Name, State: stateOf(s), Labels: s.Labels, Total: s.Total, Finished: s.Finished(), Statuses: s.Statuses,
 		Cells: s.Cells, Hardware: s.Hardware, Imported: s.Imported, CreatedAt: s.CreatedAt, EndedAt: s.EndedAt, Warnings: s.Warnings,
 	}
 	if n := s.Statuses[trial.WrongChecksum]; n > 0 {

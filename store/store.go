@@ -30,13 +30,10 @@ var (
 	// ErrLocked says that the store is open already.
 	ErrLocked = errors.New("in use by another gcfarm process")
 	// ErrDamaged says that the file is inconsistent, or is not a store.
-	ErrDamaged = errDamaged
+	ErrDamaged = tables.ErrDamaged
 	// ErrNewerFormat says that only a later release can read the store.
 	ErrNewerFormat = errors.New("written by a newer gcfarm")
 )
-
-// errDamaged is shared with the queries, which can find damage within a value.
-var errDamaged = tables.ErrDamaged
 
 const (
 	// A mapping that outgrows its reservation must wait for every reader, such as a
@@ -176,7 +173,7 @@ func (s *Store) Tables() *tables.DB { return s.tables }
 // Close waits for open transactions and closes the file.
 func (s *Store) Close() error {
 	s.copying <- struct{}{}
-	defer func() { <-s.copying }()
+	defer s.endCopy()
 	err := s.tables.Close()
 	_ = s.file.Close() // bbolt has synced it, and this may be a second Close
 	return err

@@ -14,7 +14,7 @@ import (
 
 // Catalog returns what a sweep for a worker of this configuration can name. It
 // looks for no runtime, so none need be installed. It is not promised.
-func Catalog(_ context.Context, config Config) (catalog.Catalog, error) {
+func Catalog(config Config) (catalog.Catalog, error) {
 	programs, err := runtimes.Declared(config.Programs)
 	if err != nil {
 		return catalog.Catalog{}, err
@@ -64,7 +64,7 @@ func NewDirect(ctx context.Context, config Config, kind catalog.Kind, command []
 			return nil, err
 		}
 	}
-	d.runner, err = runner.New(runner.Config{CPUSet: config.CPUSet, Hardware: config.Hardware, Builds: config.Builds, Programs: programs})
+	d.runner, err = config.runner(programs)
 	return d, err
 }
 

@@ -4,9 +4,8 @@
 // That process is the running executable, started again. A program that imports
 // this package needs no hook for it: when the only argument is "internal-trial",
 // "internal-describe" or "internal-load", the process does that job and exits while
-// its packages are initialised, before main.
-// Other packages may have been initialised by then,
-// so their init functions should start no work and print nothing.
+// its packages are initialised, before main. Other packages may have been initialised
+// by then, so their init functions should start no work and print nothing.
 package worker
 
 import (
@@ -23,6 +22,7 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/agent"
 	"github.com/gcfarm/gcfarm/worker/internal/runner"
+	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
 
 // Config says what a worker offers. Its zero value is the whole machine, with
@@ -52,13 +52,19 @@ type Worker struct {
 // New looks at the machine, its runtimes and the builds. An error means that the
 // configuration is wrong.
 func New(config Config) (*Worker, error) {
-	r, err := runner.New(runner.Config{
-		CPUSet: config.CPUSet, Hardware: config.Hardware, ProgramsFile: config.Programs, Builds: config.Builds,
-	})
+	programs, err := runtimes.Discover(context.Background(), config.Programs)
+	if err != nil {
+		return nil, err
+	}
+	r, err := config.runner(programs)
 	if err != nil {
 		return nil, err
 	}
 	return newWorker(r, config), nil
+}
+
+func (c Config) runner(programs *runtimes.Host) (*runner.Runner, error) {
+	return runner.New(runner.Config{CPUSet: c.CPUSet, Hardware: c.Hardware, Builds: c.Builds, Programs: programs})
 }
 
 // Worker returns a worker that offers what d can run, under the name and logger of
@@ -82,7 +88,7 @@ func (w *Worker) Name() string { return w.name }
 // When ctx ends, Run stops its trial, hands that back and returns nil. It returns
 // an error if the coordinator refuses the worker.
 func (w *Worker) Run(ctx context.Context, nc *nats.Conn) error {
-	builds := maps.Clone(w.runner.Builds())
+	builds := w.runner.Builds()
 	own := builds[""]
 	delete(builds, "")
 	return agent.Run(ctx, nc, agent.Config{

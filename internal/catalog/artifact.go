@@ -1,6 +1,11 @@
 package catalog
 
-import "github.com/gcfarm/gcfarm/store/trial"
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/gcfarm/gcfarm/store/trial"
+)
 
 // Artifacts lists the kinds of artifact.
 func Artifacts() []string {
@@ -19,4 +24,12 @@ func ArtifactFile(artifact string) string {
 		trial.ArtifactEvents: "events.gcev", trial.ArtifactRetainers: "retainers.pb.gz",
 		trial.ArtifactGCLog: "gc.log", trial.ArtifactOutput: "output.txt",
 	}[artifact]
+}
+
+// ArtifactPath returns where a trial writes a kind of artifact, or "" if none is wanted.
+func ArtifactPath(spec trial.Spec, dir, artifact string) string {
+	if dir == "" || !slices.Contains(spec.Artifacts, artifact) {
+		return ""
+	}
+	return filepath.Join(dir, ArtifactFile(artifact))
 }

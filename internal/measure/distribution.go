@@ -16,11 +16,11 @@ import (
 // histogramDigits keeps every recorded duration to within 0.1%.
 const histogramDigits = 3
 
-// longestDuration is the most that a histogram from NewHistogram can hold.
+// longestDuration is the most that a histogram from newHistogram can hold.
 const longestDuration = int64(30 * 24 * time.Hour)
 
-// NewHistogram returns an empty histogram for durations in nanoseconds.
-func NewHistogram() *hdrhistogram.Histogram {
+// newHistogram returns an empty histogram for durations in nanoseconds.
+func newHistogram() *hdrhistogram.Histogram {
 	return hdrhistogram.New(1, longestDuration, histogramDigits)
 }
 
@@ -80,10 +80,10 @@ func SpanDistribution(spans []trial.Span) *trial.Distribution {
 	return NewDistribution(lengths)
 }
 
-// HistogramDistribution summarises a histogram of nanoseconds, to its
+// histogramDistribution summarises a histogram of nanoseconds, to its
 // precision. A histogram does not know its total, which is therefore absent
 // unless the histogram is empty.
-func HistogramDistribution(h *hdrhistogram.Histogram) *trial.Distribution {
+func histogramDistribution(h *hdrhistogram.Histogram) *trial.Distribution {
 	if h.TotalCount() == 0 {
 		return &trial.Distribution{TotalNS: new(int64)}
 	}
@@ -116,7 +116,7 @@ type Accumulator struct {
 // Add records one duration in nanoseconds.
 func (a *Accumulator) Add(ns int64) {
 	if a.histogram == nil {
-		a.histogram = NewHistogram()
+		a.histogram = newHistogram()
 	}
 	ns = max(ns, 0)
 	_ = a.histogram.RecordValue(min(ns, longestDuration)) // in range by construction
@@ -145,7 +145,7 @@ func (a *Accumulator) MergeAndRead(d *trial.Distribution, percentiles []float64)
 		return nil, fmt.Errorf("reading a histogram: %w", err)
 	}
 	if a.histogram == nil {
-		a.histogram = NewHistogram()
+		a.histogram = newHistogram()
 	}
 	if dropped := a.histogram.Merge(h); dropped > 0 {
 		return nil, fmt.Errorf("%d durations are longer than %v", dropped, time.Duration(longestDuration))
@@ -189,7 +189,7 @@ func (a *Accumulator) Distribution() *trial.Distribution {
 	if a.Count() == 0 {
 		return &trial.Distribution{TotalNS: new(int64)}
 	}
-	d := HistogramDistribution(a.histogram)
+	d := histogramDistribution(a.histogram)
 	// A bucket's upper edge can lie above the exact maximum.
 	for _, p := range []*int64{d.P50NS, d.P90NS, d.P99NS, d.P999NS} {
 		*p = min(*p, a.max)

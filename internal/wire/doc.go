@@ -1,3 +1,3 @@
-// Package wire is where coordinator, workers and clients meet: the messages and
-// subjects on NATS, and the views that the HTTP API returns.
+// Package wire is where the coordinator and its workers meet: the messages and
+// subjects on NATS.
 package wire

@@ -36,7 +36,9 @@ func (t *Tx) Mend(number uint64, harmed bool) (id string, lacks []string, err er
 		return s.ID, nil, err
 	}
 	lacks = append(lacks, lost...)
-	have, had := sum(statuses), sum(s.Statuses)
+	had := s.Finished()
+	s.Statuses = statuses
+	have := s.Finished()
 	if have < had {
 		lacks = append(lacks, fmt.Sprintf("it has lost %d of its %d results", had-have, had))
 	}
@@ -53,20 +55,13 @@ func (t *Tx) Mend(number uint64, harmed bool) (id string, lacks []string, err er
 	if s.EndedAt.IsZero() {
 		s.Cancelled, s.EndedAt, lacks = true, time.Now().UTC(), append(lacks, "it is cancelled, since it cannot safely go on")
 	}
-	s.Statuses, s.Total = statuses, have
+	s.Total = have
 	s.Warnings = append(s.Warnings, trial.Warning{Code: "salvaged", Message: "this sweep was salvaged from a damaged store, and parts of it may be missing"})
 	tasks, err := t.part(s.ID, layout.Tasks)
 	if err != nil {
 		return s.ID, nil, err
 	}
 	return s.ID, lacks, errors.Join(tasks.deleteIf(func([]byte) bool { return true }), t.PutSweep(&s))
-}
-
-func sum(statuses map[trial.Status]int) (n int) {
-	for _, count := range statuses {
-		n += count
-	}
-	return n
 }
 
 // standIn takes the place of a sweep's lost status.

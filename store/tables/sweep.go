@@ -53,6 +53,14 @@ type Sweep struct {
 	Damage *SweepDamage `json:"-"`
 }
 
+// Finished counts the sweep's results.
+func (s *Sweep) Finished() (n int) {
+	for _, count := range s.Statuses {
+		n += count
+	}
+	return n
+}
+
 // CreateSweep adds a sweep with the file that it came from and its definition,
 // which the store does not interpret.
 func (t *Tx) CreateSweep(s *Sweep, source, definition []byte) error {

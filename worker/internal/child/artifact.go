@@ -3,8 +3,6 @@ package child
 import (
 	"errors"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/catalog"
@@ -12,14 +10,6 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/internal/retention"
 )
-
-// artifactPath returns where to write a kind of artifact, or "" if none is wanted.
-func artifactPath(spec trial.Spec, dir, kind string) string {
-	if dir == "" || !slices.Contains(spec.Artifacts, kind) {
-		return ""
-	}
-	return filepath.Join(dir, catalog.ArtifactFile(kind))
-}
 
 // saveRetainers writes the round's retainer profile, and adds its censuses to
 // the record. A missing profile does not spoil the trial's other figures.

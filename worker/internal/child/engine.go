@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
@@ -39,7 +38,7 @@ func (e Executable) runOnEngine(spec trial.Spec, artifactDir string) trial.Recor
 	record.Runtime.Version = catalog.Version()
 	measured, err := e.runRounds(spec, artifactDir)
 	// A trial that ran out of memory is the one whose profile is most wanted.
-	if path := artifactPath(spec, artifactDir, trial.ArtifactRetainers); path != "" {
+	if path := catalog.ArtifactPath(spec, artifactDir, trial.ArtifactRetainers); path != "" {
 		measured.saveRetainers(&record, path)
 	}
 	if record.Status = statusOf(err); err != nil {
@@ -92,8 +91,8 @@ func (e Executable) runRounds(spec trial.Spec, artifactDir string) (last round, 
 	heap, err := gcengine.New(gcengine.Config{
 		Collector: spec.Collector, HeapSize: spec.HeapBytes, Options: spec.Options, Verify: spec.Verify,
 		History:          -1, // the figures need every pause, and a round ends
-		EventLog:         artifactPath(spec, artifactDir, trial.ArtifactEvents),
-		ProfileRetainers: artifactPath(spec, artifactDir, trial.ArtifactRetainers) != "",
+		EventLog:         catalog.ArtifactPath(spec, artifactDir, trial.ArtifactEvents),
+		ProfileRetainers: catalog.ArtifactPath(spec, artifactDir, trial.ArtifactRetainers) != "",
 	})
 	if err != nil {
 		return last, setupError{err}
@@ -134,9 +133,9 @@ func runRound(heap *gcengine.Heap, instance *workload.Instance, thorough bool) (
 	runtime.GC() // or Go might collect this program's own garbage during the round
 	runtime.ReadMemStats(&before)
 	r.begin = heap.Stats().Elapsed
-	cpu, start := cpuTime(), time.Now()
+	cpu, start := machine.CPUTime(), time.Now()
 	r.result, err = instance.Run(heap, thorough)
-	r.wall, r.cpu = time.Since(start), cpuTime()-cpu
+	r.wall, r.cpu = time.Since(start), machine.CPUTime()-cpu
 	runtime.ReadMemStats(&after)
 	r.stats, r.peakRSS = heap.Stats(), machine.PeakRSS()
 	if own, _, ok := machine.HugePagesOf(os.Getpid()); ok {
@@ -145,13 +144,6 @@ func runRound(heap *gcengine.Heap, instance *workload.Instance, thorough bool) (
 	r.censuses = heap.Censuses()
 	r.goAllocated, r.goCycles = int64(after.TotalAlloc-before.TotalAlloc), int64(after.NumGC-before.NumGC)
 	return r, err
-}
-
-// cpuTime returns the CPU time of all threads of this process.
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for a bad argument
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // checkKnownChecksum fails a trial that ended well with the wrong answer, on

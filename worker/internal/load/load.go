@@ -21,6 +21,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/internal/measure"
 	"github.com/gcfarm/gcfarm/store/trial"
+	"github.com/gcfarm/gcfarm/worker/internal/machine"
 )
 
 // Plan is one round of load.
@@ -95,7 +96,7 @@ func Run(plan Plan) Result {
 	}
 	runtime.Gosched()
 
-	cpu, kinds := cpuTime(), newMix(plan.Requests)
+	cpu, kinds := machine.CPUTime(), newMix(plan.Requests)
 	g.began = time.Now()
 	for i := range total {
 		at := time.Duration(float64(i) / plan.Rate * float64(time.Second))
@@ -105,7 +106,7 @@ func Run(plan Plan) Result {
 	close(queue)
 	senders.Wait()
 	g.sleepUntil(plan.Duration)
-	busy := float64(cpuTime()-cpu) / float64(time.Since(g.began)) / float64(runtime.NumCPU())
+	busy := float64(machine.CPUTime()-cpu) / float64(time.Since(g.began)) / float64(runtime.NumCPU())
 	return Result{Operations: total, Errors: g.errors, Latency: g.latency.Distribution(), Warnings: g.warnings(total, busy)}
 }
 
@@ -181,12 +182,6 @@ func (g *generator) warnings(total int64, busy float64) []trial.Warning {
 		})
 	}
 	return warnings
-}
-
-func cpuTime() time.Duration {
-	var usage unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // It fails only for a bad argument.
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // mix deals out the kinds of request in exact shares, evenly spread and in the same

@@ -12,7 +12,7 @@ import (
 )
 
 // SaveProfile writes the largest of the censuses to a file, as a pprof profile.
-// With no census the profile is empty.
+// There must be at least one.
 func SaveProfile(path string, censuses []gcengine.Census) error {
 	var data bytes.Buffer
 	err := newProfile(censuses).Write(&data)
@@ -36,9 +36,6 @@ func newProfile(censuses []gcengine.Census) *profile.Profile {
 		Mapping: []*profile.Mapping{{ID: 1, File: "retainers", HasFunctions: true}},
 	}
 	peak := largest(censuses)
-	if peak < 0 {
-		return p
-	}
 	census := censuses[peak]
 	p.Comments = []string{fmt.Sprintf("Census %d of %d, the largest, after %d bytes of allocation", peak+1, len(censuses), census.AllocatedBytes)}
 

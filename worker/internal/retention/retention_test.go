@@ -73,7 +73,4 @@ func TestProfileHoldsTheLargestCensus(t *testing.T) {
 	if want := []string{"[1 56] [T] <a", "[1 16] [T] <a + b <a <b"}; !slices.Equal(got, want) {
 		t.Errorf("the samples are %q, want %q", got, want)
 	}
-	if empty := saveAndParse(t, nil); len(empty.Sample) != 0 {
-		t.Errorf("no censuses gave %v", empty)
-	}
 }

@@ -35,15 +35,13 @@ import (
 	"github.com/gcfarm/gcfarm/worker/internal/runtimes"
 )
 
-// Config says what a runner may use. Its zero value is the whole machine, with
-// the runtimes on the PATH.
+// Config says what a runner may use. By default that is the whole machine.
 type Config struct {
 	// CPUSet narrows the CPUs, as in "0-3,8".
 	CPUSet string
 	// Hardware replaces the name that is derived from the machine.
-	Hardware     string
-	ProgramsFile string
-	// Programs, if set, stands in for ProgramsFile and the search of the PATH.
+	Hardware string
+	// Programs holds the runtimes and programs, and must be set.
 	Programs *runtimes.Host
 	// Builds maps names to other gcfarm executables.
 	Builds map[string]string
@@ -76,7 +74,7 @@ type Job struct {
 	Started func(cpus []int)
 }
 
-// New looks at the machine, its runtimes and the builds. An error means that
+// New looks at the machine and the builds. An error means that
 // the configuration is wrong.
 func New(config Config) (*Runner, error) {
 	host, err := machine.Detect()
@@ -96,11 +94,6 @@ func New(config Config) (*Runner, error) {
 	}
 	if r.builds, err = openBuilds(config.Builds); err != nil {
 		return nil, err
-	}
-	if r.programs == nil {
-		if r.programs, err = runtimes.Discover(context.Background(), config.ProgramsFile); err != nil {
-			return nil, err
-		}
 	}
 	return r, nil
 }

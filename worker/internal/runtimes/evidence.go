@@ -19,18 +19,10 @@ const endBytes = 4 * kib
 // printedLog is the file for the lines of a runtime's log that come with its output.
 func (p *plan) printedLog() string { return filepath.Join(p.scratch, "printed.log") }
 
-// artifactPath returns where to write a kind of artifact, or "" if none is wanted.
-func (p *plan) artifactPath(kind string) string {
-	if p.artifactDir == "" || !slices.Contains(p.spec.Artifacts, kind) {
-		return ""
-	}
-	return filepath.Join(p.artifactDir, catalog.ArtifactFile(kind))
-}
-
 // openOutput sends what the program and its driver print to the user, and to the artifact.
 func (e *execution) openOutput(user io.Writer) (done func(), err error) {
 	e.output = user
-	path := e.plan.artifactPath(trial.ArtifactOutput)
+	path := catalog.ArtifactPath(e.plan.spec, e.plan.artifactDir, trial.ArtifactOutput)
 	if path == "" {
 		return func() {}, nil
 	}
@@ -46,7 +38,7 @@ func (e *execution) keepArtifacts(record *trial.Record) {
 	if wanted := e.plan.spec.Artifacts; len(wanted) > 0 && !slices.ContainsFunc(wanted, kind.Gives) {
 		warn(record, "no-artifacts", "event logs and retainer profiles come from the engine's collectors only")
 	}
-	if path := e.plan.artifactPath(trial.ArtifactGCLog); path != "" && e.process != nil && e.adapter.logFile() != "" {
+	if path := catalog.ArtifactPath(e.plan.spec, e.plan.artifactDir, trial.ArtifactGCLog); path != "" && e.process != nil && e.adapter.logFile() != "" {
 		if err := copyFile(e.adapter.logFile(), path); err != nil {
 			warn(record, "artifact-lost", "the GC log was not kept: "+err.Error())
 		}

@@ -102,9 +102,6 @@ func (h *Host) undeclaredDefault(kind catalog.Kind) string {
 // Offer describes the host without its paths and commands.
 func (h *Host) Offer() catalog.Offer {
 	var offer catalog.Offer
-	if h == nil {
-		return offer
-	}
 	for _, r := range h.Runtimes {
 		offer.Runtimes = append(offer.Runtimes, r.RuntimeOffer)
 	}

@@ -87,7 +87,7 @@ func (h *Host) AddCommand(kind catalog.Kind, args []string) (string, error) {
 func (h *Host) AddLauncher(kind catalog.Kind, command []string, flagsEnv string) (string, error) {
 	p := Program{Name: commandName(catalog.Go, command), Kind: kind, Command: command, FlagsEnv: flagsEnv}
 	if flagsEnv != "" {
-		if _, err := ParseFlagsEnv(flagsEnv); err != nil {
+		if _, err := parseFlagsEnv(flagsEnv); err != nil {
 			return "", err
 		}
 		if !overridesTrial(flagsEnv) {
@@ -110,7 +110,7 @@ func (h *Host) addTyped(p Program) (name string, err error) {
 	if p.Dir, err = os.Getwd(); err != nil {
 		return "", err
 	}
-	if isBuiltin(p.Name) {
+	if catalog.IsBuiltin(p.Name) {
 		p.Name = "./" + p.Name
 	}
 	p.Heap, p.Literal = defaultProgramHeap, true
@@ -171,10 +171,4 @@ func checkArgs(kind catalog.Kind, args []string) error {
 		}
 	}
 	return nil
-}
-
-// isBuiltin reports whether a name is taken by any of the engine's workloads.
-func isBuiltin(name string) bool {
-	_, err := catalog.Builtin().Workload(name)
-	return err == nil
 }

@@ -45,10 +45,10 @@ func (f *programsFile) programs(list *yamlfile.Node) error {
 // startFields are the keys that say how a program is started, which a build may change.
 func (f *programsFile) startFields(p *Program) []yamlfile.Field {
 	return []yamlfile.Field{
-		yamlfile.One("dir", &p.Dir, func(text string) (string, error) { return f.parseDir(p, text) }).OrBlank(),
+		yamlfile.One("dir", &p.Dir, f.parseDir).OrBlank(),
 		words("args", &p.Args, p.checkArgs, p.checkPlaceholders),
 		words("command", &p.Command, p.checkPlaceholders),
-		yamlfile.One("flags_env", &p.FlagsEnv, ParseFlagsEnv).OrBlank(),
+		yamlfile.One("flags_env", &p.FlagsEnv, parseFlagsEnv).OrBlank(),
 		yamlfile.Key("env", func(n *yamlfile.Node) error { return n.Each(parseVariable, p.readVariable) }),
 		yamlfile.One("stdin", &p.Stdin, p.parseText).OrBlank(),
 		p.steps("setup", &p.Setup),
@@ -104,7 +104,7 @@ func (p *Program) checkStart() error {
 func (f *programsFile) parseProgramName(text string) (string, error) {
 	name, err := parseName(text)
 	switch {
-	case isBuiltin(name):
+	case catalog.IsBuiltin(name):
 		err = fmt.Errorf("%q is a built-in workload; give the program another name", name)
 	case slices.ContainsFunc(f.host.Programs, func(p Program) bool { return p.Name == name }):
 		err = fmt.Errorf("two programs are named %q", name)
@@ -112,8 +112,8 @@ func (f *programsFile) parseProgramName(text string) (string, error) {
 	return name, err
 }
 
-func (f *programsFile) parseDir(p *Program, text string) (string, error) {
-	if text == "{"+scratchParam+"}" && p.checkPlaceholders(text) == nil {
+func (f *programsFile) parseDir(text string) (string, error) {
+	if text == "{"+scratchParam+"}" {
 		return text, nil
 	}
 	dir := f.resolve(text)
@@ -192,8 +192,8 @@ func (p *Program) readFlagSet(name string, n *yamlfile.Node) (err error) {
 	return err
 }
 
-// ParseFlagsEnv checks the name of the variable that carries a JVM's flags to its launcher.
-func ParseFlagsEnv(name string) (string, error) {
+// parseFlagsEnv checks the name of the variable that carries a JVM's flags to its launcher.
+func parseFlagsEnv(name string) (string, error) {
 	if assignment.FindString(name+"=") != name+"=" {
 		return "", fmt.Errorf("%q is not the name of a variable, such as JAVA_OPTS", name)
 	}

@@ -30,7 +30,7 @@ func newListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		known, err := worker.Catalog(cmd.Context(), worker.Config{Programs: *programs, Builds: builds})
+		known, err := worker.Catalog(worker.Config{Programs: *programs, Builds: builds})
 		if err == nil && len(names) > 0 {
 			known, err = narrowCatalog(known, names)
 		}

@@ -20,7 +20,7 @@ func (f *submitFlags) plan(cmd *cobra.Command, file sweepFile) error {
 	if err != nil {
 		return err
 	}
-	known, err := worker.Catalog(cmd.Context(), config)
+	known, err := worker.Catalog(config)
 	if err != nil {
 		return usageError(err)
 	}
