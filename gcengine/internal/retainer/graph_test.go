@@ -213,9 +213,9 @@ func setsOfNodes(t *testing.T, census retainer.Census) map[string]string {
 
 func TestRandomGraphsMatchBruteForce(t *testing.T) {
 	eachCollector(t, func(t *testing.T, collector string) {
-		for most, seeds := range map[int]uint64{2: 40, 8: 80} {
+		for most, seeds := range map[int]int{2: 40, 8: 80} {
 			h := heaptest.New(t, collector, fmt.Sprint("retainer-set-max=", most))
-			for seed := range seeds {
+			for seed := range uint64(heaptest.Scale(seeds)) {
 				if err := h.Reset(); err != nil {
 					t.Fatal(err)
 				}

@@ -86,7 +86,7 @@ func TestMultiplesBuildsAndArtifactsOnRealTrials(t *testing.T) {
 	Check(t, os.WriteFile(other, append(Must(os.ReadFile(self))(t), 0), 0o700))
 	f.Worker("w", "--build", "base="+self, "--build", "patched="+other)
 	records := f.Finish(f.Submit(`collectors: marksweep
-workloads: [{name: splay, params: {size: 500, steps: 5000}}]
+workloads: [{name: ring, params: {window: 3000, messages: 6000}}]
 heaps: [0.5x, 3x]
 builds: [base, patched]
 artifacts: [events]

@@ -4,16 +4,18 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/cycletest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/modeltest"
+	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
 func TestModel(t *testing.T) {
-	tally := heaptest.Tally(t, "genzgc.young_cycles genzgc.old_cycles genzgc.young_during_old genzgc.remembered genzgc.promoted_in_place genzgc.joint_cycles genzgc.healed")
+	tally := heaptest.Tally(t, "genzgc.young_cycles genzgc.old_cycles genzgc.remembered genzgc.promoted_in_place genzgc.joint_cycles genzgc.healed")
 	for name, config := range map[string]modeltest.Config{
 		"parallel":        {Options: "conc-threads=3 gc-threads=4 stress=16KiB", Threads: 4},
 		"moves-all":       {Options: "fragmentation-limit=0% stress=8KiB", Threads: 3, Verify: true, StrayWords: true},
@@ -29,6 +31,29 @@ func TestModel(t *testing.T) {
 			}
 			modeltest.Run(t, config)
 		})
+	}
+}
+
+// Left alone, the old markings of so small a heap may all end before a young cycle is
+// due. So this holds them up, and tries seeds until some have had to let one in.
+func TestModelWithYoungCyclesDuringOldMarking(t *testing.T) {
+	var interrupted int64
+	config := modeltest.Config{
+		Collector: "genzgc", Options: "joint-cycles=off stress=4KiB", Threads: 4, Steps: 500, Garbage: 256 << 10, Verify: true,
+		Prepare: func(_ *testing.T, h *gcengine.Heap) {
+			heaptest.Core(h).OnBreakpoint = func(name string, _ *vm.Thread) {
+				if name == "genzgc.old-mark" {
+					time.Sleep(10 * time.Millisecond)
+				}
+			}
+		},
+		Inspect: func(t *testing.T, h *gcengine.Heap) { interrupted += heaptest.Counter(t, h, "genzgc.young_during_old") },
+	}
+	for config.FirstSeed = 1; interrupted < 3 && !t.Failed(); config.FirstSeed++ {
+		if config.FirstSeed > 100 {
+			t.Fatalf("only %d young cycles ran during an old marking", interrupted)
+		}
+		modeltest.Run(t, config)
 	}
 }
 

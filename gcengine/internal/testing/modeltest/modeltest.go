@@ -92,7 +92,7 @@ func Matrix(t *testing.T, c Config) {
 		{1, true, ""}, {1, true, "stress=16KiB"}, {2, false, "stress=8KiB gc-threads=3"},
 		{3, true, "stress=64KiB refs-per-thread=0"}, {4, true, "gc-threads=1"}, {4, false, ""},
 	} {
-		if mem.Race && v.threads == 1 {
+		if mem.Race && (v.threads == 1 || v.options == "gc-threads=1") {
 			continue // the other variants have more to race
 		}
 		variant := c
@@ -107,7 +107,8 @@ func Matrix(t *testing.T, c Config) {
 func Try(t *testing.T, c Config, seed uint64) error {
 	t.Helper()
 	options := heaptest.Options([]string{"soft-policy=always-clear", "soft-policy=lru-max-heap"}[seed%2], c.Options)
-	h := heaptest.Open(t, gcengine.Config{Collector: c.Collector, HeapSize: c.HeapSize, Options: options, Verify: c.Verify})
+	// The verifier runs alone, and under the race detector takes ten times as long as all that can race.
+	h := heaptest.Open(t, gcengine.Config{Collector: c.Collector, HeapSize: c.HeapSize, Options: options, Verify: c.Verify && !mem.Race})
 	core := heaptest.Core(h)
 	// With the clock at a standstill, a policy by age keeps every referent.
 	core.Clock = func() time.Duration { return 0 }
