@@ -175,7 +175,13 @@ func (s *server) runAgain(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := s.sweepFile(c.Param("id"))
+	earlier, err := s.farm.Sweep(c.Param("id"))
+	if err != nil {
+		return err
+	} else if tuningOf(earlier) != "" {
+		return refuse(http.StatusConflict, "another run of this sweep would join its tuning and change the answer; run gcfarm tune again")
+	}
+	file, err := s.sweepFile(earlier.ID)
 	if err != nil {
 		return err
 	}

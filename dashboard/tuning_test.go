@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -25,6 +26,19 @@ func (s *site) storeStep(step int, phase string, records ...[]trial.Record) stri
 		s.t.Fatal(err)
 	}
 	return status.ID
+}
+
+// With its labels, another run would join the tuning and change its answer.
+func TestAStepOfATuningIsNotRunAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, Config{})
+	file := tinySweep + "hardware: absent\nlabels: {tuning: t1, step: 1, phase: prove, minimize: wall}\n"
+	id := decode[coordinator.SweepStatus](s.do(http.MethodPost, "/api/v1/sweeps", file, asYAML).is(http.StatusCreated)).ID
+	s.do(http.MethodPost, "/api/v1/sweeps/"+id+"/cancel", "").is(http.StatusOK)
+	if page := s.get("/sweeps/"+id).is(http.StatusOK, "Part of a tuning").body; strings.Contains(page, "un again") {
+		t.Error("the page offers to run it again")
+	}
+	s.do(http.MethodPost, "/sweeps/"+id+"/again", "").is(http.StatusConflict, "gcfarm tune")
 }
 
 func TestBrowserFollowsATuning(t *testing.T) {
