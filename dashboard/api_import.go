@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -46,7 +45,7 @@ func (s *server) importTrials(c *gin.Context) error {
 	defer end()
 
 	request := coordinator.Import{Name: c.Query("name")}
-	connection, whole := http.NewResponseController(c.Writer), http.MaxBytesReader(c.Writer, c.Request.Body, maxImportBytes)
+	whole := movingBody(c, maxImportBytes)
 	records, sinceRecord := 0, 0
 	err = decode(&request, readerFunc(func(p []byte) (int, error) {
 		if records != len(request.Records) {
@@ -55,12 +54,10 @@ func (s *server) importTrials(c *gin.Context) error {
 		if sinceRecord > maxRecordBytes+readAhead {
 			return 0, refuse(http.StatusRequestEntityTooLarge, "record %d, or what comes before it, is over the limit of %s", records+1, gcengine.FormatSize(maxRecordBytes))
 		}
-		_ = connection.SetReadDeadline(time.Now().Add(stallLimit)) // not every server has deadlines
 		n, err := whole.Read(p[:min(len(p), readAhead)])
 		sinceRecord += n
 		return n, err
 	}))
-	_ = connection.SetReadDeadline(time.Time{})
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return errTooLarge(maxImportBytes)
 	} else if refused, ok := errors.AsType[refusal](err); ok {

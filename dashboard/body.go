@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -23,6 +24,17 @@ func readBody(c *gin.Context, limit int64) ([]byte, error) {
 		return nil, refuse(http.StatusBadRequest, "reading the request: %w", err)
 	}
 	return body, nil
+}
+
+// movingBody returns a request's body of at most limit bytes, which fails if it stands
+// still: its reader holds a turn.
+func movingBody(c *gin.Context, limit int64) io.Reader {
+	connection, body := http.NewResponseController(c.Writer), http.MaxBytesReader(c.Writer, c.Request.Body, limit)
+	return readerFunc(func(p []byte) (int, error) {
+		_ = connection.SetReadDeadline(time.Now().Add(stallLimit)) // not every server has deadlines
+		defer func() { _ = connection.SetReadDeadline(time.Time{}) }()
+		return body.Read(p)
+	})
 }
 
 func errTooLarge(limit int64) error {

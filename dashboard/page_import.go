@@ -23,8 +23,6 @@ const (
 	maxLogBytes = 256 << 20
 	// maxLogFormBytes bounds the rest of the form.
 	maxLogFormBytes = 16 << 10
-	// logReaders is how many uploads are read at once. Each takes tens of MiB.
-	logReaders = 2
 )
 
 type importPage struct {
@@ -49,24 +47,20 @@ func newImportPage(c *gin.Context, typed url.Values) importPage {
 }
 
 func (s *server) addLogPages(r routes) {
-	readers := make(chan struct{}, logReaders)
 	r.get("/import", func(c *gin.Context) error {
 		return render(s, c, http.StatusOK, "import", newImportPage(c, c.Request.URL.Query()))
 	})
-	r.post("/import", func(c *gin.Context) error {
-		select {
-		case readers <- struct{}{}:
-			defer func() { <-readers }()
-			return s.uploadLog(c)
-		case <-c.Request.Context().Done():
-			return c.Request.Context().Err()
-		}
-	})
+	r.post("/import", s.uploadLog)
 	r.get("/trials/:id/suggestion.yaml", s.getSuggestion)
 }
 
 func (s *server) uploadLog(c *gin.Context) error {
-	c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, maxLogBytes+maxLogFormBytes)
+	end, err := s.take(c.Request.Context(), s.imports)
+	if err != nil {
+		return err
+	}
+	defer end()
+	c.Request.Body = io.NopCloser(movingBody(c, maxLogBytes+maxLogFormBytes))
 	typed := url.Values{}
 	target, err := s.storeLog(c, typed)
 	if err == nil {

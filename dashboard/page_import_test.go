@@ -5,10 +5,12 @@ import (
 	"compress/gzip"
 	"mime/multipart"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 )
@@ -43,6 +45,32 @@ func TestUploadsThatAreRefused(t *testing.T) {
 	_ = packer.Close()
 	s.upload("a.log.gz", bytes.Repeat(mebibyte.Bytes(), maxLogBytes>>20+1)).is(http.StatusRequestEntityTooLarge, "limit of 256MiB")
 	s.get("/").is(http.StatusOK, "No sweeps yet")
+}
+
+// deadlines notes the read deadline of a connection.
+type deadlines struct {
+	*httptest.ResponseRecorder
+	read time.Time
+}
+
+func (d *deadlines) SetReadDeadline(at time.Time) error { d.read = at; return nil }
+
+func TestAnImportThatStandsStillCannotKeepItsTurn(t *testing.T) {
+	t.Parallel()
+	handler := New(newSite(t, Config{}).Coordinator, Config{})
+	for path, kind := range map[string]string{"/import": "multipart/form-data; boundary=b", "/api/v1/imports": "application/jsonl"} {
+		connection := &deadlines{ResponseRecorder: httptest.NewRecorder()}
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost"+path, readerFunc(func([]byte) (int, error) {
+			if connection.read.IsZero() {
+				t.Errorf("%s would wait for ever", path)
+			}
+			return 0, os.ErrDeadlineExceeded
+		}))
+		request.Header.Set("Content-Type", kind)
+		if handler.ServeHTTP(connection, request); connection.Code != http.StatusBadRequest {
+			t.Errorf("%s: status %d", path, connection.Code)
+		}
+	}
 }
 
 func (b *browser) attach(path string) {
