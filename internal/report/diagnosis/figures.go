@@ -1,6 +1,8 @@
 package diagnosis
 
 import (
+	"strings"
+
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -11,6 +13,9 @@ type Figure struct {
 	// Rate is the value for each second, where that means something.
 	Rate string
 }
+
+// String writes the value, and its rate if it has one.
+func (f Figure) String() string { return strings.TrimSuffix(f.Value+", "+f.Rate, ", ") }
 
 // Figures returns those that a record has, for commands and pages alike.
 func Figures(r *trial.Record) []Figure {

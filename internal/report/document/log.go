@@ -45,13 +45,15 @@ func logFigures(r *trial.Record) []Block {
 			table.Rows = append(table.Rows, []string{name, unit.Format(float64(*value))})
 		}
 	}
-	row("covers", analysis.Nanoseconds, r.WallNS)
+	if r.WallNS != nil {
+		table.Rows = append(table.Rows, []string{"covers", diagnosis.Duration(*r.WallNS)})
+	}
 	if r.HeapBytes > 0 {
 		row("heap", analysis.Bytes, &r.HeapBytes)
 	}
 	row("collections", analysis.Count, r.Collections)
 	for _, f := range diagnosis.Figures(r) {
-		table.Rows = append(table.Rows, []string{f.Name, f.Value})
+		table.Rows = append(table.Rows, []string{f.Name, f.String()})
 	}
 	waits := &Table{Header: []string{"Waits", "Count", "Total", "Median", "p99", "Longest"}}
 	add := func(name string, count int64, times ...*int64) {

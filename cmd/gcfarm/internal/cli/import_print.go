@@ -29,7 +29,7 @@ func printImported(w io.Writer, files []string, r trial.Record) error {
 		row("covers", diagnosis.Duration(*r.WallNS))
 	}
 	for _, figure := range diagnosis.Figures(&r) {
-		row(figure.Name, strings.TrimSuffix(figure.Value+", "+figure.Rate, ", "))
+		row(figure.Name, figure.String())
 	}
 	row("collections", analysis.GroupDigits(*r.Collections))
 	row("pauses", describeWaits(r.Pauses))

@@ -41,11 +41,12 @@ func TestReportStandsAlone(t *testing.T) {
 	troubled := func(r *trial.Record) {
 		r.Warnings = []trial.Warning{{Code: "noisy", Message: tt.Hostile}}
 		r.Findings = []trial.Finding{{Code: trial.FindingHeapTooSmall, Message: "it was full", Remedy: "give it more"}}
+		r.Findings = append(r.Findings, trial.Finding{Code: trial.FindingLeak, Message: "über-cache grew", Remedy: "bound it"})
 		r.Runtime.FlagSet = []string{"-Da=\n```\n<script>"}
 	}
 	file := exportedFile(t, tt.Cell("jvm/g1", tt.From(100), onJDK, hostile, tt.Detailed), tt.Cell("jvm/zgc", tt.From(80), onJDK, hostile, tt.Detailed, troubled),
 		tt.Cell("jvm/serial", []float64{1}, onJDK, hostile, tt.Failed(trial.OutOfMemory)))
-	both := []string{"Findings", "It was full. Give it more.", "-XX:", "UseZGC -Xms128m", "102 ms [100–105]", "better", "Warnings", "noisy", "out-of-memory", "Method", "jvm 17.0.9"}
+	both := []string{"Findings", "It was full. Give it more.", "Über-cache grew.", "-XX:", "UseZGC -Xms128m", "102 ms [100–105]", "better", "Warnings", "noisy", "out-of-memory", "Method", "jvm 17.0.9"}
 
 	page := reported(t, "", ".html", file, "--baseline", "collector=jvm/g1")
 	mentions(t, page, append(both, "<svg", "Pause by percentile", "&lt;script&gt;")...)
@@ -69,14 +70,14 @@ func TestReportStandsAlone(t *testing.T) {
 func TestReportReadsALogWithNoServer(t *testing.T) {
 	log := "[0.005s][info][gc] Using Serial\n"
 	for i := range 30 {
-		log += fmt.Sprintf("[%d.500s][info][gc] GC(%d) Pause Full (System.gc()) 40M->10M(64M) 200.000ms\n", i+1, i)
+		log += fmt.Sprintf("[%d.500s][info][gc] GC(%d) Pause Full (System.gc()) 40M->10M(64M) 200.000ms\n", 10*i+1, i)
 	}
 	path := filepath.Join(t.TempDir(), "gc.log")
 	if err := os.WriteFile(path, []byte(log), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, page := range []string{reported(t, "", ".html", path), reported(t, log, ".html", "-")} {
-		mentions(t, page, trial.FindingExplicitGC, "Pauses for System.gc()", "<svg", "200 ms")
+		mentions(t, page, trial.FindingExplicitGC, "Pauses for System.gc()", "<svg", "200 ms", "<td>4.85 min", "MiB/s")
 	}
 	analyse(t, []string{"report", path + ".1", "-o", path + ".md"}, exitUsage, "gc.log.1")
 }
