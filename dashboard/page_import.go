@@ -15,6 +15,7 @@ import (
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/gclog"
+	"github.com/gcfarm/gcfarm/internal/report/analysis"
 	"github.com/gcfarm/gcfarm/internal/report/diagnosis"
 )
 
@@ -148,7 +149,7 @@ func (s *server) getSuggestion(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	if !gclog.Imported(&record) {
+	if !analysis.Imported(&record) {
 		return refuse(http.StatusNotFound, "trial %s is not from a log", record.ID)
 	}
 	text, err := diagnosis.SweepFile(&record)

@@ -126,7 +126,7 @@ func (p *trialPage) diagnose(path string) (err error) {
 		p.Troubles = append(p.Troubles, trouble{f, diagnosis.When(f), f.Code == trial.FindingOutOfMemory || f.Code == trial.FindingLeak})
 	}
 	p.Explained = slices.ContainsFunc(r.Findings, func(f trial.Finding) bool {
-		return gclog.Imported(r) || strings.Contains(f.Message, strings.TrimPrefix(r.Error, "out of memory: "))
+		return analysis.Imported(r) || strings.Contains(f.Message, strings.TrimPrefix(r.Error, "out of memory: "))
 	})
 	p.LogFigures = diagnosis.Figures(r)
 	if figure := chart.AfterCollection(r); figure != nil {
@@ -135,7 +135,7 @@ func (p *trialPage) diagnose(path string) (err error) {
 	if figure := chart.PausesByCause(r); figure != nil {
 		p.CausesPanel = new(newPanel(figure, address{path: path + "/charts/causes"}))
 	}
-	if p.FromLog = gclog.Imported(r); p.FromLog {
+	if p.FromLog = analysis.Imported(r); p.FromLog {
 		if r.WallNS != nil {
 			p.LogFigures = slices.Insert(p.LogFigures, 0, diagnosis.Figure{Name: "covers", Value: diagnosis.Duration(*r.WallNS)})
 		}
@@ -186,7 +186,7 @@ func distributionRows(r *trial.Record) []distributionRow {
 		rows = append(rows, row)
 	}
 	pauses := "From the request to stop until mutators may run."
-	if gclog.Imported(r) {
+	if analysis.Imported(r) {
 		pauses = "As the collector logged them."
 	}
 	add("Pauses", pauses, r.Pauses)

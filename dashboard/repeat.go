@@ -1,12 +1,12 @@
 package dashboard
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/shell"
 	"github.com/gcfarm/gcfarm/internal/sweep"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
@@ -42,8 +42,8 @@ func (s *server) repeatOf(r *trial.Record) (*repeat, error) {
 		build += "=" + again.Executable
 	}
 	command := commandLine{"gcfarm", "run"}.flag("--programs", again.Programs).flag("--build", build).
-		flag("--collector", spec.Collector).flag("--runtime", spec.Runtime).flag("--option", pairs(spec.Options)...).
-		flag("--workload", spec.Workload).flag("--param", pairs(spec.Params)...).
+		flag("--collector", spec.Collector).flag("--runtime", spec.Runtime).flag("--option", shell.Pairs(spec.Options)...).
+		flag("--workload", spec.Workload).flag("--param", shell.Pairs(spec.Params)...).
 		flag("--heap", heap).flag("--cpus", strconv.Itoa(spec.CPUs)).flag("--warmup", strconv.Itoa(spec.Warmup))
 	if spec.Timeout != sweep.DefaultTimeout {
 		command = command.flag("--timeout", spec.Timeout.String())
@@ -58,11 +58,4 @@ func (s *server) repeatOf(r *trial.Record) (*repeat, error) {
 	}
 	again.Command = command.String()
 	return &again, nil
-}
-
-func pairs(settings map[string]string) (all []string) {
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		all = append(all, name+"="+settings[name])
-	}
-	return all
 }

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
-
-	"github.com/gcfarm/gcfarm/store/trial"
 )
 
 // What a log was of, and where it ran, unless its user says.
@@ -14,11 +11,6 @@ const (
 	UnknownWorkload = "imported"
 	UnknownHardware = "unknown"
 )
-
-// Imported reports whether a record was read from a log, and not measured.
-func Imported(r *trial.Record) bool {
-	return slices.ContainsFunc(r.Warnings, func(w trial.Warning) bool { return w.Code == "whole-log" })
-}
 
 // Label gives runs their workload and hardware class, either of which may be empty
 // for unknown. Runs of unknown programs must not pass for repeats of one cell, so

@@ -129,8 +129,8 @@ func service(r *trial.Record) bool {
 	return r.Latency != nil && r.MeteredLatency == nil
 }
 
-// imported reports whether a record was read from a log.
-func imported(r *trial.Record) bool { return warns(r, "whole-log") }
+// Imported reports whether a record was read from a log.
+func Imported(r *trial.Record) bool { return warns(r, "whole-log") }
 
 func warns(r *trial.Record, code string) bool {
 	return slices.ContainsFunc(r.Warnings, func(w trial.Warning) bool { return w.Code == code })
@@ -165,7 +165,7 @@ func (c *Cell) add(r *trial.Record) {
 	}
 	c.OK++
 	c.ok = append(c.ok, r)
-	c.service, c.imported = c.service || service(r), c.imported || imported(r)
+	c.service, c.imported = c.service || service(r), c.imported || Imported(r)
 	if r.Collections != nil && *r.Collections == 0 && (r.Pauses == nil || r.Pauses.Count == 0) {
 		c.uncollected++
 	}

@@ -77,7 +77,7 @@ func (c *Cell) flaw(require []Requirement) string {
 func (c *Cell) sound() bool { return c.Completed() && c.flaw(nil) == "" }
 
 // mayWin reports whether the cell's figure may be the best in a metric.
-func (c *Cell) mayWin(m Metric) bool { return c.has(m) && (!c.neverCollected() || !m.aboutLatency()) }
+func (c *Cell) mayWin(m Metric) bool { return c.has(m) && (!c.neverCollected() || !m.AboutLatency()) }
 
 // neverCollected reports whether the cell's typical trial ran without a collection.
 func (c *Cell) neverCollected() bool { return 2*c.uncollected >= max(c.OK, 1) }

@@ -29,17 +29,11 @@ func (r Requirement) Excess(c *Cell, t *trial.Record) float64 {
 	return excess
 }
 
-// AboutLatency reports whether the metric measures how long work is held up.
-func (m Metric) AboutLatency() bool { return m.aboutLatency() }
-
 // Disagree reports whether a cell gave a checksum for the same work that its baseline did not.
 func Disagree(base, cell *Cell) bool {
 	return len(base.checksums) > 0 && base.work().Key() == cell.work().Key() &&
 		slices.ContainsFunc(cell.checksums, func(sum string) bool { return !slices.Contains(base.checksums, sum) })
 }
-
-// Imported reports whether a record was read from a log.
-func Imported(r *trial.Record) bool { return imported(r) }
 
 // Admits reports whether a cell may be the answer, if its figures are good enough.
 func (o RecommendOptions) Admits(c *Cell) bool {

@@ -215,8 +215,8 @@ func (m Metric) AboutPauses() bool {
 	return strings.HasPrefix(m.Name, "pause_") || slices.Contains([]string{"safepoint_p99", "stopped_p99", "resume_p99"}, m.Name)
 }
 
-// aboutLatency reports whether the metric measures how long work is held up.
-func (m Metric) aboutLatency() bool {
+// AboutLatency reports whether the metric measures how long work is held up.
+func (m Metric) AboutLatency() bool {
 	family, _, _ := strings.Cut(m.Name, "_")
 	return m.AboutPauses() || slices.Contains([]string{"stall", "delay", "latency", "metered", "mmu"}, family)
 }
@@ -257,7 +257,7 @@ func field(get func(*trial.Record) *int64) reader {
 
 // elapsed reads the wall time. That of a log is only how long it was kept.
 func elapsed(_ *Cell, r *trial.Record) (float64, bool) {
-	if r.WallNS == nil || imported(r) {
+	if r.WallNS == nil || Imported(r) {
 		return 0, false
 	}
 	return float64(*r.WallNS), true

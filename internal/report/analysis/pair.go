@@ -60,7 +60,7 @@ func byRepeat(base, cell *Cell, m Metric) (before, after []float64) {
 func indexRounds(ok []*trial.Record) map[round]int {
 	rounds := make(map[round]int, len(ok))
 	for i, r := range ok {
-		if rounds[round{r.Sweep, r.Repeat}] = i; len(rounds) <= i || imported(r) {
+		if rounds[round{r.Sweep, r.Repeat}] = i; len(rounds) <= i || Imported(r) {
 			return nil
 		}
 	}

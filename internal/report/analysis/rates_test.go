@@ -220,7 +220,7 @@ func TestAnIntervalWorkedByHand(t *testing.T) {
 	for i, percent := range []float64{1, 2, 3, 4, 5, 6, 7, 8, 9, 100} {
 		base, sample = append(base, float64(10+i*i)), append(sample, float64(10+i*i)*math.Exp(percent/100))
 	}
-	c, reach := PairedChange(MustMetric("wall"), base, sample), 2.571*math.Sqrt(42.5/25)
+	c, reach := newChange(MustMetric("wall"), base, sample, true, 1), 2.571*math.Sqrt(42.5/25)
 	for _, got := range [][2]float64{{*c.Delta, 5.5}, {*c.Low, 5.5 - reach}, {*c.High, 5.5 + reach}} {
 		if !near(100*math.Log1p(got[0]), got[1], 0.001) {
 			t.Errorf("got %s, want a logarithm of %v%%", c, got[1])

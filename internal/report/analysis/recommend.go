@@ -127,7 +127,7 @@ func Recommend(cells []*Cell, options RecommendOptions) *Recommendation {
 		asked = 0 // a log need not tell its CPUs or heap
 	}
 	groups := Partition(cells, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis)
-	q := question{require: options.Require, keys: keys, asked: asked, latency: slices.ContainsFunc(options.Metrics(), Metric.aboutLatency)}
+	q := question{require: options.Require, keys: keys, asked: asked, latency: slices.ContainsFunc(options.Metrics(), Metric.AboutLatency)}
 	// Settings tie all the time, so something measured has the last word.
 	if measured := func(m Metric) bool { return !m.Exact && m.Name != errorRateName }; !slices.ContainsFunc(keys, measured) {
 		if i := slices.IndexFunc(required, measured); i >= 0 {
@@ -200,7 +200,7 @@ func (q question) answer(cells []*Cell) Pick {
 		q.keys = append(slices.Clone(q.keys), MustMetric(headline(cells...)))
 	}
 	// Where latency only breaks ties, it matters once some cell has something to say of it.
-	q.latency = q.latency || q.keys[len(q.keys)-1].aboutLatency() && slices.ContainsFunc(cells, func(c *Cell) bool { return c.sound() && !c.neverCollected() })
+	q.latency = q.latency || q.keys[len(q.keys)-1].AboutLatency() && slices.ContainsFunc(cells, func(c *Cell) bool { return c.sound() && !c.neverCollected() })
 	var eligible []*Cell
 	for _, c := range cells {
 		if !c.Completed() {

@@ -46,12 +46,6 @@ type Change struct {
 	worsening float64
 }
 
-// PairedChange compares two samples of one length, whose values at each index come
-// from one repeat. Its verdict is that of a comparison on its own.
-func PairedChange(m Metric, base, sample []float64) *Change {
-	return newChange(m, base, sample, true, 1)
-}
-
 // newChange compares two samples. It returns nil if either is empty.
 func newChange(m Metric, base, sample []float64, paired bool, looks int) *Change {
 	if len(base) == 0 || len(sample) == 0 {

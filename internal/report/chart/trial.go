@@ -71,7 +71,7 @@ func subtitle(r *trial.Record) string {
 
 func timeAxis(r *trial.Record) Axis {
 	label := "Time in the measured round"
-	if slices.ContainsFunc(r.Warnings, func(w trial.Warning) bool { return w.Code == "whole-log" }) {
+	if analysis.Imported(r) {
 		label = "Time in the log"
 	}
 	return Axis{Label: label, Unit: analysis.Nanoseconds, Include: []float64{0}, Tight: true}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/shell"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -88,8 +89,8 @@ func choiceOf(r *trial.Record) catalog.Choice {
 
 func engineFlags(r *trial.Record) []string {
 	flags := []string{"--collector", r.Collector}
-	for _, name := range slices.Sorted(maps.Keys(r.Options)) {
-		flags = append(flags, "--option", name+"="+r.Options[name])
+	for _, pair := range shell.Pairs(r.Options) {
+		flags = append(flags, "--option", pair)
 	}
 	return append(flags, "--heap", gcengine.FormatSize(r.HeapBytes), "--cpus", strconv.Itoa(r.CPUs))
 }

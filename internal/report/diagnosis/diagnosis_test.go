@@ -122,7 +122,7 @@ func TestHeapsFollowTheLiveSet(t *testing.T) {
 		t.Errorf("heaps = %v, want %v", got, want)
 	}
 	r.Findings = []trial.Finding{{Code: trial.FindingOutOfMemory}}
-	if cells := Suggest(&r); len(cells) != 12 || cells[0].Collector != "jvm/g1" || Heaps(&r)[1] != 1536*mib {
+	if cells := Options(&r); len(cells) != 3 || len(Heaps(&r)) != 4 || cells[0].Collector != "jvm/g1" || Heaps(&r)[1] != 1536*mib {
 		t.Errorf("after running out of memory: %v", cells)
 	}
 }

@@ -10,24 +10,6 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// Suggest returns the cells that would test the remedies for a record's findings:
-// each of its Options in each of its Heaps. The first is its own configuration,
-// as far as that is known and can be run.
-func Suggest(r *trial.Record) []trial.Cell {
-	var cells []trial.Cell
-	for _, cell := range Options(r) {
-		heaps := Heaps(r)
-		if heaps == nil {
-			cells = append(cells, cell)
-		}
-		for _, heap := range heaps {
-			cell.Heap = gcengine.FormatSize(heap)
-			cells = append(cells, cell)
-		}
-	}
-	return cells
-}
-
 // Heaps returns the record's own heap, and then others around its live set in
 // rising order. It returns nil if neither is known.
 func Heaps(r *trial.Record) []int64 {

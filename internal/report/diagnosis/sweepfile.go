@@ -24,7 +24,7 @@ type sweepCollector struct {
 	Options map[string]string `yaml:"options,flow,omitempty"`
 }
 
-// SweepFile returns a sweep of the cells that Suggest gives for an imported log.
+// SweepFile returns a sweep of an imported log's Options in each of its Heaps.
 // Its first lines say how to run it.
 func SweepFile(r *trial.Record) (string, error) {
 	var codes []string

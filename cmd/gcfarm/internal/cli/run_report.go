@@ -3,12 +3,11 @@ package cli
 import (
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/gcfarm/gcfarm/internal/cpulist"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/internal/shell"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -19,11 +18,11 @@ const topRetainerSets = 10
 func printRecord(w io.Writer, r *trial.Record) error {
 	table := newTable(w)
 	row := namedRows(table)
-	row("collector", strings.Join(append([]string{r.Collector}, pairsOf(r.Options)...), " "))
+	row("collector", strings.Join(append([]string{r.Collector}, shell.Pairs(r.Options)...), " "))
 	if r.Runtime.Name != "gcengine" {
 		row("runtime", r.Runtime.Version)
 	}
-	row("workload", strings.Join(append([]string{r.Workload}, pairsOf(r.Params)...), " "))
+	row("workload", strings.Join(append([]string{r.Workload}, shell.Pairs(r.Params)...), " "))
 	row("program", r.ProgramID)
 	row("heap", r.Heap)
 	if len(r.CPUList) > 0 {
@@ -123,13 +122,4 @@ func formatDistribution(d *trial.Distribution, withTotal bool) string {
 	}
 	add("max", d.MaxNS)
 	return strings.Join(parts, ", ")
-}
-
-// pairsOf returns sorted NAME=VALUE pairs.
-func pairsOf(settings map[string]string) []string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		pairs = append(pairs, name+"="+settings[name])
-	}
-	return pairs
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/report/analysis"
+	"github.com/gcfarm/gcfarm/internal/shell"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -91,7 +92,7 @@ func printStatus(w io.Writer, s coordinator.SweepStatus) error {
 	row := namedRows(table)
 	row("sweep", s.ID)
 	row("name", s.Name)
-	row("labels", strings.Join(pairsOf(s.Labels), " "))
+	row("labels", strings.Join(shell.Pairs(s.Labels), " "))
 	row("state", string(s.State))
 	row("hardware", strings.Join(s.Hardware, ", "))
 	row("trials", describeProgress(s))
