@@ -151,20 +151,6 @@ func cellLink(sweep string, c *analysis.Cell, fixed []trial.Axis) link {
 	return link{Label: analysis.Name(c.Cell, fixed), Href: cellPath(sweep, c), Collector: c.Collector}
 }
 
-func (s *server) sweepsPage(c *gin.Context) error {
-	rows, next, err := s.listed(c.Query("cursor"))
-	if err != nil {
-		return err
-	}
-	return render(s, c, http.StatusOK, "sweeps", struct {
-		frame
-		Sweeps  []listedSweep
-		Next    string
-		Older   bool
-		Workers int
-	}{frame{Title: "Sweeps", Section: "sweeps", Live: true}, rows, next, c.Query("cursor") != "", len(s.farm.Workers())})
-}
-
 func (s *server) cancelFromPage(c *gin.Context) error {
 	status, err := s.farm.Cancel(c.Request.Context(), c.Param("id"))
 	return showSweep(c, status, err)
