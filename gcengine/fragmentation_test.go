@@ -69,7 +69,7 @@ func TestTheLastCollectionMakesRoomOrNamesFragmentation(t *testing.T) {
 		for _, s := range sieves {
 			t.Run(fmt.Sprintf("%s/%d of %d buffers of %d bytes", config, s.keep, s.every, s.size), func(t *testing.T) {
 				collector, options, _ := strings.Cut(config, " ")
-				h := heaptest.Open(t, gcengine.Config{Collector: collector, Options: heaptest.Options(options), HeapSize: int64(s.heap), Verify: s.size == 100<<10})
+				h := heaptest.Open(t, gcengine.Config{Collector: collector, Options: heaptest.Options(options), HeapSize: int64(s.heap), Verify: heaptest.Verify && s.size == 100<<10})
 				kept := s.fill(t, h)
 				err := h.Run(func(m *gcengine.Mutator) error { m.NewArray(defineBytes(m), s.wanted); return nil })
 				if collector == "marksweep" {

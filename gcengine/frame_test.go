@@ -24,7 +24,7 @@ func TestVerifyCatchesMisusedFrames(t *testing.T) {
 		"Set before the start": {"slot -1 is not among", func(_ mutator, f gcengine.Frame) { f.Set(-1, gcengine.Nil) }},
 		"Set of a stale Ref":   {"stale", func(m mutator, f gcengine.Frame) { obj := m.New(defineCell(m)); m.Collect(); f.Set(0, obj) }},
 	} {
-		err := heaptest.New(t, "semispace").Run(func(m mutator) error { c.misuse(m, m.Enter(2)); return nil })
+		err := heaptest.Open(t, gcengine.Config{Collector: "semispace", Verify: true}).Run(func(m mutator) error { c.misuse(m, m.Enter(2)); return nil })
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}

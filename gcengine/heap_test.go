@@ -106,7 +106,7 @@ func TestThreadsRunOutOfMemoryTogether(t *testing.T) {
 func TestSmallHeaps(t *testing.T) {
 	everyRealCollector(t, func(t *testing.T, collector string) {
 		for _, kib := range []int64{256, 300, 777, 1024, 2500} {
-			h, err := gcengine.New(gcengine.Config{Collector: collector, HeapSize: kib << 10, Verify: true})
+			h, err := gcengine.New(gcengine.Config{Collector: collector, HeapSize: kib << 10, Verify: heaptest.Verify})
 			if err == nil {
 				err = h.Run(func(m *gcengine.Mutator) error {
 					data := defineBytes(m)

@@ -55,7 +55,7 @@ func TestMisuseEndsTheMutatorWithItsCause(t *testing.T) {
 		{"toggle without sgen", "unsupported", func(m mutator) { m.AddToggle(cell(m)) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			err := heaptest.New(t, "semispace").Run(func(m mutator) error { c.misuse(m); return nil })
+			err := heaptest.Open(t, gcengine.Config{Collector: "semispace", Verify: true}).Run(func(m mutator) error { c.misuse(m); return nil })
 			if err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
@@ -71,7 +71,7 @@ func TestVerifyCatchesStaleRefs(t *testing.T) {
 			"Store": func(m *gcengine.Mutator, stale gcengine.Ref, held gcengine.Root) { m.Store(m.Get(held), 0, stale) },
 			"Set":   func(m *gcengine.Mutator, stale gcengine.Ref, held gcengine.Root) { m.Set(held, stale) },
 		} {
-			err := heaptest.New(t, collector).Run(func(m *gcengine.Mutator) error {
+			err := heaptest.Open(t, gcengine.Config{Collector: collector, Verify: true}).Run(func(m *gcengine.Mutator) error {
 				cell := defineCell(m)
 				held, stale := m.NewHandle(m.New(cell)), m.New(cell)
 				m.Collect()

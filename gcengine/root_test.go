@@ -62,6 +62,9 @@ func grownOld(m *gcengine.Mutator, leave func(*gcengine.Mutator, int), n int) {
 }
 
 func TestAYoungPauseDoesNotDependOnWhatIsOld(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fills large tables on one thread")
+	}
 	const old, young = 20_000, 3
 	for _, collector := range pausingGenerations() {
 		for name, leave := range leftovers() {

@@ -196,7 +196,7 @@ func TestCensusesDuringCollections(t *testing.T) {
 			link, thread := defineLink(m), heaptest.Thread(m)
 			name := "table of " + thread.Name
 			m.Push(m.NewArray(m.Define(gcengine.TypeSpec{Name: name, Layout: gcengine.RefArray, Retainer: true}), lists))
-			for i := range 700 {
+			for i := range lists + heaptest.Scale(640) {
 				pushList(m, link, length)
 				list, slot := m.Pop(), i
 				if i >= lists {
@@ -243,7 +243,7 @@ func runProfiled(t *testing.T, collector, name, params, options string) []gcengi
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := heaptest.Open(t, gcengine.Config{Collector: collector, Options: heaptest.Options(options), Verify: true, ProfileRetainers: true})
+	h := heaptest.Open(t, gcengine.Config{Collector: collector, Options: heaptest.Options(options), Verify: heaptest.Verify, ProfileRetainers: true})
 	for range 2 {
 		if err := h.Reset(); err != nil {
 			t.Fatal(err)
@@ -266,6 +266,9 @@ func bytesOf(census gcengine.Census, label string) int64 {
 }
 
 func TestLeakIsFound(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs a whole workload on one thread")
+	}
 	const params = "requests=10000 sessions=64 size=256 "
 	eachCollector(t, func(t *testing.T, collector string) {
 		censuses := runProfiled(t, collector, "leak", params+"leak-every=5", "retainer-interval=256KiB")

@@ -112,6 +112,9 @@ func TestRun(t *testing.T) {
 }
 
 func TestRunWritesArtifactsEvenWhenMemoryRunsOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its time goes to the engine, which has its own tests for races")
+	}
 	ownCores(t)
 	t.Chdir(t.TempDir())
 	const run = "run --workload binary-trees --param depth=12 --heap 4m --option retainer-interval=1m "

@@ -61,6 +61,9 @@ func writeEventLog(t *testing.T, path string, objects int, options map[string]st
 }
 
 func TestEventsAndRetainersOfATrial(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its time goes to the engine, which has its own tests for races")
+	}
 	ownCores(t)
 	pprof, pprofErr := exec.CommandContext(t.Context(), "go", "tool", "-n", "pprof").Output()
 	for _, c := range gcengine.Collectors() {

@@ -46,7 +46,7 @@ func TestConformance(t *testing.T) {
 }
 
 func open(t *testing.T, size int64, options string) *gcengine.Heap {
-	return heaptest.Open(t, gcengine.Config{Collector: "g1", HeapSize: size, Options: heaptest.Options(options), Verify: size <= heaptest.HeapSize})
+	return heaptest.Open(t, gcengine.Config{Collector: "g1", HeapSize: size, Options: heaptest.Options(options), Verify: heaptest.Verify && size <= heaptest.HeapSize})
 }
 
 // runWorkload runs a workload, after which the named counters must have moved.

@@ -41,7 +41,7 @@ func inWorld(t *testing.T, h *gcengine.Heap, body func(w world)) {
 func inBoth(t *testing.T, options string, body func(w world)) {
 	for _, collector := range []string{"immix", "sticky-immix"} {
 		t.Run(collector, func(t *testing.T) {
-			inWorld(t, heaptest.Open(t, gcengine.Config{Collector: collector, HeapSize: heapSize, Options: heaptest.Options(options), Verify: true}), body)
+			inWorld(t, heaptest.Open(t, gcengine.Config{Collector: collector, HeapSize: heapSize, Options: heaptest.Options(options), Verify: heaptest.Verify}), body)
 		})
 	}
 }

@@ -26,10 +26,14 @@ func Scale(n int) int {
 	return n
 }
 
-// New returns a verified heap of HeapSize. Options are written "stress=16KiB".
+// Verify is Config.Verify for a test that is not about verification. The verifier runs
+// alone, and under the race detector takes ten times as long as all that can race.
+const Verify = !mem.Race
+
+// New returns a heap of HeapSize, verified as Verify says. Options are written "stress=16KiB".
 func New(t testing.TB, collector string, options ...string) *gcengine.Heap {
 	t.Helper()
-	return Open(t, gcengine.Config{Collector: collector, Options: Options(options...), Verify: true})
+	return Open(t, gcengine.Config{Collector: collector, Options: Options(options...), Verify: Verify})
 }
 
 // Open returns a heap, of HeapSize if config gives none. When the test ends the

@@ -107,8 +107,7 @@ func Matrix(t *testing.T, c Config) {
 func Try(t *testing.T, c Config, seed uint64) error {
 	t.Helper()
 	options := heaptest.Options([]string{"soft-policy=always-clear", "soft-policy=lru-max-heap"}[seed%2], c.Options)
-	// The verifier runs alone, and under the race detector takes ten times as long as all that can race.
-	h := heaptest.Open(t, gcengine.Config{Collector: c.Collector, HeapSize: c.HeapSize, Options: options, Verify: c.Verify && !mem.Race})
+	h := heaptest.Open(t, gcengine.Config{Collector: c.Collector, HeapSize: c.HeapSize, Options: options, Verify: c.Verify && heaptest.Verify})
 	core := heaptest.Core(h)
 	// With the clock at a standstill, a policy by age keeps every referent.
 	core.Clock = func() time.Duration { return 0 }
