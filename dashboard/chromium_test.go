@@ -28,6 +28,9 @@ type browser struct {
 // newBrowser tolerates the console messages that contain one of expected.
 func newBrowser(t *testing.T, s *site, expected ...string) *browser {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it drives a browser")
+	}
 	path := findChromium(t)
 	// Chromium leaves a socket in its temporary folder, and the name of t.TempDir
 	// can be too long for one.

@@ -43,6 +43,9 @@ var hrefs = regexp.MustCompile(`href="(/[^"#]*)`)
 
 // Every kind of link on every page is followed once.
 func TestEveryLinkLeadsSomewhereAndNamesStayText(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it draws many charts, one at a time")
+	}
 	t.Parallel()
 	s := newSite(t, Config{})
 	s.store("earlier", varied(tt.Hostile))
@@ -118,6 +121,9 @@ func TestSweepPage(t *testing.T) {
 }
 
 func TestOtherPagesOfASweep(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it draws many charts, one at a time")
+	}
 	t.Parallel()
 	s := newSite(t, Config{})
 	slower := varied("5ms")
@@ -141,6 +147,9 @@ func TestOtherPagesOfASweep(t *testing.T) {
 
 // A sweep is read in brief, and whatever needs more has to ask for it.
 func TestCountersAndCurvesReachEveryView(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it draws many charts, one at a time")
+	}
 	t.Parallel()
 	s := newSite(t, Config{})
 	s.store("earlier", varied("5ms"))

@@ -102,6 +102,9 @@ func interleave(texts ...string) string {
 }
 
 func TestRunsAreToldApart(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many megabytes")
+	}
 	decorate := func(with string) func(string) string { return replace(`^(\[[^]]*\])`, "$1"+with) }
 	bornAt := func(hour int) func(string) string {
 		return replace(`^\[(\d)\.(\d+)s *\]`, fmt.Sprintf("[2026-01-01T%02d:00:0$1.$2+0000]$0[1]", hour))
@@ -218,6 +221,9 @@ func TestNoPartOfALogLacksCollections(t *testing.T) {
 }
 
 func TestALongLogIsTurnedRound(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many megabytes")
+	}
 	var text strings.Builder
 	for i := range 40000 {
 		fmt.Fprintf(&text, "[%d.000s][info][gc] GC(%d) Pause Young (Normal) (G1 Evacuation Pause) 9M->3M(32M) %d.5ms\n", i+1, i, i%7)
@@ -258,6 +264,9 @@ func TestMonoCountsAForcedStopOnce(t *testing.T) {
 }
 
 func TestUploadsAreBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many megabytes")
+	}
 	for text, want := range map[string]string{
 		compress(strings.Repeat("x", 6*mib)):                                         "more than 5MiB",
 		"time,message\n1,GC(0) Pause Young 1ms\n2,\"" + strings.Repeat("x\n", 3*mib): "no whole entry",

@@ -197,6 +197,9 @@ func TestKnownLogs(t *testing.T) {
 }
 
 func TestOtherFormsGiveTheSameRecord(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many megabytes")
+	}
 	forms := map[string]func(string) string{
 		"CRLF":            replace("\n", "\r\n"),
 		"CR":              replace("\n", "\r"),

@@ -154,6 +154,9 @@ func hills(seed uint64) func(config) truth {
 }
 
 func TestClaimedGainIsNotFlattered(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates many tunings")
+	}
 	var errors []float64
 	held := 0
 	for seed := range simulations(20) {
@@ -172,6 +175,9 @@ func TestClaimedGainIsNotFlattered(t *testing.T) {
 }
 
 func TestKeepsOnlyWhatMatters(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates many tunings")
+	}
 	runs := simulations(10)
 	var found, idle, idleInLeaders int
 	for seed := range runs {
@@ -222,6 +228,9 @@ func TestBisectsForTheSmallestHeap(t *testing.T) {
 }
 
 func TestMeetsARequirementInLittleHeap(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates many tunings")
+	}
 	runs := simulations(10)
 	var heaps []float64
 	for seed := range runs {

@@ -100,6 +100,9 @@ func TestBadUsageExitsWithTwo(t *testing.T) {
 }
 
 func TestRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its time goes to the engine, which has its own tests for races")
+	}
 	ownCores(t)
 	const run = "run --workload Binary-Trees --param depth=12 --heap 4m --collector "
 	invoke(t, "", run+"SemiSpace").exits(0).prints(`checksum +674478`, `heap +4MiB`, `pauses +\d+, total`)
