@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -58,6 +59,10 @@ func (s *server) importTrials(c *gin.Context) error {
 		sinceRecord += n
 		return n, err
 	}))
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		// A client that is still sending would get a broken connection in place of the reason.
+		_, _ = io.Copy(io.Discard, whole)
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return errTooLarge(maxImportBytes)
 	} else if refused, ok := errors.AsType[refusal](err); ok {

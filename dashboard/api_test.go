@@ -1,8 +1,10 @@
 package dashboard
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -115,6 +117,22 @@ func TestImportAndAnalysis(t *testing.T) {
 	}
 	s.get(path+"/comparison?against=latest&where=collector=g1").is(200, `"comparisons":1`, `"no-difference"`)
 	s.get(path+"/recommendation?require=wall%3C=96ms").is(200, `"best":{"collector":"zgc"`, `"qualified":1`)
+}
+
+func TestARefusedImportTellsAClientThatFirstSendsAll(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, Config{})
+	request := farmtest.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, s.url+"/api/v1/imports", strings.NewReader(strings.Repeat("{}\n", 10<<20))))(t)
+	request.Header.Set("Content-Type", "application/jsonl")
+	conn := farmtest.Must(new(net.Dialer).DialContext(t.Context(), "tcp", request.Host))(t)
+	defer conn.Close()
+	farmtest.Check(t, request.Write(conn))
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	farmtest.Check(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusBadRequest {
+		t.Errorf("the status is %s", response.Status)
+	}
 }
 
 func TestABackupOpensAsAStore(t *testing.T) {
