@@ -171,3 +171,21 @@ func (b *browser) count(selector string, want int) {
 	b.t.Helper()
 	b.until(fmt.Sprintf("document.querySelectorAll(%q).length === %d", selector, want))
 }
+
+// finds checks at once what a script makes of a page that has loaded.
+func (b *browser) finds(script, want string) {
+	b.t.Helper()
+	const all = `const all = (selector) => [...document.querySelectorAll(selector)];`
+	got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("{"+all+"String("+script+")}"))
+	if err != nil || got != want {
+		b.t.Errorf("%s\nis %q (%v), want %q", script, got, err, want)
+	}
+}
+
+// onFirstScreen checks that the first match of each selector needs no scrolling.
+func (b *browser) onFirstScreen(selectors ...string) {
+	b.t.Helper()
+	for _, selector := range selectors {
+		b.finds(fmt.Sprintf(`(box => box.width > 0 && box.left >= 0 && box.right <= innerWidth && box.top >= 0 && box.bottom <= innerHeight)(all(%q)[0].getBoundingClientRect())`, selector), "true")
+	}
+}

@@ -69,8 +69,8 @@ func TestPortableChecksums(t *testing.T) {
 }
 
 func TestDefaultsAreCorrectAndSpareGosHeap(t *testing.T) {
-	if mem.Race || testing.Short() {
-		t.Skip("the default heaps are too large")
+	if mem.Race || !heaptest.Slow {
+		t.Skip("the default heaps are too large for the quick tests and the race detector")
 	}
 	for _, w := range workload.All() {
 		t.Run(w.Name, func(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build slow || race
+
 package farmtest
 
 import "testing"

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/gcfarm/gcfarm/internal/wire"
@@ -86,27 +84,6 @@ func TestQueuesAreRebuiltWhenNATSRestartsOrLosesItsData(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestSweepOutlivesOneNodeOfThree(t *testing.T) {
-	t.Parallel()
-	nodes, urls := StartCluster(t)
-	f := NewFarm(t, urls, "--lease", shortLease, "--nats-replicas", "3").Start()
-	f.Worker("w")
-	id := f.Submit(programSweep(programWait, 5))
-	f.AwaitWorker("w", busy)
-
-	nc := Must(nats.Connect(urls))(t)
-	defer nc.Close()
-	cluster := Must(Must(jetstream.New(nc))(t).Stream(t.Context(), wire.WorkStream))(t).CachedInfo().Cluster
-	if len(cluster.Replicas) != 2 {
-		t.Fatalf("the work stream is held by %+v", cluster)
-	}
-	var leader int
-	Must(fmt.Sscanf(cluster.Leader, "n%d", &leader))(t)
-	nodes[leader].Kill()
-	f.Release()
-	AllHave(t, f.Finish(id), 5, trial.OK)
 }
 
 func TestSecondCoordinatorOfAFolderExits(t *testing.T) {

@@ -142,11 +142,8 @@ func (f *Farm) Finish(id string) []trial.Record {
 
 // QuickSweep is four cells of real trials that take a few milliseconds each, and
 // all give QuickChecksum. It lacks only "repeats".
-const (
-	QuickSweep = `collectors: [semispace, marksweep]
-workloads: [{name: binary-trees, params: {depth: 12}}]
+const QuickSweep = `collectors: [semispace, marksweep]
+workloads: [{name: binary-trees, params: {depth: ` + quickDepth + `}}]
 heaps: [8MiB, 16MiB]
 warmup: 0
 `
-	QuickChecksum = "674478"
-)

@@ -44,8 +44,12 @@ func tunings(cells, classes int) []trial.Record {
 func loadHardwarePage(t *testing.T, cells, classes, mib int) {
 	f := startFarm(t)
 	id := Must(f.Client.Import(t.Context(), "many", tunings(cells, classes)))(t).ID
+	abridged := "Rows 1–150 of"
+	if classes == cells {
+		abridged = "filter</a> to see them"
+	}
 	for range 5 {
-		contains(t, string(Must(f.Client.Get(t.Context(), "/sweeps/"+id+"/hardware"))(t)), "Side by side", "more; filter to see them")
+		contains(t, string(Must(f.Client.Get(t.Context(), "/sweeps/"+id+"/hardware"))(t)), "Side by side", abridged)
 	}
 	f.Serve.staysUnder(mib)
 }

@@ -3,11 +3,14 @@
 package farmtest
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -46,4 +49,25 @@ func (f *Farm) awaitParcel(server *NATS) {
 	for size := 0; size < 32<<10; {
 		size = len(Must(all.NextMsg(Patience))(f.t).Data)
 	}
+}
+
+func TestSweepOutlivesOneNodeOfThree(t *testing.T) {
+	t.Parallel()
+	nodes, urls := StartCluster(t)
+	f := NewFarm(t, urls, "--lease", shortLease, "--nats-replicas", "3").Start()
+	f.Worker("w")
+	id := f.Submit(programSweep(programWait, 5))
+	f.AwaitWorker("w", busy)
+
+	nc := Must(nats.Connect(urls))(t)
+	defer nc.Close()
+	cluster := Must(Must(jetstream.New(nc))(t).Stream(t.Context(), wire.WorkStream))(t).CachedInfo().Cluster
+	if len(cluster.Replicas) != 2 {
+		t.Fatalf("the work stream is held by %+v", cluster)
+	}
+	var leader int
+	Must(fmt.Sscanf(cluster.Leader, "n%d", &leader))(t)
+	nodes[leader].Kill()
+	f.Release()
+	AllHave(t, f.Finish(id), 5, trial.OK)
 }

@@ -63,11 +63,14 @@ func smallCases() map[string]smallCase {
 }
 
 // Matrix runs every workload with 1 to 4 threads, with and without Verify and
-// stress, and otherwise as c says. Under the race detector it runs only those whose
-// threads share something, once.
+// stress, and otherwise as c says. Without the tag "slow" it runs each once, and
+// under the race detector only those whose threads share something.
 func Matrix(t *testing.T, c Config) {
 	t.Helper()
 	variants := []Config{{Threads: 1, Verify: true, Stress: 24}, {Threads: 2, Verify: true}, {Threads: 3, Verify: true, Stress: 12}, {Threads: 4, Stress: 40}}
+	if !heaptest.Slow {
+		variants = variants[2:3]
+	}
 	if mem.Race {
 		variants = []Config{{Threads: 2, Stress: 4}}
 		if c.Workloads == nil {

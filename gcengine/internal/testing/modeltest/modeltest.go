@@ -81,7 +81,7 @@ func Run(t *testing.T, c Config) {
 }
 
 // Matrix runs the model test with 1 to 4 threads, with and without Verify and
-// stress, and otherwise as c says.
+// stress, and otherwise as c says. Without the tag "slow" it verifies only one variant.
 func Matrix(t *testing.T, c Config) {
 	t.Helper()
 	for i, v := range []struct {
@@ -94,6 +94,9 @@ func Matrix(t *testing.T, c Config) {
 	} {
 		if mem.Race && (v.threads == 1 || v.options == "gc-threads=1") {
 			continue // the other variants have more to race
+		}
+		if !heaptest.Slow && !mem.Race && v.threads != 3 && v.verify {
+			continue
 		}
 		variant := c
 		variant.Threads, variant.Verify, variant.Options = v.threads, v.verify, v.options+" "+c.Options
