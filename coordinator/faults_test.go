@@ -16,6 +16,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/coordinator"
 	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 	"github.com/gcfarm/gcfarm/internal/wire"
 	"github.com/gcfarm/gcfarm/store/trial"
 	"github.com/gcfarm/gcfarm/worker/agent"
@@ -49,6 +50,7 @@ func TestHandingBackCostsNoAttempt(t *testing.T) {
 }
 
 func TestAttemptsAreCountedAcrossAWipe(t *testing.T) {
+	slow.Test(t)
 	r := newRig(t, coordinator.Config{Lease: shortLease})
 	id := r.submit(grid(1, 1) + "hardware: small")
 	for _, name := range []string{"first", "second", "third"} {

@@ -12,10 +12,12 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gcfarm/gcfarm/internal/testing/farmtest"
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 )
 
 func TestBrowserRunsASweepFromTheForm(t *testing.T) {
+	slow.Test(t)
 	s := newSite(t, Config{})
 	b := newBrowser(t, s)
 	s.addWorkers("alpha", "beta")
@@ -80,6 +82,7 @@ func TestBrowserRunsASweepFromTheForm(t *testing.T) {
 }
 
 func TestBrowserByKeyboardInTheDarkOnAPhone(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	s := newSite(t, Config{Token: testToken})
 	b := newBrowser(t, s, "401 (Unauthorized)")

@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/gcfarm/gcfarm/coordinator"
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 	tt "github.com/gcfarm/gcfarm/internal/testing/trialtest"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -42,6 +43,7 @@ func TestAStepOfATuningIsNotRunAgain(t *testing.T) {
 }
 
 func TestBrowserFollowsATuning(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	s := newSite(t, Config{})
 	b := newBrowser(t, s)

@@ -11,6 +11,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 )
 
 func prepare(t testing.TB, name, params string) *workload.Instance {
@@ -38,6 +39,7 @@ func run(t *testing.T, h *gcengine.Heap, in *workload.Instance) workload.Result 
 
 // TestPortableChecksums holds the values that HotSpot, Mono and Go agree on.
 func TestPortableChecksums(t *testing.T) {
+	slow.Test(t)
 	for _, c := range []struct {
 		name, params      string
 		small, atDefaults uint64
@@ -69,7 +71,7 @@ func TestPortableChecksums(t *testing.T) {
 }
 
 func TestDefaultsAreCorrectAndSpareGosHeap(t *testing.T) {
-	if mem.Race || !heaptest.Slow {
+	if mem.Race || !slow.Asked {
 		t.Skip("the default heaps are too large for the quick tests and the race detector")
 	}
 	for _, w := range workload.All() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gcfarm/gcfarm/gcengine"
 	"github.com/gcfarm/gcfarm/internal/catalog"
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -175,9 +176,7 @@ func TestClaimedGainIsNotFlattered(t *testing.T) {
 }
 
 func TestKeepsOnlyWhatMatters(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it simulates many tunings")
-	}
+	slow.Test(t)
 	runs := simulations(10)
 	var found, idle, idleInLeaders int
 	for seed := range runs {

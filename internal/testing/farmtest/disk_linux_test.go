@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -51,6 +52,7 @@ func (f *Farm) refusesForRoom(t *testing.T) {
 }
 
 func TestDiskThatFillsWithArtifactsIsFreedByDelete(t *testing.T) {
+	slow.Test(t)
 	f, _, filler := onSmallDisk(t)
 	old := f.importWalls("old", 100, 60, 100_000)
 	fill(t, filler)
@@ -72,6 +74,7 @@ func TestDiskThatFillsWithArtifactsIsFreedByDelete(t *testing.T) {
 }
 
 func TestSweepCanBeCancelledAndDeletedOnADiskThatIsFullUnderNATS(t *testing.T) {
+	slow.Test(t)
 	f, w, filler := onSmallDisk(t)
 	old := f.importWalls("old", 100, 60, 100_000)
 	unwanted := f.Submit(QuickSweep + "hardware: absent\nrepeats: 200")

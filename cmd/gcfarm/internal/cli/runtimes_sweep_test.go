@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
@@ -91,6 +92,7 @@ programs:
 `
 
 func TestHeapMultiplesOfAUsersProgram(t *testing.T) {
+	slow.Test(t)
 	needCommands(t, "java", "javac")
 	dir := t.TempDir()
 	if out, err := exec.Command("javac", "-d", dir, "../../../../worker/internal/runtimes/testdata/Job.java").CombinedOutput(); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/modeltest"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 )
 
 // eager promotes at once and marks whenever it can, so that small heaps reach the
@@ -78,6 +79,7 @@ func TestGraphCoarsens(t *testing.T) {
 }
 
 func TestGraphNeedsNoFullCollection(t *testing.T) {
+	slow.Test(t)
 	if mem.Race {
 		t.Skip("the default heap is too large for the race detector")
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 	"github.com/gcfarm/gcfarm/gcengine/workload"
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 )
 
 // Config says what to test. Only Collector is required.
@@ -68,7 +69,7 @@ func smallCases() map[string]smallCase {
 func Matrix(t *testing.T, c Config) {
 	t.Helper()
 	variants := []Config{{Threads: 1, Verify: true, Stress: 24}, {Threads: 2, Verify: true}, {Threads: 3, Verify: true, Stress: 12}, {Threads: 4, Stress: 40}}
-	if !heaptest.Slow {
+	if !slow.Asked {
 		variants = variants[2:3]
 	}
 	if mem.Race {

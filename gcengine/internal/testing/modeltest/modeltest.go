@@ -32,6 +32,7 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/testing/heaptest"
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
+	"github.com/gcfarm/gcfarm/internal/testing/slow"
 )
 
 var (
@@ -95,7 +96,7 @@ func Matrix(t *testing.T, c Config) {
 		if mem.Race && (v.threads == 1 || v.options == "gc-threads=1") {
 			continue // the other variants have more to race
 		}
-		if !heaptest.Slow && !mem.Race && v.threads != 3 && v.verify {
+		if !slow.Asked && !mem.Race && v.threads != 3 && v.verify {
 			continue
 		}
 		variant := c
