@@ -21,6 +21,17 @@ type markLog struct {
 	ended bool
 }
 
+// record logs an object, under the log's lock. A full log takes no more, so that it
+// stays small however far the mutator outruns the marker: the object then gets a
+// bit in the spill, which the marker reads whenever it has taken a full log.
+func (m *mutator) record(obj mem.Addr) {
+	if k := m.c.marker; m.log.objects.Len() < k.logLimit {
+		m.log.objects.Push(obj)
+	} else {
+		k.spill().Claim(obj)
+	}
+}
+
 // Heal implements vm.LoadBarrier.
 func (m *mutator) Heal(slot mem.Addr, word uint64) mem.Addr {
 	if m.t.Good == remapped {
@@ -33,7 +44,7 @@ func (m *mutator) Heal(slot mem.Addr, word uint64) mem.Addr {
 	obj := m.c.remap(word, &m.probes)
 	if word&m.c.bad() != 0 {
 		if obj != 0 {
-			m.log.objects.Push(obj)
+			m.record(obj)
 		}
 		m.heal(slot, word, obj)
 	}
@@ -134,6 +145,6 @@ func (m *mutator) Uncover(chunk *vm.Chunk) {
 // lock.
 func (m *mutator) logged(word uint64) mem.Addr {
 	obj := m.c.remap(word, &m.probes)
-	m.log.objects.Push(obj)
+	m.record(obj)
 	return obj
 }

@@ -1,6 +1,8 @@
 package zgc
 
 import (
+	"sync"
+
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
@@ -26,6 +28,9 @@ type marker struct {
 	refs    *refs.Processor
 	workers []markWorker
 	logs    *mem.Account
+	// logLimit is the most objects in a log. spill, made on first use, has the rest.
+	logLimit int
+	spill    func() mem.Bitmap
 
 	// old are the pages born before this cycle, in address order.
 	old      mem.Vector[*page.Page]
@@ -45,6 +50,8 @@ func newMarker(c *collector) *marker {
 	env, pages := h.TraceEnv(), h.Meta.Account("pages")
 	k := &marker{c: c, memory: h.Memory, workers: make([]markWorker, env.Threads), logs: h.Meta.Account("mark-logs")}
 	k.old, k.taken = mem.NewVector[*page.Page](pages), mem.NewVector[mem.Addr](k.logs)
+	k.logLimit = max(int(h.Objects.Size()/(8*mem.KiB)), 1024)
+	k.spill = sync.OnceValue(func() mem.Bitmap { return mem.NewBitmap(k.logs, h.Objects.End) })
 	k.gang = gang.New(env.Env.Env, k.drain)
 	k.gang.Interrupt = c.driver.Interrupted
 	k.refs = refs.NewProcessor(env.Env, k)
@@ -103,12 +110,8 @@ func (k *marker) scanStack(w *gang.Worker, part int) {
 // unmarked object only while it holds one that is gray or logged, so if nothing
 // is gray and then no log has an unmarked object, none ever will.
 func (k *marker) Run(jobs ...gang.Job) {
-	driver := k.c.driver
 	for round := 0; ; round++ {
-		for !k.gang.Run(driver.Pool(), jobs...) {
-			jobs = nil
-			driver.Thread.Poll()
-		}
+		k.trace(jobs...)
 		jobs = nil
 		if round == openRounds && k.c.inPhase() == marking || !k.takeLogs() {
 			return
@@ -116,9 +119,33 @@ func (k *marker) Run(jobs ...gang.Job) {
 	}
 }
 
+// trace runs until nothing is gray.
+func (k *marker) trace(jobs ...gang.Job) {
+	for driver := k.c.driver; !k.gang.Run(driver.Pool(), jobs...); jobs = nil {
+		driver.Thread.Poll()
+	}
+}
+
+// takeSpill marks the spilled objects, and reports whether any was unmarked. It
+// traces as it goes, or they would all be gray at once.
+func (k *marker) takeSpill() (found bool) {
+	spill, end, gray := k.spill(), k.c.heap.Objects.End, 0
+	for obj := spill.Next(0, end); obj < end; obj = spill.Next(obj+mem.Word, end) {
+		if spill.Release(obj); k.c.space.Marks.Has(obj) {
+			continue
+		}
+		k.keep(k.gang.Workers[0], obj)
+		if found, gray = true, gray+1; gray%k.logLimit == 0 {
+			k.trace()
+		}
+	}
+	return found
+}
+
 // takeLogs marks the objects in the mutators' logs, between runs, and reports
 // whether any was unmarked.
 func (k *marker) takeLogs() bool {
+	full := false
 	k.mutators = k.c.snapshot(k.mutators)
 	for _, m := range k.mutators {
 		m.log.mu.Lock()
@@ -133,9 +160,11 @@ func (k *marker) takeLogs() bool {
 		for _, obj := range k.taken.Items {
 			k.keep(k.gang.Workers[0], obj)
 		}
+		full = full || k.taken.Len() == k.logLimit
 		k.taken.Clear()
 	}
-	return !k.gang.Empty()
+	found := !k.gang.Empty()
+	return full && k.takeSpill() || found
 }
 
 // Target implements refs.Tracer.

@@ -38,7 +38,7 @@ const (
 )
 
 // tableShare bounds the forwarding tables to this part of the heap.
-const tableShare = 8
+const tableShare = 10
 
 type collector struct {
 	heap   *vm.Heap

@@ -177,6 +177,22 @@ func TestWalkInEachPhaseOmitsTheDead(t *testing.T) {
 
 func TestFullHeap(t *testing.T) { cycletest.FullHeap(t, "zgc", "mark-start") }
 
+func TestALogStaysSmallWhileTheMarkerIsHeldUp(t *testing.T) {
+	run(t, "", func(f *fixture, m *gcengine.Mutator) {
+		const nodes = 40_000
+		list := m.NewHandle(f.NewList(m, nodes))
+		daemon, logs := f.CycleTo(m, "mark-start"), heaptest.Core(f.Heap).Meta.Account("mark-logs")
+		// The walk heals every slot, so the marker can find the list only in the log.
+		f.CheckList(m, m.Get(list), nodes)
+		if used := logs.Used(); used > heaptest.HeapSize/50 {
+			t.Errorf("the logs take %d bytes", used)
+		}
+		daemon.Release()
+		m.Collect()
+		f.CheckList(m, m.Get(list), nodes)
+	})
+}
+
 func TestLogsOfEndedThreadsAreFreed(t *testing.T) {
 	run(t, "", func(f *fixture, m *gcengine.Mutator) {
 		var roots [100]gcengine.Root
