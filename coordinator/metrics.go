@@ -59,7 +59,19 @@ func newMetrics(c *Coordinator) *metrics {
 
 // Metrics serves the farm's metrics in Prometheus's format. It is not promised.
 func (c *Coordinator) Metrics() http.Handler {
-	return promhttp.HandlerFor(c.metrics.registry, promhttp.HandlerOpts{})
+	serve := promhttp.HandlerFor(c.metrics.registry, promhttp.HandlerOpts{})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A result can be read from the store before its change has counted it. Waiting
+		// for that change keeps the counters from lagging behind what a client has seen.
+		c.runningSweeps()
+		serve.ServeHTTP(w, r)
+	})
+}
+
+func (c *Coordinator) runningSweeps() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.runs)
 }
 
 func (m *metrics) Describe(out chan<- *prometheus.Desc) {
@@ -88,10 +100,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		gauge(m.running, sum.Running, hardware)
 		gauge(m.workers, sum.Workers, hardware)
 	}
-	m.c.mu.Lock()
-	sweeps := len(m.c.runs)
-	m.c.mu.Unlock()
-	gauge(m.sweeps, sweeps)
+	gauge(m.sweeps, m.c.runningSweeps())
 	ready := 0
 	if m.c.Ready() == nil {
 		ready = 1
