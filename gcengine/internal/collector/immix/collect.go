@@ -31,6 +31,9 @@ func (c *collector) Collect(effort vm.Effort) (name string, made vm.Effort) {
 			c.reserve = c.policy.copyReserve()
 		}
 	}
+	if c.reserve > 0 {
+		made = vm.Quick // so that the reserve is given up before any soft reference
+	}
 	return name, made
 }
 

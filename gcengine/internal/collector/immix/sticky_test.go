@@ -134,3 +134,41 @@ func TestOnlyAFullCollectionFreesOldObjects(t *testing.T) {
 		}
 	})
 }
+
+// An array that fits after an explicit collection must also fit, with the soft
+// references kept, after the collection that its own allocation starts.
+func TestTheCopyReserveCostsNoSoftReference(t *testing.T) {
+	const mib = 1 << 20
+	keepsSoft := func(size int, collectFirst bool) (kept bool) {
+		h := heaptest.Open(t, gcengine.Config{Collector: "sticky-immix", HeapSize: 16 * mib})
+		_ = h.Run(func(m *gcengine.Mutator) error { // The largest do not fit.
+			bytes := m.Define(gcengine.TypeSpec{Name: "bytes", Layout: gcengine.RawArray})
+			m.Push(m.NewArray(bytes, 9*mib))
+			m.Push(m.NewReference(gcengine.Soft, m.NewArray(bytes, 8), gcengine.Nil, gcengine.Nil))
+			// The more survives, the larger the reserve.
+			for i := range 1000 {
+				if obj := m.NewArray(bytes, 100); i%12 == 0 {
+					m.NewHandle(obj)
+				}
+			}
+			m.CollectYoung()
+			m.NewArray(bytes, 2*mib)
+			if m.Referent(m.Peek()); collectFirst {
+				m.Collect()
+			}
+			m.NewArray(bytes, size)
+			kept = m.Referent(m.Peek()) != gcengine.Nil
+			return nil
+		})
+		return kept
+	}
+	size := 7 * mib
+	for ; !keepsSoft(size, true); size -= 2 * blockSize {
+		if size < 6*mib {
+			t.Fatal("no array fits")
+		}
+	}
+	if !keepsSoft(size, false) {
+		t.Errorf("an array of %d bytes fits, and cleared the soft reference", size)
+	}
+}
