@@ -6,7 +6,8 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/vm"
 )
 
-// bufferSize is the entries of a store buffer. Each pause empties all buffers.
+// bufferSize is the entries of a store buffer. Each change of colour and each mark
+// end empties all buffers.
 const bufferSize = 32
 
 // storeBuffer holds what a thread's barriers have yet to tell the collector.
@@ -99,8 +100,8 @@ func (m *mutator) flush() {
 			toOld = append(toOld, obj)
 		}
 	}
-	c.young.log.add(toYoung)
-	c.old.log.add(toOld)
+	c.young.log.add(c.spill, toYoung)
+	c.old.log.add(c.spill, toOld)
 	if remembered > 0 {
 		c.remembered.Add(remembered)
 	}

@@ -49,6 +49,8 @@ type collector struct {
 	pins       *pin.Queue
 	young, old *generation
 	refs       *refs.Processor
+	// spill serves both generations, which never cover the same object.
+	spill *cycler.Spill
 	// Mutators fill one remembered set while a young marking drains the other.
 	filling, draining *slotSet
 
@@ -81,7 +83,7 @@ func newCollector(h *vm.Heap) (vm.Cycler, error) {
 	c.setColours(youngRemapped0 | oldRemapped0 | firstStored)
 	h.SetFilter(vm.WordFilter(storedColours))
 	c.filling, c.draining = newSlotSet(h, c.space), newSlotSet(h, c.space)
-	c.youngRoots = newYoungRoots(h)
+	c.youngRoots, c.spill = newYoungRoots(h), cycler.NewSpill(h, h.Meta.Account("mark-logs"))
 	c.pacer = policy.Pacer{Heap: c.space.Size(), Joint: h.Options.String("joint-cycles")}
 
 	d := cycler.NewDriver(h, c.space, c.run)

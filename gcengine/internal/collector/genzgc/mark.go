@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/collector/genzgc/policy"
+	"github.com/gcfarm/gcfarm/gcengine/internal/cycler"
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
@@ -42,14 +43,14 @@ type markLog struct {
 	objects, taken mem.Vector[mem.Addr]
 }
 
-func (l *markLog) add(objects []mem.Addr) {
+func (l *markLog) add(spill *cycler.Spill, objects []mem.Addr) {
 	if len(objects) == 0 {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, obj := range objects {
-		l.objects.Push(obj)
+		spill.Log(&l.objects, obj)
 	}
 }
 
@@ -106,17 +107,23 @@ func (g *generation) catchUp() {
 // takeLog marks the objects in the log, between runs, and reports whether
 // anything is gray.
 func (g *generation) takeLog() bool {
-	for _, obj := range g.log.take() {
+	logged, spill := g.log.take(), g.c.spill
+	for _, obj := range logged {
 		g.mark(g.gang.Workers[0], obj)
+	}
+	if len(logged) == spill.Limit {
+		for obj := range spill.Take(g.covers, func() { g.Run() }) {
+			g.mark(g.gang.Workers[0], obj)
+		}
 	}
 	return !g.gang.Empty()
 }
 
 // tryEnd ends the marking, in a pause, unless the threads still hold something
-// unmarked.
+// unmarked. A long log, and so any spill, is left for after the pause.
 func (g *generation) tryEnd() {
 	g.c.eachMutator((*mutator).flush)
-	g.marking = g.takeLog()
+	g.marking = g.log.objects.Len() >= cycler.LeastLogLimit || g.takeLog()
 }
 
 // seal ends the marking of the generation's pages, and adds what has survived of

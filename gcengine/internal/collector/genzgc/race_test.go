@@ -393,3 +393,34 @@ func TestHashingInEachStepKeepsHashesAndRevivesNothing(t *testing.T) {
 		}
 	})
 }
+
+// Each read of a weak slot logs its object, for as long as that is unmarked.
+func TestALogStaysSmallWhileTheMarkerIsHeldUp(t *testing.T) {
+	eachStep(t, []string{"young-mark-start", "old-mark-start"}, func(f *fixture, m *gcengine.Mutator, step string) {
+		weak := func(n uint64) (ref, list gcengine.Root) {
+			list = m.NewHandle(f.NewList(m, n))
+			return m.NewHandle(m.NewReference(gcengine.Weak, m.Get(list), gcengine.Nil, gcengine.Nil)), list
+		}
+		often, first := weak(1)
+		once, second := weak(50)
+		holder := holding(f, m, gcengine.Nil)
+		if step != "young-mark-start" {
+			m.Collect()
+		}
+		m.Release(first)
+		m.Release(second)
+		daemon, logs := reach(f, m, step), heaptest.Core(f.Heap).Meta.Account("mark-logs")
+		for range 40_000 {
+			m.Referent(m.Get(often))
+		}
+		// Only the spill can tell the marker of this list.
+		list := m.Referent(m.Get(once))
+		m.Store(m.Get(holder), next, list)
+		m.Clear(m.Get(once))
+		if used := logs.Used(); used > heaptest.HeapSize/50 {
+			f.Errorf("the logs take %d bytes", used)
+		}
+		finish(f, m, daemon, step)
+		check(f, m, holder, 50)
+	})
+}

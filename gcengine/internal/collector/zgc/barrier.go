@@ -21,16 +21,8 @@ type markLog struct {
 	ended bool
 }
 
-// record logs an object, under the log's lock. A full log takes no more, so that it
-// stays small however far the mutator outruns the marker: the object then gets a
-// bit in the spill, which the marker reads whenever it has taken a full log.
-func (m *mutator) record(obj mem.Addr) {
-	if k := m.c.marker; m.log.objects.Len() < k.logLimit {
-		m.log.objects.Push(obj)
-	} else {
-		k.spill().Claim(obj)
-	}
-}
+// record logs an object, under the log's lock.
+func (m *mutator) record(obj mem.Addr) { m.c.marker.spill.Log(&m.log.objects, obj) }
 
 // Heal implements vm.LoadBarrier.
 func (m *mutator) Heal(slot mem.Addr, word uint64) mem.Addr {

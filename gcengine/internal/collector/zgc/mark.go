@@ -1,8 +1,7 @@
 package zgc
 
 import (
-	"sync"
-
+	"github.com/gcfarm/gcfarm/gcengine/internal/cycler"
 	"github.com/gcfarm/gcfarm/gcengine/internal/gang"
 	"github.com/gcfarm/gcfarm/gcengine/internal/mem"
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
@@ -28,9 +27,7 @@ type marker struct {
 	refs    *refs.Processor
 	workers []markWorker
 	logs    *mem.Account
-	// logLimit is the most objects in a log. spill, made on first use, has the rest.
-	logLimit int
-	spill    func() mem.Bitmap
+	spill   *cycler.Spill
 
 	// old are the pages born before this cycle, in address order.
 	old      mem.Vector[*page.Page]
@@ -50,8 +47,7 @@ func newMarker(c *collector) *marker {
 	env, pages := h.TraceEnv(), h.Meta.Account("pages")
 	k := &marker{c: c, memory: h.Memory, workers: make([]markWorker, env.Threads), logs: h.Meta.Account("mark-logs")}
 	k.old, k.taken = mem.NewVector[*page.Page](pages), mem.NewVector[mem.Addr](k.logs)
-	k.logLimit = max(int(h.Objects.Size()/(8*mem.KiB)), 1024)
-	k.spill = sync.OnceValue(func() mem.Bitmap { return mem.NewBitmap(k.logs, h.Objects.End) })
+	k.spill = cycler.NewSpill(h, k.logs)
 	k.gang = gang.New(env.Env.Env, k.drain)
 	k.gang.Interrupt = c.driver.Interrupted
 	k.refs = refs.NewProcessor(env.Env, k)
@@ -126,17 +122,12 @@ func (k *marker) trace(jobs ...gang.Job) {
 	}
 }
 
-// takeSpill marks the spilled objects, and reports whether any was unmarked. It
-// traces as it goes, or they would all be gray at once.
+// takeSpill marks the spilled objects, and reports whether any was unmarked.
 func (k *marker) takeSpill() (found bool) {
-	spill, end, gray := k.spill(), k.c.heap.Objects.End, 0
-	for obj := spill.Next(0, end); obj < end; obj = spill.Next(obj+mem.Word, end) {
-		if spill.Release(obj); k.c.space.Marks.Has(obj) {
-			continue
-		}
-		k.keep(k.gang.Workers[0], obj)
-		if found, gray = true, gray+1; gray%k.logLimit == 0 {
-			k.trace()
+	for obj := range k.spill.Take(func(mem.Addr) bool { return true }, func() { k.trace() }) {
+		if !k.c.space.Marks.Has(obj) {
+			k.keep(k.gang.Workers[0], obj)
+			found = true
 		}
 	}
 	return found
@@ -160,7 +151,7 @@ func (k *marker) takeLogs() bool {
 		for _, obj := range k.taken.Items {
 			k.keep(k.gang.Workers[0], obj)
 		}
-		full = full || k.taken.Len() == k.logLimit
+		full = full || k.taken.Len() == k.spill.Limit
 		k.taken.Clear()
 	}
 	found := !k.gang.Empty()
