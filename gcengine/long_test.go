@@ -78,6 +78,20 @@ func TestNobodyWaitsInAPauseForALargeAllocation(t *testing.T) {
 	}
 }
 
+func TestAThreadThatEndsALongCallReportsItsResumeDelay(t *testing.T) {
+	h := heaptest.Open(t, gcengine.Config{Collector: "markcompact"})
+	heaptest.Run(t, h, func(m *gcengine.Mutator) {
+		m.NewArray(defineBytes(m), 2<<20)
+		collected := heaptest.Go(t, h, (*gcengine.Mutator).Collect)
+		stopWanted(h)
+		m.Poll()
+		m.Block(gcengine.Nil, collected)
+	})
+	if delays := h.Stats().ResumeDelays; len(delays) != 1 {
+		t.Errorf("the delays are %v, want one", delays)
+	}
+}
+
 const patience = 20 * time.Second
 
 func TestOverlappingLongCallsDoNotStarveTheCollector(t *testing.T) {

@@ -153,6 +153,18 @@ func TestAnEndedRootOrPinNeverTouchesItsSuccessor(t *testing.T) {
 	}
 }
 
+func TestAPinOfAnEarlierRoundEndsNoOther(t *testing.T) {
+	h := heaptest.Open(t, gcengine.Config{Collector: "marksweep"})
+	var stale gcengine.Pin
+	heaptest.Run(t, h, func(m *gcengine.Mutator) { stale = m.Pin(m.New(defineCell(m))) })
+	if err := h.Reset(); err != nil {
+		t.Fatal(err)
+	}
+	if err := h.Run(func(m *gcengine.Mutator) error { m.Pin(m.New(defineCell(m))); m.Unpin(stale); return nil }); err == nil {
+		t.Error("it ended the pin of this round")
+	}
+}
+
 func TestARootEndsWithItsRound(t *testing.T) {
 	h := heaptest.Open(t, gcengine.Config{Collector: "semispace"})
 	var r gcengine.Root

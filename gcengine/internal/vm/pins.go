@@ -19,8 +19,10 @@ const (
 	PinOther
 )
 
-// PinID names one pin, and never a later one. The zero value names none.
+// PinID names one pin, and never a later one or one of another heap. The zero value
+// names none.
 type PinID struct {
+	table  *pinTable
 	ticket int
 	serial uint64
 }
@@ -54,7 +56,7 @@ func (h *Heap) AddPin(word mem.Addr, cause PinCause) PinID {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.serial++
-	id := PinID{len(p.places), p.serial}
+	id := PinID{p, len(p.places), p.serial}
 	if n := len(p.free); n > 0 {
 		id.ticket, p.free = p.free[n-1], p.free[:n-1]
 	} else {
@@ -70,7 +72,7 @@ func (h *Heap) RemovePin(id PinID) bool {
 	p := &h.pins
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if id.ticket >= len(p.places) {
+	if id.table != p {
 		return false
 	}
 	place, last := p.places[id.ticket], len(p.entries)-1

@@ -149,7 +149,7 @@ func (t *Thread) park() {
 		t.runErrand()
 		return
 	}
-	waited := w.owner.Load() != nil
+	before := w.releasedAt
 	if w.exit(); wasLong {
 		t.yieldToDeferred()
 	}
@@ -160,7 +160,7 @@ func (t *Thread) park() {
 	t.clearPending()
 	releasedAt := w.releasedAt
 	w.mu.Unlock()
-	if waited && !t.daemon {
+	if releasedAt != before && !t.daemon {
 		h.Events.Span(event.Resumed, t.ID, "", releasedAt)
 	}
 	t.resume()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"sync"
 
 	"github.com/gcfarm/gcfarm/gcengine/internal/event"
@@ -138,13 +137,6 @@ func (t *Thread) checkHeap() {
 
 // Mutators returns the live mutators, in a pause. The slice is not a copy.
 func (h *Heap) Mutators() []*Thread { return h.world.mutators }
-
-// SnapshotMutators returns the live mutators, at any time.
-func (h *Heap) SnapshotMutators() []*Thread {
-	h.world.mu.Lock()
-	defer h.world.mu.Unlock()
-	return slices.Clone(h.world.mutators)
-}
 
 // processors serialises changes of GOMAXPROCS, which is the process's.
 var processors sync.Mutex

@@ -169,7 +169,7 @@ func (m *mutator) LoadWeak(ref mem.Addr, i int) mem.Addr {
 func (m *mutator) Wrote(obj, slot, target mem.Addr) {
 	switch {
 	case obj == 0 || m.area.Of(obj) != 0:
-		// Roots and the nursery are traced whole in every pause.
+		// The nursery is traced whole in every pause, and a root table notes its own writes.
 	case m.area.Of(target) != 0:
 		m.stores.add(slot)
 	case target != 0 && m.conc.marking():
