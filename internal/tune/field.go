@@ -219,13 +219,13 @@ func (f *field) compareSettings(a, b config) int {
 }
 
 // leader returns the candidate to bet on. At the edge of what works, one good trial
-// is too often luck.
+// is too often luck, but it beats a proof of the baseline alone.
 func (f *field) leader() *candidate {
 	const caution, tried = 0.5, 2
 	pool := f.ranked
 	if f.goal.constrained() {
 		sure := slices.DeleteFunc(slices.Clone(pool), func(c *candidate) bool { return !c.feasible || c.trials() < tried })
-		if len(sure) > 0 {
+		if slices.ContainsFunc(sure, func(c *candidate) bool { return c != f.baseline }) {
 			pool = sure
 		}
 	}

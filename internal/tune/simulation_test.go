@@ -226,6 +226,16 @@ func TestBisectsForTheSmallestHeap(t *testing.T) {
 	}
 }
 
+func TestAShortSearchForTheHeapStillProvesItsLeader(t *testing.T) {
+	for trials := 30; trials <= 60; trials += 10 {
+		w := newWorld(1, flat)
+		r := w.tune(t, newPlan(t, jvmSpace(), 1, trials, trial.Goal{Require: []string{"pause_max<=1s"}, Minimize: []string{"heap"}}))
+		if !r.Improved || r.Best.HeapBytes >= r.Baseline.HeapBytes {
+			t.Errorf("in %d trials: %s", r.Trials, r.Verdict)
+		}
+	}
+}
+
 func TestMeetsARequirementInLittleHeap(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it simulates many tunings")
