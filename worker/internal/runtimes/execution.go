@@ -78,7 +78,7 @@ func (e *execution) programLine(line []byte, at, writtenBy int64) bool {
 	if err != nil && e.verdict == nil {
 		e.verdict = err
 		// It may limp on without a thread, or thrash until the timeout.
-		e.signalAll(syscall.SIGKILL)
+		e.killAll()
 	}
 	return logged
 }
@@ -107,17 +107,18 @@ func (e *execution) sample() moment {
 	return e.tree.sample(monotonic())
 }
 
-// signalAll signals every process of the program. The caller holds mu.
-func (e *execution) signalAll(signal syscall.Signal) {
+// killAll kills every process of the program, parents first: a script that saw its
+// child die would go on to its next line. The caller holds mu.
+func (e *execution) killAll() {
 	e.tree.sample(0)
-	e.tree.signalDescendants(signal)
-	_ = e.process.cmd.Process.Signal(signal) // It may have ended already.
+	_ = e.process.cmd.Process.Kill() // It may have ended already.
+	e.tree.signalDescendants(syscall.SIGKILL)
 }
 
 // kill ends what is left of the program, and waits for its output.
 func (e *execution) kill() {
 	e.mu.Lock()
-	e.signalAll(syscall.SIGKILL)
+	e.killAll()
 	e.mu.Unlock()
 	<-e.process.done
 }
@@ -223,7 +224,8 @@ func (e *execution) fill(record *trial.Record, r *round, worker *member) error {
 		record.PauseCPUNS = nil
 	}
 	if rss := e.maxRSS(worker); rss > 0 {
-		record.MaxRSSBytes = &rss
+		// A memory limit must hold the program's other processes too.
+		record.MaxRSSBytes = new(max(rss+worker.beside, e.tree.peakOwn))
 	}
 	record.HugePageBytes = worker.hugePages
 	return nil

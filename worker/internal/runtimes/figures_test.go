@@ -95,6 +95,18 @@ func TestForkedJVMIsTheOneMeasured(t *testing.T) {
 	})
 }
 
+func TestRSSCoversTheProcessesThatRunTogether(t *testing.T) {
+	needsProc(t)
+	t.Parallel()
+	onEach(t, catalog.JVM, func(t *testing.T, host *Host) {
+		// Each of the two holds 100 MiB, and cannot have more than its heap and some 50 MiB.
+		r := runCommand(t, host, "jvm/serial", 160*mib, "-cp", compileJobs(t, host), "Job", "hold", "fork", "hold")
+		if expect(t, r, trial.OK, ""); *r.MaxRSSBytes < 250*mib || *r.MaxRSSBytes > 450*mib {
+			t.Errorf("the RSS is %d MiB", *r.MaxRSSBytes/mib)
+		}
+	})
+}
+
 func TestGoProgramThatForksItsWorkIsUnsupported(t *testing.T) {
 	needsProc(t)
 	t.Parallel()

@@ -69,7 +69,10 @@ func act(role string, args []string) {
 		signal.Notify(stop, syscall.SIGTERM)
 		go func() { <-stop; os.Exit(143) }()
 		http.HandleFunc("/health", func(http.ResponseWriter, *http.Request) {})
-		http.HandleFunc("/collect", func(http.ResponseWriter, *http.Request) { runtime.GC() })
+		http.HandleFunc("/collect", func(http.ResponseWriter, *http.Request) {
+			runtime.GC()
+			runtime.ReadMemStats(new(runtime.MemStats)) // It waits until the trace is printed.
+		})
 		http.HandleFunc("/die", func(http.ResponseWriter, *http.Request) { fmt.Println("giving up"); os.Exit(5) })
 		runtime.GC()
 		fmt.Println(http.ListenAndServe("127.0.0.1:"+args[0], nil))

@@ -135,10 +135,10 @@ func (j *jvmAdapter) attribute(w work, record *trial.Record) (*member, error) {
 	case share >= 0.99 && j.worker.cpu >= leastTellingCPU:
 		// Many scripts run java -version first, which is no reason for doubt.
 	case len(jvms) > 1:
-		warn(record, "several-jvms", fmt.Sprintf("%d JVMs ran; collections, pauses and RSS are those of the busiest, which used %.0f%% of the "+
-			"CPU time, while wall and CPU time cover them all", len(jvms), 100*share))
+		warn(record, "several-jvms", fmt.Sprintf("%d JVMs ran; collections and pauses are those of the busiest, which used %.0f%% of the "+
+			"CPU time, while wall time, CPU time and RSS cover them all", len(jvms), 100*share))
 	case share < 0.5:
-		warn(record, "other-processes", fmt.Sprintf("the JVM used only %.0f%% of the CPU time; wall and CPU time include the program's other processes", 100*share))
+		warn(record, "other-processes", fmt.Sprintf("the JVM used only %.0f%% of the CPU time; wall time, CPU time and RSS include the program's other processes", 100*share))
 	}
 	asked := slices.ContainsFunc(slices.Concat(j.flags, j.worker.jvmFlags()), func(flag string) bool {
 		return flag == "-XX:+UseTransparentHugePages" || flag == "-XX:+UseLargePages"

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,6 +25,9 @@ func declare(t *testing.T, dir, text string) *Host {
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
+	// A child forked meanwhile would keep the file open, and it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -46,13 +50,7 @@ func TestSetupStdinAndTeardown(t *testing.T) {
 	for range 2 {
 		expect(t, host.Run(t.Context(), specOf("go/gc", "job", 64*mib), nil), trial.OK, "")
 	}
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() {
-		defer cancel()
-		for started := []byte{}; len(started) < 3 && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-			started, _ = os.ReadFile(filepath.Join(dir, "started"))
-		}
-	}()
+	ctx := cancelledAt(t, filepath.Join(dir, "started"), 3)
 	expect(t, host.Run(ctx, specOf("go/gc", "job", 64*mib, "seconds=600"), nil), trial.Cancelled, "")
 	if torn, _ := os.ReadFile(filepath.Join(dir, "torn-down")); string(torn) != strings.Repeat("hello\n", 3) || out.text.String() != string(torn) {
 		t.Errorf("the program read %q, and its teardown %q", out.text.String(), torn)
@@ -61,6 +59,31 @@ func TestSetupStdinAndTeardown(t *testing.T) {
 	if expect(t, r, trial.Crashed, "no database"); r.Failure.Stage != trial.Starting || !warned(r, "teardown-failed") {
 		t.Errorf("failure %+v, warnings %v", r.Failure, r.Warnings)
 	}
+}
+
+// The idle children make the kill take long enough for a script to notice it.
+func TestAKilledScriptDoesNotGoOnToItsNextLine(t *testing.T) {
+	needsProc(t)
+	t.Parallel()
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "inner"), "for i in $(seq 60); do sleep 600 & done; sh -c 'echo >started; exec sleep 600'; echo inner >>went-on")
+	host := declare(t, dir, `programs: [{name: job, kind: go, command: [sh, -c, "sh inner; echo outer >>went-on"]}]`)
+	expect(t, host.Run(cancelledAt(t, filepath.Join(dir, "started"), 1), specOf("go/gc", "job", 64*mib), nil), trial.Cancelled, "")
+	if text, err := os.ReadFile(filepath.Join(dir, "went-on")); err == nil {
+		t.Errorf("these scripts went on: %q", text)
+	}
+}
+
+// cancelledAt returns a context that ends when a file has reached a size.
+func cancelledAt(t *testing.T, path string, size int) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		for text := []byte{}; len(text) < size && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+			text, _ = os.ReadFile(path)
+		}
+	}()
+	return ctx
 }
 
 func TestBuiltInLoadDrivesAServiceBehindAScript(t *testing.T) {

@@ -12,11 +12,17 @@ import (
 // member is one process of a program, as it was last seen.
 type member struct {
 	pid int
+	// parent is nil for the root, and depth counts the members above it.
+	parent *member
+	depth  int
 	// handle is nil once the process has ended. Unlike the number, it cannot come
 	// to stand for another process.
 	handle *os.Process
 	identity
 	cpu, peakRSS int64
+	// own is the memory that it shares with no other process, and beside the most
+	// that the others had of that while it ran.
+	own, beside int64
 	// hugePages is the most that it was seen to have, or nil if it was never asked.
 	hugePages *int64
 	// heapFile is the descriptor of ZGC's heap, as a path, once that is found.
@@ -38,24 +44,31 @@ type tree struct {
 	members map[int]*member
 	// heapInFile says that the heap is a file in memory, as ZGC's is.
 	heapInFile bool
+	// peakOwn is the most memory of their own that the members had at once.
+	peakOwn int64
 }
 
 func newTree(pid int, heapInFile bool) *tree {
 	t := &tree{members: map[int]*member{}, heapInFile: heapInFile}
-	t.root = t.adopt(pid)
+	t.root = t.adopt(pid, nil)
 	return t
 }
 
-func (t *tree) adopt(pid int) *member {
-	m := &member{pid: pid}
+func (t *tree) adopt(pid int, parent *member) *member {
+	m := &member{pid: pid, parent: parent}
+	if parent != nil {
+		m.depth = parent.depth + 1
+	}
 	m.handle, _ = os.FindProcess(pid) // It never fails on Unix.
 	t.members[pid] = m
 	return m
 }
 
-// living returns the members that had not ended at the last sample.
+// living returns the members that had not ended at the last sample, parents first.
 func (t *tree) living() []*member {
-	return slices.DeleteFunc(slices.Collect(maps.Values(t.members)), func(m *member) bool { return m.handle == nil })
+	living := slices.DeleteFunc(slices.Collect(maps.Values(t.members)), func(m *member) bool { return m.handle == nil })
+	slices.SortFunc(living, func(a, b *member) int { return a.depth - b.depth })
+	return living
 }
 
 // sample reads the usage of every process, and finds the new ones.
@@ -73,17 +86,34 @@ func (t *tree) sample(at int64) moment {
 		m.cpu, now.cpu = cpu, now.cpu+cpu+reapedCPU(m.pid)
 		now.hasCPU = now.hasCPU || m == t.root
 		m.readIdentity()
-		m.peakRSS = max(m.peakRSS, m.resident(t.heapInFile))
+		peak, own := m.resident(t.heapInFile)
+		m.peakRSS, m.own = max(m.peakRSS, peak), own
 		for _, pid := range childrenOf(m.pid) {
 			if known := t.members[pid]; known == nil || known.handle == nil {
-				queue = append(queue, t.adopt(pid))
+				queue = append(queue, t.adopt(pid, m))
 			}
 		}
 	}
 	for pid, m := range t.members {
 		now.each[pid] = m.cpu
 	}
+	t.addUpMemory()
 	return now
+}
+
+func (t *tree) addUpMemory() {
+	// Until a child calls exec, what it seems to have is its parent's.
+	apart := slices.DeleteFunc(t.living(), func(m *member) bool {
+		return m.parent != nil && (m.argv == nil || slices.Equal(m.argv, m.parent.argv) && slices.Equal(m.environ, m.parent.environ))
+	})
+	var total int64
+	for _, m := range apart {
+		total += m.own
+	}
+	for _, m := range apart {
+		m.beside = max(m.beside, total-m.own)
+	}
+	t.peakOwn = max(t.peakOwn, total)
 }
 
 // countHugePages is apart from sample because it costs far more.

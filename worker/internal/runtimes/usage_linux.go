@@ -96,18 +96,19 @@ func (m *member) readIdentity() {
 	}
 }
 
-// resident returns the peak resident size. For a heap in a file that figure is of
-// no use: it counts a page once for each of up to three mappings, and not at all
-// until it is touched, though it is taken from the start. The file's own size
-// counts instead, with the rest of the process as it is now.
-func (m *member) resident(heapInFile bool) int64 {
+// resident returns the peak resident size, and what the process has now without the
+// files that others may map too. For a heap in a file the kernel's peak is of no use:
+// it counts a page once for each of up to three mappings, and not at all until it is
+// touched, though it is taken from the start. The file's own size counts instead,
+// with the rest of the process as it is now.
+func (m *member) resident(heapInFile bool) (peak, own int64) {
 	process, err := procfs.NewProc(m.pid)
 	if err != nil {
-		return 0
+		return 0, 0
 	}
 	status, _ := process.NewStatus() // One that has ended has no memory.
 	if !heapInFile {
-		return int64(status.VmHWM)
+		return int64(status.VmHWM), int64(status.RssAnon)
 	}
 	if m.heapFile == "" {
 		descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", m.pid))
@@ -117,5 +118,6 @@ func (m *member) resident(heapInFile bool) int64 {
 			}
 		}
 	}
-	return int64(status.RssAnon+status.RssFile) + allocatedBytes(m.heapFile)
+	own = int64(status.RssAnon) + allocatedBytes(m.heapFile)
+	return own + int64(status.RssFile), own
 }
