@@ -36,9 +36,10 @@ func TestCompactionKeepsWhatIsWrittenMeanwhile(t *testing.T) {
 		stop, cancel := context.WithCancel(t.Context())
 		var writer sync.WaitGroup
 		writer.Go(func() {
-			for first := true; first || stop.Err() == nil; first = false {
+			// Without a bound it could fill all the room that is gained.
+			for i := 0; i == 0 || i < 100 && stop.Err() == nil; i++ {
 				addSweep(t, s.Tables(), fmt.Sprintf("new%04d", added), 3, 30)
-				if added++; first {
+				if added++; i == 0 {
 					remove(t, s, "doomed")
 				}
 			}

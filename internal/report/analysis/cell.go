@@ -41,8 +41,8 @@ type Cell struct {
 	operations, fewestOperations, mostOperations int64
 	checksums                                    []string
 	// uncollected counts the ok trials without a collection.
-	uncollected                 int
-	service, imported, disputed bool
+	uncollected                              int
+	service, imported, disputed, hiddenWaits bool
 }
 
 // Warning is a reason to doubt the figures of some trials.
@@ -143,9 +143,17 @@ func (c *Cell) warns(code string) bool {
 // verified reports whether the cell's figures include checks of the heap.
 func (c *Cell) verified() bool { return c.warns("verify") }
 
-// paced reports whether Shenandoah held any trial back, at times that its log does
-// not give. The MMU of that trial is unknown, and the others are no fair sample.
-func (c *Cell) paced() bool { return c.warns("pacing-by-cycle") }
+// loadBehind reports whether the load generator was late in more trials than a
+// trimmed mean sets aside. Its delays then dilute any change in latency.
+func (c *Cell) loadBehind() bool {
+	return slices.ContainsFunc(c.Warnings, func(w Warning) bool { return w.Code == "load-behind" && 5*w.Trials > c.OK })
+}
+
+// hidesWaits reports whether a trial's threads were held back at times that its log
+// does not give. Its MMU is then unknown, and its cell's other trials are no fair sample.
+func hidesWaits(r *trial.Record) bool {
+	return warns(r, "pacing-by-cycle") || warns(r, "no-stalls") || r.Counters["go.assist_cpu_ns"] > 0
+}
 
 func (c *Cell) add(r *trial.Record) {
 	c.Trials = append(c.Trials, r)
@@ -166,6 +174,7 @@ func (c *Cell) add(r *trial.Record) {
 	c.OK++
 	c.ok = append(c.ok, r)
 	c.service, c.imported = c.service || service(r), c.imported || Imported(r)
+	c.hiddenWaits = c.hiddenWaits || hidesWaits(r)
 	if r.Collections != nil && *r.Collections == 0 && (r.Pauses == nil || r.Pauses.Count == 0) {
 		c.uncollected++
 	}
@@ -242,7 +251,7 @@ func (c *Cell) WithTrials(records []trial.Record) *Cell {
 			twin.ok = append(twin.ok, &records[i])
 		}
 	}
-	twin.rounds = indexRounds(twin.ok)
+	twin.rounds, twin.hiddenWaits = indexRounds(twin.ok), slices.ContainsFunc(twin.ok, hidesWaits)
 	return &twin
 }
 

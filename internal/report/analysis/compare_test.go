@@ -200,6 +200,20 @@ func TestWarningsAndStallsTravelWithTheFigures(t *testing.T) {
 	}
 }
 
+func TestALoadThatFellBehindRulesNothingOut(t *testing.T) {
+	for behind, want := range map[int]GateResult{1: Pass, 2: Undecided} {
+		serve := func(r *trial.Record) {
+			if r.Service, r.Latency = new(true), measure.NewDistribution([]int64{*r.WallNS}); r.Repeat < behind {
+				r.Warnings = []trial.Warning{{Code: "load-behind"}}
+			}
+		}
+		table := Compare(group(tt.Cell("g1", tt.From(100), serve), tt.Cell("zgc", tt.From(100), serve)), CompareOptions{})
+		if d := Gate(table, Limits{Threshold: 0.03, RuleOut: 0.1}); d.Result != want {
+			t.Errorf("behind in %d of 6 trials: %s: %s", behind, d.Result, d.Reason)
+		}
+	}
+}
+
 func TestBaselines(t *testing.T) {
 	cells := group(
 		tt.Cell("g1", tt.From(100), tt.Option("pause-goal", "50ms")), tt.Cell("g1", tt.From(200), tt.Option("pause-goal", "5ms")),

@@ -53,7 +53,7 @@ func (c *Cell) Percentiles(of func(*trial.Record) *trial.Distribution) ([]CurveP
 // MMUCurve returns the cell's minimum mutator utilisation at each window, in
 // nanoseconds, that all its trials with a curve have.
 func (c *Cell) MMUCurve() []CurvePoint {
-	if c.paced() {
+	if c.hiddenWaits {
 		return nil
 	}
 	byWindow := map[int64][]float64{}

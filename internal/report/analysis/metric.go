@@ -89,7 +89,7 @@ func Metrics() []Metric {
 		higher("mmu_100ms", "MMU at 100 ms", Share, mmu(100*time.Millisecond), "The smallest share of any 100 ms that is free of pauses and stalls."),
 		setting("heap", "Heap", Bytes, func(r *trial.Record) int64 { return r.HeapBytes }, "The heap limit, which covers all object memory."),
 		setting("min_heap", "Minimum heap", Bytes, func(r *trial.Record) int64 { return r.MinHeapBytes }, "The smallest heap in which the workload completes, where the heap is a multiple of it."),
-		lower("rss", "Peak RSS", Bytes, field(func(r *trial.Record) *int64 { return r.MaxRSSBytes }), "The most memory that the trial's process had resident."),
+		lower("rss", "Peak RSS", Bytes, field(func(r *trial.Record) *int64 { return r.MaxRSSBytes }), "The most memory that the trial's processes had resident together."),
 		lower("metadata", "Metadata", Bytes, metadata, "The collector's side tables: the sum of the peak of each kind."),
 		lower("allocated", "Allocated", Bytes, allocated, "Bytes allocated in the measured round."),
 		lower("collections", "Collections", Count, field(func(r *trial.Record) *int64 { return r.Collections }), "Collections in the measured round."),
@@ -327,7 +327,7 @@ func over(cost reader, least func(*Cell) float64) reader {
 
 func mmu(window time.Duration) reader {
 	return func(c *Cell, r *trial.Record) (float64, bool) {
-		if warns(r, "pacing-by-cycle") || c != nil && c.paced() {
+		if hidesWaits(r) || c != nil && c.hiddenWaits {
 			return 0, false
 		}
 		for _, p := range r.MMU {

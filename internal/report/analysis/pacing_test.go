@@ -7,7 +7,18 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-func TestOnePacedTrialLeavesItsCellNoMMU(t *testing.T) {
+func TestOneTrialWithUnseenWaitsLeavesItsCellNoMMU(t *testing.T) {
+	for name, hide := range map[string]trialtest.Change{
+		"pacing":   func(r *trial.Record) { r.Warnings = []trial.Warning{{Code: "pacing-by-cycle"}} },
+		"unlogged": func(r *trial.Record) { r.Warnings = []trial.Warning{{Code: "no-stalls"}} },
+		"assists":  func(r *trial.Record) { r.Counters = map[string]int64{"go.assist_cpu_ns": 1} },
+	} {
+		t.Run(name, func(t *testing.T) { checkNoMMU(t, hide) })
+	}
+}
+
+func checkNoMMU(t *testing.T, hide trialtest.Change) {
+	t.Helper()
 	records := trialtest.Cell("jvm/shenandoah", trialtest.From(100), func(r *trial.Record) {
 		r.MMU = []trial.MMUPoint{{WindowNS: 100e6, Utilization: 0.9}}
 	})
@@ -19,7 +30,7 @@ func TestOnePacedTrialLeavesItsCellNoMMU(t *testing.T) {
 		}
 	}
 	check(6, 1)
-	records[3].Warnings = []trial.Warning{{Code: "pacing-by-cycle"}}
+	hide(&records[3])
 	check(0, 0)
 	for i := range records {
 		if _, has := MustMetric("mmu_100ms").Of(nil, &records[i]); has != (i != 3) {

@@ -3,6 +3,7 @@ package analysis
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gcfarm/gcfarm/store/trial"
 )
@@ -137,6 +138,8 @@ func unfair(base, cell *Cell, m Metric) string {
 		return "no verdict: a log against a live trial"
 	case base.verified() != cell.verified():
 		return "no verdict: only one side verified its heap"
+	case strings.HasPrefix(m.Name, "latency_") && (base.loadBehind() || cell.loadBehind()):
+		return "no verdict: the load generator fell behind"
 	case base.errorShare() > cell.errorShare()+dropped:
 		return "no verdict: the baseline had " + base.failedOperations()
 	}

@@ -244,10 +244,15 @@ func (q question) answer(cells []*Cell) Pick {
 
 // flaw says why a completed cell may not be the answer, whatever its figures.
 func (q question) flaw(c *Cell) string {
-	if reason := c.flaw(q.require); reason != "" || !c.neverCollected() || !q.latency {
+	switch reason := c.flaw(q.require); {
+	case reason != "":
 		return reason
+	case q.latency && c.neverCollected():
+		return "it never collected, so it says nothing about latency"
+	case hasMetric(q.shown, "heap") && c.warns("over-heap-limit"):
+		return "its heap went over the limit"
 	}
-	return "it never collected, so it says nothing about latency"
+	return ""
 }
 
 // explain says why none of the cells qualifies.

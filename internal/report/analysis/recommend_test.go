@@ -146,3 +146,18 @@ func TestParetoFrontAndSpeedup(t *testing.T) {
 		t.Errorf("speed-up: %v", got)
 	}
 }
+
+func TestACellOverItsHeapLimitWinsNothingByThatLimit(t *testing.T) {
+	over := func(r *trial.Record) { r.Warnings = []trial.Warning{{Code: "over-heap-limit"}} }
+	cells := group(tt.Cell("go/gc", tt.From(50), over), tt.Cell("go/gc", tt.From(80), tt.Heap(3)))
+	for _, c := range []struct{ require, minimize, want string }{
+		{"", "", "3x"}, {"", "heap", "3x"}, {"heap<=1GiB", "wall", "3x"}, {"", "wall", "2x"},
+	} {
+		if pick := recommend(t, cells, c.require, c.minimize, "").Picks[0]; pick.Best.Heap != c.want {
+			t.Errorf("%q by %q: %s wins, want %s", c.require, c.minimize, pick.Best.Heap, c.want)
+		}
+	}
+	if (RecommendOptions{Minimize: []Metric{MustMetric("heap")}}).Admits(cells[0]) {
+		t.Error("a search for the smallest heap may end on it")
+	}
+}

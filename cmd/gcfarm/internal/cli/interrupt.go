@@ -27,6 +27,14 @@ func windsDown(cmd *cobra.Command) bool {
 	return true
 }
 
+// interruptedStatus keeps an interrupted gate from looking like a regression.
+func interruptedStatus(cmd *cobra.Command) int {
+	if cmd.Name() == "gate" {
+		return exitUndecided
+	}
+	return exitFailed
+}
+
 // endOnInterrupt makes a command fail soon after its context ends, whatever it is doing.
 func endOnInterrupt(cmd *cobra.Command) {
 	run := cmd.RunE

@@ -48,7 +48,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	case err == nil:
 		return 0
 	case ctx.Err() != nil && err.Error() == context.Canceled.Error():
-		err = errors.New("interrupted")
+		err = exitWith(interruptedStatus(cmd), errors.New("interrupted"))
 	case !started:
 		fmt.Fprintf(stderr, "gcfarm: %s\nRun '%s --help' for usage.\n", plainLines(err.Error()), cmd.CommandPath())
 		return exitUsage

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -102,6 +103,14 @@ func (i interrupter) Write(p []byte) (int, error) {
 		i.interrupt()
 	}
 	return len(p), nil
+}
+
+func TestAnInterruptedGateIsNoRegression(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	if status := Main(ctx, []string{"gate", "-"}, strings.NewReader(""), io.Discard, io.Discard); status != exitUndecided {
+		t.Errorf("exit status %d", status)
+	}
 }
 
 func TestAnInterruptedLocalSweepLeavesTheGateUndecided(t *testing.T) {

@@ -109,7 +109,11 @@ func TestAPrivateAuthority(t *testing.T) {
 }
 
 func TestOnlyABackupMayTakeAnyTimeToBegin(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasSuffix(r.URL.Path, "/backup") {
+			<-r.Context().Done()
+			return
+		}
 		time.Sleep(200 * time.Millisecond)
 		fmt.Fprint(w, "{}")
 	}))
