@@ -77,8 +77,9 @@ func (e *evacuation) run(humongous int) (name string, enough bool) {
 	e.cycle.finishRootRegions()
 	var measured policy.Pause
 	if e.wantsInPlace() {
+		start := h.Clock()
 		measured.InPlace = e.promoteInPlace()
-		began = h.Clock() // the policy predicts only pauses that copy
+		measured.InPlaceTime = h.Clock() - start
 	}
 	phase := h.Events.Now()
 	pinned := e.pins.Gather(e.objectAt)
@@ -161,7 +162,7 @@ func (e *evacuation) choose(pinned []pin.Entry, measured *policy.Pause) (mixed b
 	if !e.policy.Mixed() {
 		return false
 	}
-	for _, candidate := range e.policy.TakeOld(measured.Young, e.regions.count[free]) {
+	for _, candidate := range e.policy.TakeOld(measured.InPlaceTime, measured.Young, e.regions.count[free]) {
 		if r := &e.regions.table[candidate.Region]; !holdsPin(r, pinned) {
 			add(r, asMixed)
 			measured.OldLive += candidate.Live

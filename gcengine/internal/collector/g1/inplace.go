@@ -7,6 +7,9 @@ import (
 	"github.com/gcfarm/gcfarm/gcengine/internal/object"
 )
 
+// adoptAhead is how far adopt prefetches.
+const adoptAhead = 2 * mem.KiB
+
 // wantsInPlace reports whether this pause should promote in place. One that was
 // asked for early should not: it would make old regions of nearly empty ones.
 func (e *evacuation) wantsInPlace() bool {
@@ -48,11 +51,18 @@ func (e *evacuation) adopt(w *gang.Worker, r *region) {
 	start, size := r.Start, mem.Addr(e.regions.size)
 	for obj := start; obj < top; {
 		h := object.Load(m, obj)
-		end := obj.Plus(h.Size())
-		for ; card.Start() < end; card++ {
-			e.offsets[card] = uint32(card.Start() - obj)
+		end, lastSlot := obj.Plus(h.Size()), obj
+		if h.Layout() != object.RawArray {
+			lastSlot = obj.Slot(h.Refs() - 1)
 		}
-		for slot, slots := obj+mem.Word, h.Slots(obj); slot < slots.End; slot += mem.Word {
+		if card.Start() < end {
+			// Each header is found from the last, so misses would not overlap by themselves.
+			m.Prefetch(end.Plus(adoptAhead), remset.CardSize)
+			for ; card.Start() < end; card++ {
+				e.offsets[card] = uint32(card.Start() - obj)
+			}
+		}
+		for slot := obj + mem.Word; slot <= lastSlot; slot += mem.Word {
 			if target := mem.Addr(m.Get(slot)); target-start >= size && target != 0 {
 				e.Remember(w, slot, target)
 			}

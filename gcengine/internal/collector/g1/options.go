@@ -89,5 +89,6 @@ func policyConfig(t *regions, options option.Values) policy.Config {
 		Regions: len(t.all), RegionSize: t.size, Goal: options.Duration("pause-goal"),
 		YoungMin: options.Fraction("young-min"), YoungMax: options.Fraction("young-max"),
 		IHOP: options.Fraction("ihop"), AdaptiveIHOP: options.Bool("adaptive-ihop"), MaxTenuring: options.Int("max-tenuring"),
+		InPlace: options.String("promote-in-place") != "never",
 	}
 }

@@ -103,12 +103,12 @@ func (p *Policy) dueOld() (n int, duration, live float64) {
 	return n, duration, live
 }
 
-// TakeOld removes and returns the candidates for a pause that also collects so
-// many young bytes: those that are due, and more while the goal allows. Their
-// copies must fit the free regions, but there is always one, so that mixed
-// pauses come to an end.
-func (p *Policy) TakeOld(young mem.Size, free int) []Candidate {
-	timeLeft := p.budget() - p.youngTime(float64(young))
+// TakeOld removes and returns the candidates for a pause that has spent some time
+// and also collects so many young bytes: those that are due, and more while the goal
+// allows. Their copies must fit the free regions, but there is always one, so that
+// mixed pauses come to an end.
+func (p *Policy) TakeOld(spent time.Duration, young mem.Size, free int) []Candidate {
+	timeLeft := p.budget() - float64(spent) - p.youngTime(float64(young))
 	room := float64(free-1)*float64(p.config.RegionSize) - p.survivors(float64(young))
 	due, _, _ := p.dueOld()
 	n := 0

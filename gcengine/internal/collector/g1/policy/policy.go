@@ -6,7 +6,8 @@
 //	fixed + cards × time per card + bytes copied × time per byte
 //
 // and the young generation is the largest for which that meets the goal and the
-// copies fit beside the reserve.
+// copies fit beside the reserve. A pause that promotes in place copies nothing, and
+// has a time of its own for each young byte.
 package policy
 
 import (
@@ -50,13 +51,15 @@ type Config struct {
 	AdaptiveIHOP bool
 	// MaxTenuring is the highest tenuring age.
 	MaxTenuring int
+	// InPlace lets plans promote in place.
+	InPlace bool
 }
 
 // Policy is the model of one heap. Its times are in nanoseconds.
 type Policy struct {
 	config Config
 
-	fixed, perCard, perByte series
+	fixed, perCard, perByte, perByteInPlace series
 	// survival is the share of young bytes that a pause copies, and youngCards
 	// the cards that it scans for them.
 	survival, youngCards series
@@ -83,14 +86,15 @@ type Policy struct {
 func New(config Config) *Policy {
 	return &Policy{
 		config: config, tenuring: config.MaxTenuring,
-		fixed: series{mean: 100e3}, perCard: series{mean: 300}, perByte: series{mean: 1}, survival: series{mean: 1},
+		fixed: series{mean: 100e3}, perCard: series{mean: 300}, perByte: series{mean: 1}, perByteInPlace: series{mean: 1},
+		survival: series{mean: 1},
 	}
 }
 
 // Pause is what an evacuation pause measured.
 type Pause struct {
-	// Total includes CardTime and CopyTime.
-	Total, CardTime, CopyTime time.Duration
+	// Total includes the other three.
+	Total, CardTime, CopyTime, InPlaceTime time.Duration
 	// Cards were scanned, of which OldCards for the sake of old regions.
 	Cards, OldCards int
 	// Young bytes were collected. Of the bytes that Survived, OldLive were
@@ -108,7 +112,10 @@ type Pause struct {
 
 // RecordPause learns from a pause.
 func (p *Policy) RecordPause(m Pause) {
-	fixed := m.Total
+	fixed := m.Total - m.InPlaceTime
+	if m.InPlace >= leastBytes {
+		p.perByteInPlace.add(float64(m.InPlaceTime) / float64(m.InPlace))
+	}
 	if m.Cards >= leastCards {
 		p.perCard.add(float64(m.CardTime) / float64(m.Cards))
 		fixed -= m.CardTime
@@ -183,7 +190,13 @@ func (p *Policy) Plan(available int, survivors mem.Size) Plan {
 		}
 		return low
 	}
-	byTime := largest(func(eden float64) bool { return p.youngTime(eden+held)+oldTime <= p.budget() })
+	inPlace := p.config.InPlace && p.inPlace < min(2*(p.lasted-1), mostInPlace)
+	byTime := largest(func(eden float64) bool {
+		if inPlace {
+			return p.youngTime(0)+(eden+held)*p.perByteInPlace.predict()+oldTime <= p.budget()
+		}
+		return p.youngTime(eden+held)+oldTime <= p.budget()
+	})
 	bySpace := largest(func(eden float64) bool {
 		// Running out of room costs far more than a smaller eden, so there is also
 		// room for survival to double.
@@ -209,7 +222,7 @@ func (p *Policy) Plan(available int, survivors mem.Size) Plan {
 		Eden:        eden,
 		Survivors:   max(int(kept/region), 1),
 		TenuringAge: p.tenuring,
-		InPlace:     p.inPlace < min(2*(p.lasted-1), mostInPlace),
+		InPlace:     inPlace,
 		LoggedCards: int(loggedShare * float64(p.config.Goal) / max(p.perCard.predict(), leastCost)),
 	}
 }

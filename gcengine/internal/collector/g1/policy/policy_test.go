@@ -16,7 +16,7 @@ const regions = 1000
 func newPolicy(goal time.Duration) *Policy {
 	return New(Config{
 		Regions: regions, RegionSize: mem.MiB, Goal: goal,
-		YoungMin: 0.05, YoungMax: 0.6, IHOP: 0.45, AdaptiveIHOP: true, MaxTenuring: 15,
+		YoungMin: 0.05, YoungMax: 0.6, IHOP: 0.45, AdaptiveIHOP: true, MaxTenuring: 15, InPlace: true,
 	})
 }
 
@@ -126,8 +126,6 @@ func TestObjectsThatLastArePromotedAtOnce(t *testing.T) {
 	}
 }
 
-// A cycle that starts at the threshold must end before the old regions leave less
-// than the young generation and the reserve.
 func TestPromotionInPlaceGrowsBolderAndKeepsLooking(t *testing.T) {
 	p := newPolicy(time.Second)
 	pauses := func(n int, survival float64) (kinds string) {
@@ -150,6 +148,23 @@ func TestPromotionInPlaceGrowsBolderAndKeepsLooking(t *testing.T) {
 	}
 }
 
+func TestEdenFitsTheKindOfPauseThatEndsIt(t *testing.T) {
+	const size = 50 * mem.MiB
+	copying := Pause{Young: size, Survived: size, CopyTime: 50 * time.Millisecond, Total: 50 * time.Millisecond}
+	for allowed, want := range map[bool]int{true: 350, false: 70} {
+		p := newPolicy(100 * time.Millisecond)
+		p.config.InPlace = allowed
+		p.RecordPause(copying)
+		p.RecordPause(copying)
+		p.RecordPause(Pause{InPlace: size, InPlaceTime: 10 * time.Millisecond, Total: 10 * time.Millisecond})
+		if plan := p.Plan(regions, 0); plan.InPlace != allowed || plan.Eden < want-1 || plan.Eden > want {
+			t.Errorf("allowed %t: %+v, want an eden of %d", allowed, plan, want)
+		}
+	}
+}
+
+// A cycle that starts at the threshold must end before the old regions leave less
+// than the young generation and the reserve.
 func TestMarkingStartsInTime(t *testing.T) {
 	previous := mem.Size(math.MaxInt64)
 	for _, mibPerSecond := range []mem.Size{10, 100, 400} {
@@ -200,7 +215,7 @@ func TestMixedPauses(t *testing.T) {
 		p.SetCandidates(candidates)
 		pauses, last := 0, mem.Size(0)
 		for ; p.Mixed(); pauses++ {
-			for _, c := range p.TakeOld(50*mem.MiB, 500) {
+			for _, c := range p.TakeOld(0, 50*mem.MiB, 500) {
 				if c.Live < last || c.Live >= mem.MiB*85/100 {
 					t.Fatalf("a region with %d bytes live came after one with %d", c.Live, last)
 				}
@@ -220,10 +235,10 @@ func TestMixedPausesRespectRoomAndCards(t *testing.T) {
 		candidates[i] = Candidate{Region: remset.Region(i), Live: mem.MiB / 2, Cards: 400 - i}
 	}
 	p.SetCandidates(candidates)
-	if taken := p.TakeOld(0, 6); len(taken) != 10 || taken[0].Region != 399 {
+	if taken := p.TakeOld(0, 0, 6); len(taken) != 10 || taken[0].Region != 399 {
 		t.Errorf("with 6 free regions it took %v", taken)
 	}
-	if taken := p.TakeOld(0, 0); len(taken) != 1 {
+	if taken := p.TakeOld(0, 0, 0); len(taken) != 1 {
 		t.Errorf("with no free region it took %d", len(taken))
 	}
 }
