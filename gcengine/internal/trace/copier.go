@@ -54,6 +54,8 @@ type Copier struct {
 	Cells bool
 	// TenuringAge is the age from which an object under Age goes to Old.
 	TenuringAge int
+	// Whole, if set, holds every object, and is treated with Move alone.
+	Whole mem.Range
 
 	env     Env
 	to      Destination
@@ -150,6 +152,9 @@ func (c *Copier) Settle(stayed func(obj mem.Addr)) {
 
 func (c *Copier) drain(w *gang.Worker) {
 	for w.More() {
+		if w.Solo && c.Whole.Size() > 0 && !c.env.Events.Objects {
+			c.copyWhole(w)
+		}
 		c.batch(w)
 	}
 }

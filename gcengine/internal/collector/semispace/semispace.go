@@ -73,6 +73,7 @@ func (c *collector) Collect(effort vm.Effort) (string, vm.Effort) {
 	c.current, c.spare = c.spare, c.current
 	c.space.Reset(c.current, c.current.Start)
 	copier.Area.Set(from, trace.Move)
+	copier.Whole = from
 
 	copier.Refs.Begin(effort == vm.Last)
 	copier.Run(copier.Roots(h.Roots()))
