@@ -64,6 +64,18 @@ func TestMinimumHeapIsFoundSharedAndRemembered(t *testing.T) {
 	}
 }
 
+func TestAGivenMinimumHeapIsNeitherSearchedForNorRemembered(t *testing.T) {
+	r := newRig(t, coordinator.Config{})
+	var limit, probes atomic.Int64
+	limit.Store(45_000_000)
+	r.worker("w", needing(&limit, "marksweep", &probes))
+	got := r.run("collectors: g1\nworkloads: [{name: splay, min_heap: 100MiB}]\nheaps: 2x\nrepeats: 1")[0]
+	if got.Heap != "2x" || got.HeapBytes != 200<<20 || got.MinHeapBytes != 100<<20 || probes.Load() != 0 {
+		t.Errorf("%s came to %d bytes, from %d, after %d probes", got.Heap, got.HeapBytes, got.MinHeapBytes, probes.Load())
+	}
+	checkMinimum(t, r.run("collectors: g1\nworkloads: splay\nheaps: 2x\nrepeats: 1"), limit.Load())
+}
+
 func TestMinimumHeapOfAProgramIsConfirmed(t *testing.T) {
 	r := newRig(t, coordinator.Config{})
 	var limit, probes atomic.Int64

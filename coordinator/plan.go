@@ -32,7 +32,7 @@ func expand(definition *sweep.Sweep, fleet *fleet, fixed bool) (*plan, error) {
 	searches := map[string]int{}
 	skipped := map[wire.Need]bool{}
 	for _, c := range cells {
-		stored := tables.Cell{Spec: definition.Spec(c), Multiple: c.Size.Multiple, Unsupported: c.Unsupported}
+		stored := tables.Cell{Spec: definition.Spec(c), Unsupported: c.Unsupported}
 		if len(definition.Hardware) == 0 && c.Unsupported == "" {
 			need := wire.NeedOf(stored.Spec)
 			need.CPUs = 0
@@ -49,8 +49,8 @@ func expand(definition *sweep.Sweep, fleet *fleet, fixed bool) (*plan, error) {
 			(fixed || len(definition.Hardware) == 0 && fleet.meetsElsewhere(wire.NeedOf(stored.Spec))) {
 			stored.Unsupported = fmt.Sprintf("the trial needs %d CPUs, and the workers of hardware %q have at most %d", c.CPUs, c.Hardware, most)
 		}
-		if c.Size.Multiple != 0 && stored.Unsupported == "" {
-			stored.Search = p.searchFor(definition, c, searches)
+		if c.MinHeapCollector != "" && stored.Unsupported == "" {
+			stored.Multiple, stored.Search = c.Size.Multiple, p.searchFor(definition, c, searches)
 		}
 		if c.Hardware != "" && !slices.Contains(p.hardware, c.Hardware) {
 			p.hardware = append(p.hardware, c.Hardware)

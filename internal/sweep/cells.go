@@ -20,8 +20,9 @@ type Cell struct {
 	// Size is the cell's Heap as a number.
 	Size Heap
 	// MinHeapCollector is the collector that finds the workload's minimum
-	// heap, if Size is a multiple.
+	// heap, if Size is a multiple and the sweep gives no minHeap.
 	MinHeapCollector string
+	minHeap          int64
 	// Unsupported says why no worker can ever run the cell, if that is so.
 	Unsupported string
 }
@@ -112,13 +113,13 @@ func (s *Sweep) cells(classes []string) iter.Seq[Cell] {
 			placed := map[placing]bool{}
 			for _, variant := range collectors {
 				cell := variant.Cell
-				cell.Workload, cell.Params = workload.Workload, workload.Params
+				cell.Workload, cell.Params, cell.minHeap = workload.Workload, workload.Params, workload.minHeap
 				if err := entry.RunsOn(cell.Collector); err != nil {
 					cell.Unsupported = err.Error()
 				}
 				for _, cell.Size = range own(variant.heaps, heaps) {
 					cell.Heap = cell.Size.String()
-					if cell.MinHeapCollector = ""; cell.Size.Multiple != 0 {
+					if cell.MinHeapCollector = ""; cell.Size.Multiple != 0 && cell.minHeap == 0 {
 						cell.MinHeapCollector = entry.MinHeapCollector()
 					}
 					for _, cell.CPUs = range own(variant.cpus, s.CPUs) {
@@ -202,7 +203,7 @@ func (s *Sweep) workloadCells() iter.Seq2[Cell, catalog.Workload] {
 			for _, params := range w.Params.combinations() {
 				if key := withSettings(w.Name, params); !seen[key] {
 					seen[key] = true
-					if !yield(Cell{Cell: trial.Cell{Workload: w.Name, Params: params}}, entry) {
+					if !yield(Cell{Cell: trial.Cell{Workload: w.Name, Params: params}, minHeap: w.MinHeap}, entry) {
 						return
 					}
 				}

@@ -44,6 +44,14 @@ func ParseHeap(text string) (Heap, error) {
 	return Heap{Bytes: bytes}, nil
 }
 
+func parseMinHeap(text string) (int64, error) {
+	h, err := ParseHeap(text)
+	if h.Multiple != 0 {
+		return 0, fmt.Errorf("min_heap is what %s would be a multiple of; write a size such as 64MiB", text)
+	}
+	return h.Bytes, err
+}
+
 func (h Heap) String() string {
 	if h.Multiple != 0 {
 		return strconv.FormatFloat(h.Multiple, 'f', -1, 64) + "x"

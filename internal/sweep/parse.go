@@ -159,13 +159,15 @@ func (p *parser) collector(n *yamlfile.Node) error {
 func (p *parser) workload(n *yamlfile.Node) error {
 	var found catalog.Workload
 	var params Axes
+	var minHeap int64
 	err := n.Fields("key of a workload",
 		yamlfile.One("name", &found, p.catalog.Workload).Required(),
+		yamlfile.One("min_heap", &minHeap, parseMinHeap),
 		settings("params", &params, p.params, func(name string) (gcengine.Option, error) { return found.Param(name) }), //nolint:gocritic // found is not yet set
 	)
 	if !slices.ContainsFunc(p.sweep.Workloads, func(w Workload) bool { return w.Name == found.Name && w.Params.equal(params) }) {
 		p.sweep.Workloads = append(p.sweep.Workloads,
-			Workload{Name: found.Name, Params: params, DefaultHeap: found.DefaultHeap, Kinds: found.Kinds, Builds: slices.Clone(found.Builds)})
+			Workload{Name: found.Name, Params: params, DefaultHeap: found.DefaultHeap, MinHeap: minHeap, Kinds: found.Kinds, Builds: slices.Clone(found.Builds)})
 	}
 	return n.Wrap(err, found.Name)
 }

@@ -230,6 +230,7 @@ func TestMistakesAreNamedAndPlaced(t *testing.T) {
 		{minimal + "baseline: base", "baseline", "is not AXIS=VALUE"},
 		{minimal + "warmup: -1", "warmup", "out of range"},
 		{minimal + "timeout: 60", "timeout", "not a duration with a unit"},
+		{"collectors: g1\nworkloads: [{name: splay, min_heap: 2x}]", "workloads", "2:37: min_heap is what 2x would be a multiple of"},
 		{minimal + "heaps: [1GiB, 512]", "heaps", "3:15: heap 512 has no unit"},
 		{minimal + "heaps: 0x", "heaps", "is not a multiple"},
 		{minimal + "heaps: NaNx", "heaps", "is not a multiple"},

@@ -64,10 +64,12 @@ type Collector struct {
 
 // Workload is one entry under "workloads", with what the catalog said of it.
 type Workload struct {
-	Name        string         `json:"name"`
-	Params      Axes           `json:"params,omitempty"`
-	DefaultHeap int64          `json:"default_heap_bytes"`
-	Kinds       []catalog.Kind `json:"kinds"`
+	Name        string `json:"name"`
+	Params      Axes   `json:"params,omitempty"`
+	DefaultHeap int64  `json:"default_heap_bytes"`
+	// MinHeap, if given, is what multiples refer to, in place of a search.
+	MinHeap int64          `json:"min_heap_bytes,omitempty"`
+	Kinds   []catalog.Kind `json:"kinds"`
 	// Builds names the builds that may have it, if gcfarm itself does not. A sweep
 	// that names no builds runs it on the first.
 	Builds []string `json:"builds,omitempty"`
@@ -85,12 +87,16 @@ type Repeats struct {
 	Decide    float64 `json:"decide,omitempty"`
 }
 
-// Spec returns the trial that measures a cell. If its heap is a multiple, that has
-// no HeapBytes until it is scaled.
+// Spec returns the trial that measures a cell. If its heap is a multiple of a minimum
+// that is yet to be found, that has no HeapBytes until it is scaled.
 func (s *Sweep) Spec(cell Cell) trial.Spec {
-	return trial.Spec{
+	spec := trial.Spec{
 		Cell: cell.Cell, HeapBytes: cell.Size.Bytes, Warmup: s.Warmup, Timeout: s.Timeout, Verify: s.Verify, Artifacts: s.Artifacts,
 	}
+	if cell.Size.Multiple != 0 && cell.minHeap != 0 {
+		Scale(&spec, cell.Size.Multiple, cell.minHeap)
+	}
+	return spec
 }
 
 // Scale gives a trial a multiple of its workload's minimum heap.
