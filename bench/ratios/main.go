@@ -100,7 +100,7 @@ func (all results) printRatios() {
 	pair("`sgen` against Mono's SGen, on small pages", small("sgen"), small("mono/sgen"))
 	row("Our best against Go's collector, on small pages", func(c testCase) float64 { return c.bestAgainst(small("go/gc")) })
 	pair("`sgen` built with no profile against our build", setup{collector: "sgen", noProfile: true}, huge("sgen"))
-	pair("`zgc` on small pages against huge ones", small("zgc"), huge("zgc"))
+	pair("`sgen` on small pages against huge ones", small("sgen"), huge("sgen"))
 }
 
 // printFootprint prints each setup's pauses, and the worst of any trial on the engine.
