@@ -17,5 +17,8 @@ trap 'rm -rf "$scratch"' EXIT
 go build -o "$scratch/gcfarm" ./cmd/gcfarm
 go build -pgo=off -o "$scratch/library" ./cmd/gcfarm
 go build -o "$scratch/ratios" ./bench/ratios
-"$scratch/gcfarm" submit "$sweep" --local --build "own=$scratch/gcfarm" --build "library=$scratch/library" >"$records"
+# A trial that crashes fails the script, but does not cost it the other figures.
+status=0
+"$scratch/gcfarm" submit "$sweep" --local --build "own=$scratch/gcfarm" --build "library=$scratch/library" >"$records" || status=$?
 "$scratch/ratios" <"$records"
+exit "$status"

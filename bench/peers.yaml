@@ -6,8 +6,7 @@ collectors:
   - sticky-immix
   - {name: zgc, options: {huge-pages: false}}
   - {name: genzgc, options: {huge-pages: false}}
-  - {name: semispace, cpus: 1, heaps: 4x}
-  - {name: jvm/serial, cpus: [1, 2]}
+  - jvm/serial
   - jvm/parallel
   - jvm/g1
   - {name: jvm/zgc, options: {UseTransparentHugePages: false}}
@@ -53,14 +52,13 @@ exclude:
   - {params: {size: 4000, threads: 2}, heap: 4x}
   - {params: {size: [48, 200], threads: 2}, heap: 2x}
   - {params: {size: [48, 200], threads: 1}, heap: 4x}
+  # Mono 6.8 fails an assertion of its own on this.
+  - {collector: mono/sgen, params: {depth: 4}}
   # The cells that only one ratio needs.
-  - {cpus: 1, workload: [gcbench, ring, splay]}
-  - {cpus: 1, params: {threads: 2}}
-  - {cpus: 1, heap: 2x}
   - {collector: sgen, options: {huge-pages: false}, heap: 2x}
   - {collector: [mono/sgen, go/gc], params: {threads: 2}}
   - {build: library, options: {huge-pages: false}}
-  - {build: library, collector: [g1, sticky-immix, semispace, jvm/serial, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen, go/gc]}
+  - {build: library, collector: [g1, sticky-immix, jvm/serial, jvm/parallel, jvm/g1, jvm/zgc, mono/sgen, go/gc]}
 warmup: 2
 repeats: 3
 timeout: 30s

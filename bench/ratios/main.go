@@ -89,14 +89,22 @@ func (all results) printRatios() {
 	huge := func(collector string) setup { return setup{collector: collector} }
 	small := func(collector string) setup { return setup{collector: collector, smallPages: true} }
 
-	row("Our best against HotSpot's best", func(c testCase) float64 {
+	best := func(c testCase) float64 {
 		return c.bestAgainst(huge("jvm/serial"), huge("jvm/parallel"), huge("jvm/g1"), small("jvm/zgc"))
-	})
+	}
+	row("Our best against HotSpot's best", best)
+	for _, heap := range []string{"2x", "4x"} {
+		row("The same, in heaps of "+heap, func(c testCase) float64 {
+			if !strings.HasSuffix(c.name, " "+heap) {
+				return math.NaN()
+			}
+			return best(c)
+		})
+	}
 	pair("`sgen` against Parallel", huge("sgen"), huge("jvm/parallel"))
 	pair("`g1` against G1", huge("g1"), huge("jvm/g1"))
 	pair("`genzgc` against ZGC, on small pages", small("genzgc"), small("jvm/zgc"))
 	pair("`zgc` against ZGC, on small pages", small("zgc"), small("jvm/zgc"))
-	pair("`semispace` against Serial, on 1 CPU", setup{collector: "semispace", oneCPU: true}, setup{collector: "jvm/serial", oneCPU: true})
 	pair("`sgen` against Mono's SGen, on small pages", small("sgen"), small("mono/sgen"))
 	row("Our best against Go's collector, on small pages", func(c testCase) float64 { return c.bestAgainst(small("go/gc")) })
 	pair("`sgen` built with no profile against our build", setup{collector: "sgen", noProfile: true}, huge("sgen"))

@@ -11,18 +11,18 @@ import (
 	"github.com/gcfarm/gcfarm/store/trial"
 )
 
-// A setup is a collector with what sets it apart from one with huge pages, on two
-// CPUs, in our own build.
+// A setup is a collector with what sets it apart from one with huge pages, in our
+// own build.
 type setup struct {
-	collector                     string
-	smallPages, noProfile, oneCPU bool
+	collector             string
+	smallPages, noProfile bool
 }
 
 // setupOf goes by the pages that were asked for. Go and Mono ask for no huge ones.
 func setupOf(cell *analysis.Cell) setup {
 	small := cell.Options["huge-pages"] == "false" || cell.Options["UseTransparentHugePages"] == "false" ||
 		cell.Collector == "go/gc" || cell.Collector == "mono/sgen"
-	return setup{collector: cell.Collector, smallPages: small, noProfile: cell.Build == "library", oneCPU: cell.CPUs == 1}
+	return setup{collector: cell.Collector, smallPages: small, noProfile: cell.Build == "library"}
 }
 
 func (s setup) String() string {
@@ -32,9 +32,6 @@ func (s setup) String() string {
 	}
 	if s.noProfile {
 		name += ", no profile"
-	}
-	if s.oneCPU {
-		name += ", 1 CPU"
 	}
 	return name
 }
