@@ -30,6 +30,9 @@ type candidate struct {
 	durations []float64
 	// out says that it failed, was stopped as too slow, or may not win.
 	out bool
+	// untested says that it may not win for want of a collection. A bisection may
+	// still start from it.
+	untested bool
 	// score estimates the key, and excess by how much it breaks a requirement.
 	score, excess float64
 	feasible      bool
@@ -113,6 +116,7 @@ func (f *field) group(records []*trial.Record, owners []*candidate) {
 		// There are several cells if the program changed under the tuning.
 		for _, c.cell = range analysis.Group(own) {
 			c.out = c.out || !f.goal.options.Admits(c.cell)
+			c.untested = f.goal.options.Untested(c.cell)
 		}
 	}
 	for _, c := range f.ranked {
@@ -188,14 +192,17 @@ func (f *field) keeps(excess, deviations float64) bool {
 // compare orders candidates as the goal does. Each is taken to be worse than its
 // estimate by so many standard errors.
 func (f *field) compare(a, b *candidate, caution float64) int {
+	const sound, untested, infeasible, out = 0, 1, 2, 3
 	class := func(c *candidate) int {
 		switch {
 		case c.out:
-			return 2
+			return out
 		case !c.feasible:
-			return 1
+			return infeasible
+		case c.untested:
+			return untested
 		}
-		return 0
+		return sound
 	}
 	worse := func(c *candidate, m *model) float64 {
 		return caution * m.noise / math.Sqrt(float64(max(c.trials(), 1)))
@@ -203,7 +210,7 @@ func (f *field) compare(a, b *candidate, caution float64) int {
 	if order := cmp.Compare(class(a), class(b)); order != 0 {
 		return order
 	}
-	if class(a) == 1 {
+	if class(a) == infeasible {
 		return cmp.Compare(a.excess+worse(a, f.excesses), b.excess+worse(b, f.excesses))
 	}
 	return cmp.Or(f.compareSettings(a.config, b.config), cmp.Compare(a.score+worse(a, f.scores), b.score+worse(b, f.scores)))
@@ -222,7 +229,7 @@ func (f *field) compareSettings(a, b config) int {
 // is too often luck, but it beats a proof of the baseline alone.
 func (f *field) leader() *candidate {
 	const caution, tried = 0.5, 2
-	pool := f.ranked
+	pool := slices.DeleteFunc(slices.Clone(f.ranked), func(c *candidate) bool { return c.untested && c != f.baseline })
 	if f.goal.constrained() {
 		sure := slices.DeleteFunc(slices.Clone(pool), func(c *candidate) bool { return !c.feasible || c.trials() < tried })
 		if slices.ContainsFunc(sure, func(c *candidate) bool { return c != f.baseline }) {

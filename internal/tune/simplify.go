@@ -119,7 +119,7 @@ func (f *field) serves(c config, leader *candidate) bool {
 	switch {
 	case known == nil:
 		return !f.goal.constrained() && !f.doomed(c)
-	case f.goal.constrained() && known.trials() < 2:
+	case known.untested, f.goal.constrained() && known.trials() < 2:
 		return false
 	}
 	return known.feasible || !known.out && !leader.feasible && known.excess <= leader.excess
@@ -135,7 +135,7 @@ func (f *field) fallback(finalist config, heaps Range) config {
 		}
 	}
 	for _, c := range f.ranked {
-		if c.feasible && c.trials() > 1 && f.keeps(c.excess, 2*margin) {
+		if c.feasible && !c.untested && c.trials() > 1 && f.keeps(c.excess, 2*margin) {
 			if own := f.byKey[finalist.key()]; own == nil || !f.keeps(own.excess, 2*margin) {
 				return c.config
 			}

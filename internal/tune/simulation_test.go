@@ -236,6 +236,29 @@ func TestAShortSearchForTheHeapStillProvesItsLeader(t *testing.T) {
 	}
 }
 
+// A heap that never fills has no pause, and the proof would rule it out for that.
+func TestACellThatNeverCollectsDoesNotLeadOnLatency(t *testing.T) {
+	for _, goal := range []trial.Goal{
+		{Minimize: []string{"pause_max"}},
+		{Require: []string{"pause_max<=5ms"}, Minimize: []string{"heap"}},
+	} {
+		w := newWorld(1, func(c config) truth {
+			if c.heap < 100*mib {
+				return truth{}
+			}
+			return truth{1, map[bool]float64{false: 40, true: 2}[c.collector == "jvm/parallel" && c.heap >= 160*mib]}
+		})
+		w.change = func(r *trial.Record) {
+			if r.Collector == "jvm/serial" && r.Status == trial.OK {
+				r.Collections, r.Pauses = new(int64), &trial.Distribution{TotalNS: new(int64)}
+			}
+		}
+		if r := w.tune(t, newPlan(t, jvmSpace(), 1, 150, goal)); !r.Improved || r.Best.Collector != "jvm/parallel" {
+			t.Errorf("%v: %s", goal, r.Verdict)
+		}
+	}
+}
+
 func TestMeetsARequirementInLittleHeap(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it simulates many tunings")

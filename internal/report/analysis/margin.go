@@ -39,3 +39,9 @@ func Disagree(base, cell *Cell) bool {
 func (o RecommendOptions) Admits(c *Cell) bool {
 	return c.Completed() && question{require: o.Require, shown: o.Metrics()}.flaw(c) == ""
 }
+
+// Untested reports whether latency is asked about, and the cell never collected. It
+// may then not be the answer, though one like it in a smaller heap may.
+func (o RecommendOptions) Untested(c *Cell) bool {
+	return c.neverCollected() && slices.ContainsFunc(o.Metrics(), Metric.AboutLatency)
+}
