@@ -33,7 +33,7 @@ The exit status is
      operations, or another checksum
   2  bad usage or input
   3  it cannot decide: too much noise for the repeats, a cell or metric that only
-     the baseline has, an unfinished sweep, or no server
+     the baseline has, an unfinished sweep, no server, or an interrupt
 
 ` + sweepArgumentHelp,
 		Example: `  gcfarm gate results.jsonl --baseline build=base --metric wall --metric pause_p99
