@@ -65,29 +65,29 @@ func TestNobodyWaitsInAPauseForALongCall(t *testing.T) {
 	})
 }
 
-func TestNobodyWaitsInAPauseForALargeAllocation(t *testing.T) {
+// collectAfterALargeAllocation has another thread ask for a pause before the one that
+// allocated reaches a safepoint. That one then calls next, and waits.
+func collectAfterALargeAllocation(t *testing.T, next func(*gcengine.Mutator)) gcengine.Stats {
+	t.Helper()
 	h := heaptest.Open(t, gcengine.Config{Collector: "markcompact"})
 	heaptest.Run(t, h, func(m *gcengine.Mutator) {
 		m.NewArray(defineBytes(m), 2<<20)
 		collected := heaptest.Go(t, h, (*gcengine.Mutator).Collect)
 		stopWanted(h)
+		next(m)
 		m.Block(gcengine.Nil, collected)
 	})
-	if stalls := h.Stats().Stalls; len(stalls) != 1 || stalls[0].Name != "long-call" {
+	return h.Stats()
+}
+
+func TestNobodyWaitsInAPauseForALargeAllocation(t *testing.T) {
+	if stalls := collectAfterALargeAllocation(t, func(*gcengine.Mutator) {}).Stalls; len(stalls) != 1 || stalls[0].Name != "long-call" {
 		t.Errorf("the stalls are %v, want the collecting thread's", stalls)
 	}
 }
 
 func TestAThreadThatEndsALongCallReportsItsResumeDelay(t *testing.T) {
-	h := heaptest.Open(t, gcengine.Config{Collector: "markcompact"})
-	heaptest.Run(t, h, func(m *gcengine.Mutator) {
-		m.NewArray(defineBytes(m), 2<<20)
-		collected := heaptest.Go(t, h, (*gcengine.Mutator).Collect)
-		stopWanted(h)
-		m.Poll()
-		m.Block(gcengine.Nil, collected)
-	})
-	if delays := h.Stats().ResumeDelays; len(delays) != 1 {
+	if delays := collectAfterALargeAllocation(t, (*gcengine.Mutator).Poll).ResumeDelays; len(delays) != 1 {
 		t.Errorf("the delays are %v, want one", delays)
 	}
 }

@@ -54,11 +54,6 @@ func (g Goal) wantsRoom() bool {
 	return len(g.settings) > 0 || slices.Contains([]string{"rss", "cost", "metadata"}, g.key.Name)
 }
 
-// wantsShortPauses reports whether the goal is about how long work is held up.
-func (g Goal) wantsShortPauses() bool {
-	return slices.ContainsFunc(g.options.Metrics(), analysis.Metric.AboutLatency)
-}
-
 // pick is the answer of recommend among some cells of one workload and class.
 func (g Goal) pick(cells ...*analysis.Cell) analysis.Pick {
 	return analysis.Recommend(cells, g.options).Picks[0]

@@ -82,7 +82,7 @@ func (r *race) open(probe *trial.Record, size int) {
 			r.enter(c)
 		}
 	}
-	if r.goal.wantsShortPauses() {
+	if r.goal.options.AboutLatency() {
 		for _, c := range defaults {
 			for _, k := range r.space.knobs(c) {
 				if k.name == "MaxGCPauseMillis" || k.name == "pause-goal" {

@@ -42,6 +42,4 @@ func (o RecommendOptions) Admits(c *Cell) bool {
 
 // Untested reports whether latency is asked about, and the cell never collected. It
 // may then not be the answer, though one like it in a smaller heap may.
-func (o RecommendOptions) Untested(c *Cell) bool {
-	return c.neverCollected() && slices.ContainsFunc(o.Metrics(), Metric.AboutLatency)
-}
+func (o RecommendOptions) Untested(c *Cell) bool { return c.neverCollected() && o.AboutLatency() }

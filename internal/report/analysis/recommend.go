@@ -28,6 +28,11 @@ func (o RecommendOptions) Metrics() []Metric {
 	return metrics
 }
 
+// AboutLatency reports whether the options ask how long work is held up.
+func (o RecommendOptions) AboutLatency() bool {
+	return slices.ContainsFunc(o.Metrics(), Metric.AboutLatency)
+}
+
 // Recommendation names the best configurations.
 type Recommendation struct {
 	Require []string `json:"require"`
@@ -127,7 +132,7 @@ func Recommend(cells []*Cell, options RecommendOptions) *Recommendation {
 		asked = 0 // a log need not tell its CPUs or heap
 	}
 	groups := Partition(cells, trial.CollectorAxis, trial.HeapAxis, trial.CPUsAxis, trial.BuildAxis)
-	q := question{require: options.Require, keys: keys, asked: asked, latency: slices.ContainsFunc(options.Metrics(), Metric.AboutLatency)}
+	q := question{require: options.Require, keys: keys, asked: asked, latency: options.AboutLatency()}
 	// Settings tie all the time, so something measured has the last word.
 	if measured := func(m Metric) bool { return !m.Exact && m.Name != errorRateName }; !slices.ContainsFunc(keys, measured) {
 		if i := slices.IndexFunc(required, measured); i >= 0 {
